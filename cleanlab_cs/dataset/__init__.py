@@ -1,0 +1,1 @@
+"""A folder or a CSV becomes a `Manifest`; its files become pictures. No torch here."""

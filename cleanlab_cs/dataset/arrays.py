@@ -1,0 +1,24 @@
+"""Arrays that live on disk, so that memory does not limit a dataset's size."""
+
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+
+def on_disk(file: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
+    """A new memory-mapped array of zeros."""
+    size = max(1, math.prod(shape) * np.dtype(dtype).itemsize)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("wb") as stream:
+        # Claimed now: a full disk met later, through the mapping, would be a bus error.
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(stream.fileno(), 0, size)
+        stream.truncate(size)
+    return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+
+
+def chunks(length: int, size: int = 8192) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

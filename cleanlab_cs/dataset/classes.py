@@ -1,0 +1,109 @@
+"""Whether a column of labels is a set of classes, and which of them can be judged."""
+
+import re
+import unicodedata
+
+import pandas as pd
+
+from cleanlab_cs.dataset.folders import LAYOUT
+from cleanlab_cs.dataset.manifest import Manifest, held_out
+from cleanlab_cs.errors import InputError, count, some
+
+MAX_CLASSES = 25_000
+MIN_CLASS_SIZE = 5
+
+
+def refuse_non_classes(manifest: Manifest) -> None:
+    """Stop at a label column that is really an id, a measurement or a list of tags."""
+    labels = manifest.rows["label"][manifest.rows["label"] != ""]
+    names = list(labels.unique())
+    fix = "nlclean needs one class for each image. Name the class column with --label-column."
+    about = f"The labels in {manifest.source} ({some(names, 3)})"
+    if manifest.source.is_file() and len(labels) >= 10:
+        fractions = [name for name in names if re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*", name)]
+        scattered = len(names) > min(50, len(labels) / MIN_CLASS_SIZE)
+        if len(fractions) > len(names) / 2 and scattered:
+            raise InputError(f"{about} look like numbers to regress, not classes. {fix}")
+        if _are_lists(labels):
+            raise InputError(
+                f"{about} look like lists of labels. {fix} "
+                "If each really is one class, join its words with an underscore."
+            )
+        if len(names) > 0.9 * len(labels):
+            raise InputError(f"{about} nearly all differ, so they look like ids. {fix}")
+    if len(names) > MAX_CLASSES:
+        raise InputError(
+            f"{manifest.source} has {len(names):,} classes, above the limit of {MAX_CLASSES:,}. "
+            "Audit it in parts."
+        )
+
+
+def trainable(manifest: Manifest) -> pd.Series:
+    """Rows whose labels may train the classifier: all but validation and test, if that is any."""
+    usable = manifest.rows["status"] == "ok"
+    learning = usable & ~held_out(manifest.rows["split"])
+    return learning if learning.any() else usable
+
+
+def settle_classes(manifest: Manifest) -> list[str]:
+    """The classes large enough to judge, sorted. Images of the others are marked `too_few`."""
+    rows = manifest.rows
+    sizes = rows["label"][trainable(manifest)].value_counts()
+    classes = sorted(sizes.index[sizes >= MIN_CLASS_SIZE])
+    if len(classes) < 2:
+        raise InputError(_too_few_classes(manifest, classes))
+    small = (rows["status"] == "ok") & ~rows["label"].isin(classes)
+    where = " in the training split" if held_out(rows["split"]).any() else ""
+    manifest.mark(small, "too_few", f"its class has fewer than {MIN_CLASS_SIZE} images{where}")
+    return classes
+
+
+def lookalike_names(labels: pd.Series) -> list[list[str]]:
+    """Groups of class names that are probably one class, such as `Cat` and `cat `."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(labels.unique()):
+        key = unicodedata.normalize("NFKC", name).casefold().strip()
+        if number := re.fullmatch(r"0*(\d+)(?:\.0+)?", key):
+            key = number[1]
+        groups.setdefault(re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", key), []).append(name)
+    return [names for key, names in groups.items() if key and len(names) > 1]
+
+
+def _are_lists(labels: pd.Series) -> bool:
+    names = set(labels.unique())
+    if labels.str.fullmatch(r"[\[{(].*,.*[\]})]").mean() > 0.05:
+        return True
+    for separator in (r"\s*[,;|]\s*", r"\s+"):
+        parts = {name: re.split(separator, name) for name in names}
+        compound = [name for name in names if len(parts[name]) > 1]
+        of_classes = [name for name in compound if set(parts[name]) <= names]
+        # "hot dog" may stand beside "hot" and "dog", but not several such names.
+        if len(of_classes) > (separator == r"\s+") and labels.isin(of_classes).mean() > 0.05:
+            return True
+        # Tags: many combinations, of many lengths, from a small vocabulary.
+        vocabulary = {word for words in parts.values() for word in words}
+        if len(names) > 2 * len(vocabulary) and len({len(words) for words in parts.values()}) > 2:
+            return True
+    return False
+
+
+def _too_few_classes(manifest: Manifest, classes: list[str]) -> str:
+    rows, source = manifest.rows, manifest.source
+    names = sorted(set(rows["label"]) - {""})
+    layout = LAYOUT if source.is_dir() else "Check the label column, or pass --label-column."
+    if not names:
+        cause = "no class folders" if source.is_dir() else "only empty labels"
+        return f"{source} has {count(len(rows), 'image')} and {cause}. {layout}"
+    if len(names) == 1:
+        nested = source.is_dir() and rows["path"].str.count("/").max() > 1
+        hint = f" If the classes lie one level down, audit {source / names[0]}." if nested else ""
+        return f"{source} has only one class, {names[0]!r}; at least two are needed. {layout}{hint}"
+    lost = rows[~manifest.present()]
+    loss = ""
+    if len(lost):
+        first = lost.iloc[0]
+        loss = f" {len(lost):,} cannot be used, such as {first['path']!r}: {first['note']}."
+    return (
+        f"{source} has {count(len(classes), 'class', 'classes')} with at least {MIN_CLASS_SIZE} "
+        f"readable training images; at least two are needed.{loss} Add or repair images."
+    )

@@ -1,0 +1,210 @@
+"""The one table reader, and the two CSV writers whose files it reads back exactly."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import webencodings
+
+from cleanlab_cs import atomic
+from cleanlab_cs.errors import InputError, count, some
+from cleanlab_cs.progress import Observer
+
+MAX_LINE_BYTES = 1 << 20
+MAX_CELL_CHARACTERS = csv.field_size_limit()
+
+_SEPARATORS = "\t;|,"  # rarer ones first: they win a tie, since a label may hold commas
+_END = "\0end of file\0"
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+# Headers of our files for people: only in these does a leading apostrophe mean an escape.
+_OUR_HEADERS = (
+    {"path", "given_label", "predicted_label"},
+    {"path", "label", "probability"},
+    {"path", "old_label", "new_label"},
+    {"path", "label", "problem"},
+)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def column_key(name: str) -> str:
+    """`File Name`, `file_name` and `FILENAME` are one header."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_rows(file: Path) -> list[Row]:
+    """Every row that holds something, as text, whatever the separator and line ends."""
+    text = read_text(file, "CSV UTF-8", one_line_allowed=False)
+    separator = max(_SEPARATORS, key=lambda candidate: _regular_rows(text, candidate))
+    rows = []
+    try:
+        for row in _parse(text, separator):
+            if any(row.cells):
+                rows.append(row)
+    except csv.Error as error:
+        raise InputError(
+            f"{file}, after line {rows[-1].line if rows else 0}: a cell is longer than the limit "
+            f"of {MAX_CELL_CHARACTERS:,} characters. Close its quotation mark, or shorten it."
+        ) from error
+    last = rows.pop()
+    if last.cells != [_END]:
+        raise InputError(
+            f"{file}, line {last.line}: a quotation mark is never closed. Close or remove it."
+        )
+    if not rows:
+        raise InputError(f"{file} is empty. It needs a header such as path,label and some rows.")
+    return rows
+
+
+def read_text(file: Path, save_as: str, *, one_line_allowed: bool) -> str:
+    """The text of a UTF-8 file, or of a UTF-16 one with a byte-order mark."""
+    if not file.is_file():
+        raise InputError(f"{file} is not a file. Check the path.")
+    with file.open("rb") as stream:
+        if stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"):
+            raise InputError(
+                f"{file} is a workbook, an archive or a Parquet file, not text. "
+                f"Unpack it, or save it as {save_as}."
+            )
+        while not one_line_allowed and len(block := stream.read(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
+            if b"\n" not in block and b"\r" not in block:
+                raise InputError(
+                    f"{file} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                    "A table needs one line for each image."
+                )
+    try:
+        text: str = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{file}, line {line}: byte {error.object[error.start]:#x} is not UTF-8, and a guess "
+            f"at the encoding could garble names. Save the file as {save_as}."
+        ) from error
+    return text
+
+
+def to_frame(file: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
+    """`rows` under `header`, indexed by line. Blank columns and repeats of the header go."""
+    rows = [row for row in rows if row.cells != header]
+    width = len(header)
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise InputError(
+                f"{file}, line {line}: {len(cells)} cells under a header of {width} "
+                f"({some(cells)}). Put quotation marks round a cell that holds the separator."
+            )
+    padded = [cells[:width] + [""] * (width - len(cells)) for _, cells in rows]
+    if any(ours <= {name.casefold() for name in header} for ours in _OUR_HEADERS):
+        padded = [[_unescape(cell) for cell in cells] for cells in [header, *padded]]
+        header = padded.pop(0)
+    table = pd.DataFrame(padded, index=[row.line for row in rows], columns=range(width), dtype=str)
+    names: dict[int, str] = {}
+    for position, name in enumerate(header):
+        if name or (table[position] != "").any():
+            taken = name in names.values()
+            names[position] = f"{name} {position + 1}" if taken else name or f"column{position + 1}"
+    return table[list(names)].rename(columns=names)
+
+
+def write_for_people(table: pd.DataFrame, file: Path, observer: Observer) -> None:
+    """A CSV that is safe in a spreadsheet: would-be formulas get a leading apostrophe."""
+    cells = _as_text(table)
+    escaped = 0
+    for row in cells:
+        for position, cell in enumerate(row):
+            if is_formula(cell):
+                row[position] = "'" + cell
+                escaped += 1
+    _write(cells, file)
+    if escaped:
+        observer.notice(
+            f"In {file.name}, {count(escaped, 'cell')} got a leading apostrophe so that "
+            "spreadsheets show text and run no formula. nlclean removes it when it reads the file."
+        )
+
+
+def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> None:
+    """A CSV that loads exactly: a would-be formula gets `./` if a path, and else a warning."""
+    paths = [name for name in ("path", "filepath") if name in table][:1]
+    safe = {name: [f"./{p}" if is_formula(p) else p for p in table[name]] for name in paths}
+    cells = _as_text(table.assign(**safe))
+    _write(cells, file)
+    if risky := sorted({cell for row in cells for cell in row if is_formula(cell)}):
+        observer.notice(
+            f"{file.name} is meant for programs and keeps {some(risky)} exactly. "
+            "A spreadsheet would run such a cell as a formula: do not open the file in one."
+        )
+
+
+def is_formula(cell: str) -> bool:
+    """Also true of an already escaped cell, so that escaping can always be undone."""
+    return bool(_FORMULA.match(cell)) and not _NUMBER.fullmatch(cell)
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and is_formula(cell[1:]) else cell
+
+
+def _parse(text: str, separator: str) -> Iterator[Row]:
+    """Rows, ending with `_END` unless a quotation mark swallowed it."""
+    raw: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in itertools.chain(io.StringIO(text, newline=""), [_END]):
+            raw.append(line)
+            yield line
+
+    def trimmed(cell: str) -> str:
+        bare = cell.strip()
+        # Spaces inside quotation marks are meant; that is how our writers keep them.
+        quoted = bare != cell and '"{}"'.format(cell.replace('"', '""')) in "".join(raw)
+        return cell if quoted else bare
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        yield Row(reader.line_num - len(raw) + 1, [trimmed(cell) for cell in cells])
+        raw.clear()
+
+
+def _regular_rows(text: str, separator: str) -> int:
+    """How many of the first rows this separator cuts into the same number of cells."""
+    try:
+        rows = list(itertools.islice(_parse(text[: 4 * MAX_LINE_BYTES], separator), 200))
+    except csv.Error:
+        return 0
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    # A separator that cuts only a few rows is a character of their text.
+    most = max(widths.values(), default=0)
+    return most if 2 * most >= sum(map(any, (row.cells for row in rows))) - 1 else separator == ","
+
+
+def _as_text(table: pd.DataFrame) -> list[list[str]]:
+    def texts(column: pd.Series) -> list[str]:
+        values = zip(column.tolist(), column.isna().tolist(), strict=True)
+        if pd.api.types.is_bool_dtype(column):
+            return ["" if empty else str(value).lower() for value, empty in values]
+        if pd.api.types.is_float_dtype(column):
+            return ["" if empty else f"{value:.6f}" for value, empty in values]
+        return ["" if empty else str(value) for value, empty in values]
+
+    columns = [texts(table[name]) for name in table]
+    return [list(map(str, table.columns)), *map(list, zip(*columns, strict=True))]
+
+
+def _write(rows: list[list[str]], file: Path) -> None:
+    fragile = re.compile(r"^\s|\s$|[\t;|\r]")
+    with atomic.writing(file) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        plain = csv.writer(stream, lineterminator="\n")
+        quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row in rows:
+            (quoting if any(map(fragile.search, row)) else plain).writerow(row)

@@ -1,0 +1,19 @@
+"""The one error that is the user's to fix."""
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Bad input or flags. The message gives the value, the problem and the fix."""
+
+
+def some(values: Iterable[object], most: int = 4) -> str:
+    """The first few values, quoted, for a message: `'a', 'b' and 3 more`."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """`1 image`, `2,000 images`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

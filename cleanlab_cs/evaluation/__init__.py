@@ -1,0 +1,1 @@
+"""Planting label noise, and scoring a report against the truth."""

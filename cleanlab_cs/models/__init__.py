@@ -1,0 +1,1 @@
+"""Backbones, the classifier, the generative networks, fast embedding and ONNX export."""

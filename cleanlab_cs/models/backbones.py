@@ -1,0 +1,154 @@
+"""Any timm model as a function from RGB images in 0..1 to one feature vector each."""
+
+import difflib
+import hashlib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.settings import DEFAULT_BACKBONE
+
+_DINOV2_REPOSITORY = "facebook/dinov2-small"
+_DINOV2_TO_TIMM = {
+    "embeddings.cls_token": "cls_token",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "encoder.layer": "blocks",
+    "attention.attention.query": "attn.qkv",
+    "attention.output.dense": "attn.proj",
+    "layer_scale1.lambda1": "ls1.gamma",
+    "layer_scale2.lambda1": "ls2.gamma",
+    "layernorm": "norm",
+}
+
+
+class Backbone(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, net: Any, size: int) -> None:
+        super().__init__()
+        self.name, self.net, self.size = name, net, size
+        config = net.pretrained_cfg
+        self.licence: str = config.get("license") or "unknown"
+        self.register_buffer("mean", torch.tensor(config["mean"]).view(1, -1, 1, 1))
+        self.register_buffer("std", torch.tensor(config["std"]).view(1, -1, 1, 1))
+        self.eval()
+        # Measured, because `num_features` is wrong for MobileNetV3 and VGG.
+        with torch.no_grad():
+            self.width: int = self(torch.zeros(1, 3, size, size)).shape[1]
+
+    def forward(self, images: Tensor) -> Tensor:
+        """N × 3 × size × size in 0..1 to N × width."""
+        return self.net((images - self.mean) / self.std).flatten(1)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for tensor in self.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy())
+        return digest.hexdigest()[:16]
+
+
+def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: bool) -> Backbone:
+    """The pretrained backbone, from its hub or from `weights`."""
+    config = _config(name)
+    if size is None:
+        size = (168 if on_cpu else 224) if "dinov2" in name else config["input_size"][-1]
+    if not (weights or config.get("hf_hub_id") or config.get("url") or config.get("file")):
+        raise InputError(
+            f"--backbone {name} has no pretrained weights. Choose another, or pass --weights FILE."
+        )
+    try:
+        net = _create(name, size, config, pretrained=True, **_weight_source(name, weights))
+    except Exception as error:  # the hub's client, torch and timm each have their own errors
+        build_backbone(name, size)  # says so if the size is at fault
+        if weights:
+            raise InputError(
+                f"--weights {weights} does not load into {name} ({_gist(error)}). "
+                "Give this backbone's own .safetensors file."
+            ) from error
+        raise InputError(
+            f"The weights of {name} could not be downloaded ({_gist(error)}). Check the network, "
+            "or fetch them elsewhere and pass --weights FILE."
+        ) from error
+    return _sized(name, net, size)
+
+
+def build_backbone(name: str, size: int) -> Backbone:
+    """The same network with random weights, for a stored run to fill."""
+    config = _config(name)
+    try:
+        net = _create(name, size, config, pretrained=False)
+    except (AssertionError, RuntimeError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise _wrong_size(name, size, error) from error
+    return _sized(name, net, size)
+
+
+def _config(name: str) -> dict[str, Any]:
+    try:
+        if ":" not in name:
+            config = timm.models.get_pretrained_cfg(name, allow_unregistered=False)
+            return dict(config.to_dict())
+        with torch.device("meta"):
+            config = dict(timm.create_model(name, pretrained=False).pretrained_cfg)
+        return config | {"file": name}
+    except Exception as error:
+        close = difflib.get_close_matches(name, timm.list_pretrained(), 3, cutoff=0.5)
+        hint = f"Did you mean {some(close)}?" if close else "Try resnet18.a1_in1k."
+        cause = f" ({_gist(error)})" if ":" in name else ""
+        raise InputError(f"--backbone {name!r} is not a timm model{cause}. {hint}") from error
+
+
+def _create(name: str, size: int, config: dict[str, Any], **options: Any) -> nn.Module:
+    if config.get("fixed_input_size") and size != config["input_size"][-1]:
+        options["img_size"] = size
+    return timm.create_model(name, num_classes=0, **options)
+
+
+def _sized(name: str, net: nn.Module, size: int) -> Backbone:
+    try:
+        return Backbone(name, net, size)
+    except (AssertionError, RuntimeError, ValueError) as error:
+        raise _wrong_size(name, size, error) from error
+
+
+def _wrong_size(name: str, size: int, error: Exception) -> InputError:
+    return InputError(f"--image-size {size} does not suit {name} ({_gist(error)}). Leave it out.")
+
+
+def _weight_source(name: str, weights: Path | None) -> dict[str, Any]:
+    if name.removesuffix(".lvd142m") == DEFAULT_BACKBONE and weights is None:
+        with warnings.catch_warnings(action="ignore"):
+            weights = Path(hf_hub_download(_DINOV2_REPOSITORY, "model.safetensors"))
+    if weights is None:
+        return {}
+    source: dict[str, Any] = {"file": str(weights)}
+    if weights.suffix == ".safetensors":
+        state = load_file(weights)
+        source = {"state_dict": _rename_dinov2(state) if "layernorm.bias" in state else state}
+    return {"pretrained_cfg_overlay": source | {"custom_load": weights.suffix == ".npz"}}
+
+
+def _rename_dinov2(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The makers' checkpoint under timm's names, which join query, key and value."""
+    renamed = {}
+    for key, tensor in state.items():
+        if "mask_token" in key or ".key." in key or ".value." in key:
+            continue
+        if ".query." in key:
+            tensor = torch.cat([state[key.replace("query", p)] for p in ("query", "key", "value")])
+        for theirs, ours in _DINOV2_TO_TIMM.items():
+            key = key.replace(theirs, ours)
+        renamed[key] = tensor.float()
+    return renamed
+
+
+def _gist(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:120].rstrip(".: ")

@@ -1,0 +1,72 @@
+"""Which device a run uses, and in what precision."""
+
+import re
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+from torch import Tensor
+
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import Observer
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` is CUDA, then Apple's MPS, then the CPU."""
+    name = name.lower()
+    if name == "auto":
+        mps = torch.backends.mps.is_available()
+        return torch.device("cuda" if torch.cuda.is_available() else "mps" if mps else "cpu")
+    if not re.fullmatch(r"cpu|mps|cuda(:\d{1,2})?", name):
+        raise InputError(f"--device {name!r} is not known. Use auto, cpu, cuda, cuda:N or mps.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"--device {name}: PyTorch finds no such CUDA GPU on this machine. "
+            "Use --device cpu, or leave the flag out."
+        )
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise InputError("--device mps: this machine has no Apple GPU. Use --device cpu.")
+    return device
+
+
+def compute_dtype(device: torch.device) -> torch.dtype:
+    if device.type != "cuda":
+        return torch.float32
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+def autocast(device: torch.device) -> AbstractContextManager[object]:
+    return torch.autocast("cuda", compute_dtype(device)) if device.type == "cuda" else nullcontext()
+
+
+def place(module: torch.nn.Module, device: torch.device) -> None:
+    module.to(device)
+    if device.type == "cuda":
+        module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy to `device` without making the host wait for it."""
+    if device.type == "cuda" and tensor.device.type == "cpu":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def as_images(pixels: Tensor) -> Tensor:
+    """uint8, N × 3 × H × W, to floats in 0..1, in the layout that the device prefers."""
+    layout = torch.channels_last if pixels.is_cuda else torch.contiguous_format
+    return pixels.to(torch.float32, memory_format=layout).div_(255)
+
+
+def smaller_batch(size: int, least: int, observer: Observer) -> int:
+    """The batch size to try after the device ran out of memory at `size`."""
+    if size <= least:
+        raise InputError(
+            f"The GPU is out of memory even at a batch of {size}. "
+            "Use a smaller --image-size or --backbone, or --device cpu."
+        )
+    torch.cuda.empty_cache()
+    size = max(least, size // 2)
+    observer.notice(f"The GPU ran out of memory. Going on with a batch of {size}.")
+    return size

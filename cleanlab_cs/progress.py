@@ -1,0 +1,30 @@
+"""How long work tells its caller what is happening, without knowing about terminals."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+Advance = Callable[[int], None]
+
+
+class Observer(Protocol):
+    def notice(self, text: str) -> None:
+        """Something that the user should know."""
+
+    def task(self, title: str, total: int) -> AbstractContextManager[Advance]:
+        """A stretch of `total` units of work; call the value with the units just done."""
+
+
+class LogObserver:
+    """The API's default: notices go to the `cleanlab_cs` logger, and progress nowhere."""
+
+    def notice(self, text: str) -> None:
+        logging.getLogger("cleanlab_cs").warning(text)
+
+    @contextmanager
+    def task(self, title: str, total: int) -> Iterator[Advance]:
+        yield lambda _done: None
+
+
+LOG = LogObserver()

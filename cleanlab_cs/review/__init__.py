@@ -1,0 +1,1 @@
+"""From verdicts to a corrected dataset: reports, pages, labeling tools and answers."""

@@ -1,0 +1,1 @@
+"""What every method shares: inputs, augmentation, the batch loop and checkpoints."""
