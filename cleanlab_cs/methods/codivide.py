@@ -1,0 +1,57 @@
+"""DivideMix's split: a two-component Gaussian mixture over the images' losses."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.mixture import GaussianMixture
+
+_FITTED_ON = 5000  # evenly spaced quantiles stand for a larger set
+_CLASS_FLOOR = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixture:
+    """Over losses scaled to 0..1. The low-loss component comes first."""
+
+    scaled: np.ndarray
+    weights: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+    clean_probability: np.ndarray  # w, for each image
+
+
+def fit_mixture(losses: np.ndarray) -> Mixture:
+    # Clipped, or one extreme loss would squeeze all others below the variance floor.
+    low, high = losses.min(), np.quantile(losses, 0.999)
+    scaled = np.clip((losses.astype(np.float64) - low) / max(high - low, 1e-8), 0, 1)
+    sample = np.sort(scaled)[:: -(-len(scaled) // _FITTED_ON), None]
+    model = GaussianMixture(2, max_iter=10, tol=1e-2, reg_covar=5e-4, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # ten iterations are the method's own limit
+        model.fit(sample)
+    order = model.means_[:, 0].argsort(kind="stable")
+    # With unequal variances the posterior turns round in the tails, so hold it at its extremes.
+    grid = np.linspace(0, 1, 1001)
+    posterior = model.predict_proba(grid[:, None])[:, order[0]]
+    peak = int(posterior[grid <= model.means_[order[0], 0] + 1e-3].argmax())
+    posterior[:peak] = posterior[peak]
+    posterior = np.minimum.accumulate(posterior) if scaled.any() else np.ones_like(grid)
+    return Mixture(
+        scaled=scaled,
+        weights=model.weights_[order],
+        means=model.means_[order, 0],
+        deviations=np.sqrt(model.covariances_[order, 0, 0]),
+        clean_probability=np.interp(scaled, grid, posterior),
+    )
+
+
+def with_class_floor(mixture: Mixture, labels: np.ndarray, threshold: float) -> np.ndarray:
+    """w, raised for the best quarter of any class that the mixture would reject nearly whole.
+
+    Rare and hard classes have high losses throughout, and would otherwise never be learnt.
+    """
+    by_class = pd.Series(mixture.scaled).groupby(labels)
+    best = by_class.rank(method="first") <= np.ceil(_CLASS_FLOOR * by_class.transform("size"))
+    clean = mixture.clean_probability
+    return np.where(best.to_numpy() & (clean <= threshold), (1 + threshold) / 2, clean)

@@ -1,0 +1,75 @@
+"""CS-Isolate (Lin et al., 2023): a VAE that parts content from style, as one added loss term.
+
+Each factor has a prior chosen by an ID. Confident images of a class share a content ID, and
+views under one stored augmentation share a style ID, so each factor learns to hold only its own.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from cleanlab_cs.methods.losses import gaussian_kl, gaussian_sample, masked_cross_entropy
+from cleanlab_cs.models import generative
+from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.training.learner import Lesson, Losses
+from cleanlab_cs.training.recipe import Recipe
+
+_CONTENT_CODE, _STYLE_CODE = 32, 10
+_PIXEL_MEAN, _PIXEL_DEVIATION = 0.47, 0.2
+
+
+class CSIsolate(nn.Module):
+    own_id: Tensor
+
+    def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
+        super().__init__()
+        self.recipe = recipe
+        content, style, size = recipe.content_size, recipe.style_size, recipe.copy_size
+        hidden = generative.trunk_width(size)
+        self.content_log_variance = nn.Linear(width, content)
+        self.style_trunk = generative.conv_trunk(3, size)
+        self.style_mean = generative.mlp(hidden, hidden, style)
+        self.style_log_variance = generative.mlp(hidden, hidden, style)
+        self.decoder = generative.decoder(content + style, size)
+        self.content_prior = generative.mlp(_CONTENT_CODE, 128, 128, content)
+        self.style_prior = generative.mlp(_STYLE_CODE, 64, 64, style)
+        self.register_buffer("own_id", classes + torch.randperm(images))
+
+    def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
+        """λ_ELBO · (L_rec + KL_c + KL_s) + λ_ref · L_ref, on one batch of styled views."""
+        recipe = self.recipe
+        batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, True)
+        labels, confident = lesson.labels[batch.rows], lesson.confident[batch.rows]
+        pixels = (batch.pixels - _PIXEL_MEAN) / _PIXEL_DEVIATION
+
+        features, texture = classifier.features(batch.inputs), self.style_trunk(pixels)
+        content = classifier.content(features), self.content_log_variance(features)
+        style = self.style_mean(texture), self.style_log_variance(texture)
+        decoded = self.decoder(torch.cat([gaussian_sample(*content), gaussian_sample(*style)], 1))
+
+        content_ids = torch.where(confident, labels, self.own_id[batch.rows])
+        content_prior = self.content_prior(id_code(content_ids, _CONTENT_CODE))
+        style_prior = self.style_prior(id_code(batch.styles, _STYLE_CODE))
+        refinement = masked_cross_entropy(classifier.head(content[0]).float(), labels, confident)
+        return {
+            "reconstruction": recipe.elbo_weight * F.mse_loss(decoded.float(), pixels),
+            "content_kl": recipe.elbo_weight * gaussian_kl(*content, content_prior),
+            "style_kl": recipe.elbo_weight * gaussian_kl(*style, style_prior),
+            "refinement": recipe.refinement_weight * refinement_ramp(lesson.progress) * refinement,
+        }
+
+
+def id_code(ids: Tensor, width: int) -> Tensor:
+    """N × width: entries 2j and 2j + 1 are the sine and cosine of id · 10000^(−2j / width)."""
+    # IDs run into the millions, where 32 bits lose the angle; Apple's GPUs have nothing wider.
+    dtype = torch.float32 if ids.device.type == "mps" else torch.float64
+    rates = 10000 ** (-torch.arange(0, width, 2, dtype=dtype, device=ids.device) / width)
+    angles = ids[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).float()
+
+
+def refinement_ramp(progress: float) -> float:
+    """The authors' schedule, with their epochs 40 and 140 of 300 as shares of the run."""
+    if progress < 40 / 300:
+        return 0.0
+    return progress / (140 / 300) if progress < 140 / 300 else 0.001

@@ -1,0 +1,115 @@
+"""DivideMix (Li et al., 2020): two networks, each trained on the split that the other makes."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from cleanlab_cs.methods import losses
+from cleanlab_cs.methods.codivide import fit_mixture, with_class_floor
+from cleanlab_cs.methods.cross_entropy import plain_epoch
+from cleanlab_cs.models.devices import send
+from cleanlab_cs.training.learner import Learner, Lesson, Losses
+from cleanlab_cs.training.loop import Training, shuffled_batches
+
+_RAMP_EPOCHS = 16
+_HIGH_NOISE = 0.3  # the papers set λ_u to 0 below about this share of wrong labels
+
+
+def dividemix(training: Training, strong_view: bool = False) -> None:
+    """With `strong_view`, as in CS-Isolate, each image's second view is strongly augmented."""
+    first, second = training.learners
+    for epoch in training.epochs():
+        if epoch < training.recipe.warmup_epochs:
+            for learner in training.learners:
+                plain_epoch(training, learner, training.recipe.confidence_penalty)
+        else:
+            by_first, by_second = co_divide(training, first), co_divide(training, second)
+            mixmatch_epoch(training, first, second, by_second, epoch, strong_view)
+            mixmatch_epoch(training, second, first, by_first, epoch, strong_view)
+
+
+def co_divide(training: Training, learner: Learner) -> Tensor:
+    """w for every image: the probability that its label is clean, or 0 outside the pool."""
+    pool = training.pool
+    mixture = fit_mixture(training.label_losses(learner, pool))
+    floored = with_class_floor(mixture, training.labels[pool].numpy(), training.recipe.threshold)
+    clean = torch.zeros(len(training.labels))
+    clean[pool] = torch.from_numpy(floored).float().maximum(training.trusted[pool])
+    return clean
+
+
+def mixmatch_epoch(
+    training: Training,
+    learner: Learner,
+    peer: Learner,
+    clean: Tensor,
+    epoch: int,
+    strong_view: bool,
+) -> None:
+    """One pass over the labelled set X, with the rest as the unlabelled set U."""
+    inputs, recipe, pool, classes = training.inputs, training.recipe, training.pool, training.classes
+    device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
+    confident = clean > recipe.threshold
+    labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
+    lesson = Lesson(
+        inputs=inputs,
+        pool=pool,
+        labels=training.labels.to(device),
+        confident=confident.to(device),
+        progress=epoch / (recipe.warmup_epochs + recipe.epochs),
+    )
+    # The papers' uniform prior would force rare classes to be predicted as often as common ones.
+    prior = (training.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
+    # A batch cannot show the share of more classes than it has rows.
+    prior_weight = min(1, recipe.batch_size / classes)
+    noisy = len(unlabelled) > _HIGH_NOISE * len(pool)
+    unlabelled_weight = recipe.unlabelled_weight * noisy * min(1, classes / 10)
+
+    def step_losses(batch: tuple[float, Tensor, Tensor]) -> Losses:
+        ramp, x, u = batch
+        views = [inputs.weak(x), second_view(x)]
+        with torch.no_grad():
+            given = F.one_hot(send(training.labels[x], device), classes)
+            guess = mean_prediction([learner], views)
+            targets = [co_refine(given, send(clean[x], device), guess, recipe.temperature)] * 2
+            if len(u):
+                views += [inputs.weak(u), second_view(u)]
+                guess = mean_prediction([learner, peer], views[2:])
+                targets += [losses.sharpen(guess, recipe.temperature)] * 2
+        mixed, mixed_targets = mixup(torch.cat(views), torch.cat(targets), recipe.mixup_alpha)
+        logits, cut = learner.classifier(mixed), 2 * len(x)
+        terms = {
+            "labelled": losses.labelled_loss(logits[:cut], mixed_targets[:cut]),
+            "prior": prior_weight * losses.prior_loss(logits, prior),
+        }
+        if len(u):
+            distance = losses.unlabelled_loss(logits[cut:], mixed_targets[cut:])
+            terms["unlabelled"] = unlabelled_weight * ramp * distance
+        return terms | learner.generative_losses(lesson)
+
+    steps = recipe.steps(len(labelled))
+    ramps = np.clip((epoch - recipe.warmup_epochs + np.arange(steps) / steps) / _RAMP_EPOCHS, 0, 1)
+    x_batches = shuffled_batches(labelled, steps, recipe.batch_size)
+    u_batches = shuffled_batches(unlabelled, steps, recipe.batch_size)
+    peer.eval()
+    training.fit(learner, zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
+
+
+def mean_prediction(learners: list[Learner], views: list[Tensor]) -> Tensor:
+    """The mean softmax output over networks and views."""
+    outputs = [learner.classifier(view).softmax(1) for learner in learners for view in views]
+    return torch.stack(outputs).mean(0)
+
+
+def co_refine(given: Tensor, clean: Tensor, guess: Tensor, temperature: float) -> Tensor:
+    """S(w · onehot(ỹ) + (1 − w) · p̄)."""
+    return losses.sharpen(clean[:, None] * given + (1 - clean[:, None]) * guess, temperature)
+
+
+def mixup(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
+    """Each row moves towards one other by at most half, the same share for the whole batch."""
+    share = float(torch.distributions.Beta(alpha, alpha).sample())  # drawn on the host
+    share = min(share, 1 - share)
+    partner = send(torch.randperm(len(inputs)), inputs.device)
+    return inputs.lerp(inputs.index_select(0, partner), share), targets.lerp(targets[partner], share)

@@ -1,0 +1,53 @@
+"""InstanceGM (Garg et al., 2023): a graphical model of image and noisy label, as one loss term.
+
+The clean label Y and a latent Z generate the image X, and X and Y generate the noisy label.
+The classifier is q(Y | X), and learns from the others through a relaxed sample of Y.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from cleanlab_cs.methods import losses
+from cleanlab_cs.models import generative
+from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.training.learner import Lesson, Losses
+from cleanlab_cs.training.recipe import Recipe
+
+LATENT_WEIGHT = 0.0768  # the authors' 3e-4 on twice the KL summed over 128 images
+LABEL_PRIOR_WEIGHT = 1e-5
+
+
+class InstanceGM(nn.Module):
+    def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
+        super().__init__()
+        self.recipe = recipe
+        size, hidden = recipe.copy_size, generative.trunk_width(recipe.copy_size)
+        self.encoder = generative.ConditionedTrunk(classes, size)
+        self.latent_mean = nn.Linear(hidden, recipe.latent_size)
+        self.latent_log_variance = nn.Linear(hidden, recipe.latent_size)
+        self.decoder = generative.decoder(recipe.latent_size + classes, size)
+        self.noisy_trunk = generative.ConditionedTrunk(classes, size)
+        self.noisy_head = nn.Linear(hidden, classes)
+
+    def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
+        """The four terms of the variational free energy, on one batch of all images."""
+        recipe = self.recipe
+        batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, False)
+        logits = classifier(batch.inputs)
+        label = F.gumbel_softmax(logits)
+
+        encoded = self.encoder(batch.pixels, label)
+        latent = self.latent_mean(encoded), self.latent_log_variance(encoded)
+        eta = self.decoder(torch.cat([losses.gaussian_sample(*latent), label], dim=1))
+        noisy_logits = self.noisy_head(self.noisy_trunk(eta.sigmoid(), label)).float()
+
+        from_uniform = losses.negative_entropy(logits) + math.log(logits.shape[1])
+        return {
+            "reconstruction": losses.continuous_bernoulli_loss(eta, batch.pixels),
+            "noisy_label": F.cross_entropy(noisy_logits, lesson.labels[batch.rows]),
+            "label_kl": LABEL_PRIOR_WEIGHT * from_uniform,
+            "latent_kl": LATENT_WEIGHT * losses.gaussian_kl(*latent),
+        }

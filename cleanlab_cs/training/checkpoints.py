@@ -1,0 +1,53 @@
+"""Learners, their optimisers and the history so far, in one safetensors file."""
+
+import json
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save as serialise
+
+from cleanlab_cs import atomic
+from cleanlab_cs.training.learner import Learner
+
+History = list[dict[str, float]]  # one entry for each finished epoch
+
+
+def save(file: Path, learners: list[Learner], history: History) -> None:
+    tensors = {}
+    for number, learner in enumerate(learners):
+        tensors |= {f"{number}/model/{k}": v for k, v in learner.state_dict().items()}
+        for which, optimiser in enumerate(learner.optimisers):
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{number}/{which}/{index}/{k}": v for k, v in state.items()}
+    packed = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
+    with atomic.writing(file) as scratch:
+        # Written by Python, so that a full disk is an OSError like any other.
+        scratch.write_bytes(serialise(packed, {"history": json.dumps(history)}))
+
+
+def restore(file: Path, learners: list[Learner]) -> History:
+    """The history up to the checkpoint; empty, with nothing changed, if none can be read."""
+    try:
+        with safe_open(file, "pt") as stored:
+            history: History = json.loads(stored.metadata()["history"])
+            tensors = {key: stored.get_tensor(key).clone() for key in stored.keys()}  # noqa: SIM118
+    except (FileNotFoundError, SafetensorError):
+        return []
+
+    def under(prefix: str) -> dict:
+        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+    for number, learner in enumerate(learners):
+        learner.load_state_dict(under(f"{number}/model/"))
+        for which, optimiser in enumerate(learner.optimisers):
+            parameters = [p for group in optimiser.param_groups for p in group["params"]]
+            state: dict[int, dict] = {}
+            for key, tensor in under(f"{number}/{which}/").items():
+                index, name = key.split("/")
+                parameter = parameters[int(index)]
+                # Fused optimisers need their state laid out in memory as the parameter is.
+                if tensor.shape == parameter.shape:
+                    tensor = parameter.detach().clone().copy_(tensor)
+                state.setdefault(int(index), {})[name] = tensor
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    return history
