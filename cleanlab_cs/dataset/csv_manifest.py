@@ -32,6 +32,7 @@ def read_csv_manifest(
     path_column: str | None,
     label_column: str | None,
     labelled: bool,
+    need_files: bool,
     observer: Observer,
 ) -> Manifest:
     locator = Locator(root)
@@ -60,7 +61,7 @@ def read_csv_manifest(
             status = ("missing", "no such file" if cell else f"line {line} has no path")
         path = cell if found == [cell] else cell.replace("\\", "/")
         rows.append((path, found[0] if len(found) == 1 else path, label, split, *status))
-    if all(row[4] == "missing" for row in rows):
+    if need_files and all(row[4] == "missing" for row in rows):
         raise InputError(
             f"No image in column {path_name!r} of {file} was found. Tried {root / rows[0][0]}: "
             f"{rows[0][5]}. Pass the images' folder as --root, or name another --path-column."

@@ -23,7 +23,7 @@ _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*
 class Manifest:
     """`rows` has `COLUMNS`: `path` as the user knows it, `file` as it opens under `root`.
 
-    `extra` holds a CSV's other columns, row for row.
+    An audit adds `digest`, `original_label` and `reviewed`. `extra` holds a CSV's other columns, row for row.
     """
 
     source: Path
@@ -48,13 +48,13 @@ class Manifest:
         folders = {os.path.dirname(file) for file in present}
         return Path(os.path.commonpath([(self.root / name).resolve() for name in folders]))
 
-    def mark(self, which: pd.Series, status: str, note: str | pd.Series) -> None:
+    def mark(self, which: pd.Series | pd.Index, status: str, note: str | pd.Series) -> None:
         self.rows.loc[which, "status"] = status
         self.rows.loc[which, "note"] = note
 
     def present(self) -> pd.Series:
-        """Rows whose file is, as far as is known, a picture."""
-        return ~self.rows["status"].isin(["missing", "unreadable"])
+        """Rows whose file is, as far as is known, a picture to audit."""
+        return ~self.rows["status"].isin(["missing", "unreadable", "dropped"])
 
 
 def split_role(name: str) -> str | None:

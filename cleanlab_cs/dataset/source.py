@@ -17,11 +17,13 @@ def read_source(
     path_column: str | None = None,
     label_column: str | None = None,
     labelled: bool = True,
+    need_files: bool = True,
     observer: Observer = LOG,
 ) -> Manifest:
     """List the images and their labels, without decoding any.
 
     With `labelled` off, labels are optional and a single image file is a source too.
+    With `need_files` off, a manifest may name images that are not there.
     """
     source = Path(source).expanduser().absolute()
     if not source.exists():
@@ -41,7 +43,7 @@ def read_source(
         base = Path(root).expanduser().resolve() if root else source.parent.resolve()
         if not base.is_dir():
             raise InputError(f"--root {base} is not a folder. Give the folder of the images.")
-        manifest = read_csv_manifest(source, base, path_column, label_column, labelled, observer)
+        manifest = read_csv_manifest(source, base, path_column, label_column, labelled, need_files, observer)
     if labelled:
         classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, observer)

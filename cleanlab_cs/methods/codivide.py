@@ -21,6 +21,12 @@ class Mixture:
     deviations: np.ndarray
     clean_probability: np.ndarray  # w, for each image
 
+    def described(self) -> dict[str, list[float]]:
+        """The components, and a histogram of what they were fitted to."""
+        shown = {"weights": self.weights, "means": self.means, "deviations": self.deviations}
+        shown["histogram"] = np.histogram(self.scaled, 50, (0, 1))[0]
+        return {name: values.tolist() for name, values in shown.items()}
+
 
 def fit_mixture(losses: np.ndarray) -> Mixture:
     # Clipped, or one extreme loss would squeeze all others below the variance floor.

@@ -23,7 +23,6 @@ class CSIsolate(nn.Module):
 
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
         super().__init__()
-        self.recipe = recipe
         content, style, size = recipe.content_size, recipe.style_size, recipe.copy_size
         hidden = generative.trunk_width(size)
         self.content_log_variance = nn.Linear(width, content)
@@ -37,7 +36,7 @@ class CSIsolate(nn.Module):
 
     def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
         """λ_ELBO · (L_rec + KL_c + KL_s) + λ_ref · L_ref, on one batch of styled views."""
-        recipe = self.recipe
+        recipe = lesson.recipe
         batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, True)
         labels, confident = lesson.labels[batch.rows], lesson.confident[batch.rows]
         pixels = (batch.pixels - _PIXEL_MEAN) / _PIXEL_DEVIATION

@@ -54,6 +54,7 @@ def mixmatch_epoch(
     labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
     lesson = Lesson(
         inputs=inputs,
+        recipe=recipe,
         pool=pool,
         labels=training.labels.to(device),
         confident=confident.to(device),

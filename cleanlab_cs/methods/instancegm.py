@@ -23,7 +23,6 @@ LABEL_PRIOR_WEIGHT = 1e-5
 class InstanceGM(nn.Module):
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
         super().__init__()
-        self.recipe = recipe
         size, hidden = recipe.copy_size, generative.trunk_width(recipe.copy_size)
         self.encoder = generative.ConditionedTrunk(classes, size)
         self.latent_mean = nn.Linear(hidden, recipe.latent_size)
@@ -34,7 +33,7 @@ class InstanceGM(nn.Module):
 
     def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
         """The four terms of the variational free energy, on one batch of all images."""
-        recipe = self.recipe
+        recipe = lesson.recipe
         batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, False)
         logits = classifier(batch.inputs)
         label = F.gumbel_softmax(logits)

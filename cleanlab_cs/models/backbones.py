@@ -49,6 +49,11 @@ class Backbone(nn.Module):
         """N × 3 × size × size in 0..1 to N × width."""
         return self.net((images - self.mean) / self.std).flatten(1)
 
+    def is_mostly_linear(self) -> bool:
+        """True of transformers, and false of convolutional networks."""
+        linear = sum(m.weight.numel() for m in self.modules() if isinstance(m, nn.Linear))
+        return 2 * linear > sum(parameter.numel() for parameter in self.parameters())
+
     def digest(self) -> str:
         digest = hashlib.sha256()
         for tensor in self.state_dict().values():

@@ -133,7 +133,7 @@ def _first_faithful(
     """The precision to use, then why each faster one was passed over."""
     reference, reasons = eager(images), []
     for name, engine in engines.items():
-        if name == "int8" and not _mostly_linear(eager.backbone):
+        if name == "int8" and not eager.backbone.is_mostly_linear():
             reasons.append("int8 does not suit convolutional networks")
             continue
         try:
@@ -147,11 +147,6 @@ def _first_faithful(
             return [name, *reasons]
         reasons.append(f"{name} disagrees with torch here (cosine {agreement.min():.2f})")
     return ["fp32 through torch", *reasons]
-
-
-def _mostly_linear(backbone: Backbone) -> bool:
-    linear = sum(m.weight.numel() for m in backbone.modules() if isinstance(m, torch.nn.Linear))
-    return 2 * linear > sum(parameter.numel() for parameter in backbone.parameters())
 
 
 def _quantise(graph: onnx.ModelProto, file: Path) -> None:

@@ -1,1 +1,1 @@
-"""From verdicts to a corrected dataset: reports, pages, labeling tools and answers."""
+"""What people see and answer: report files, pages, labeling tools and the corrected dataset."""

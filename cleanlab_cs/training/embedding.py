@@ -1,6 +1,7 @@
 """Backbone features and small pixel copies of a dataset: from the cache, or decoded once."""
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import torch
 from PIL import Image
 
 from cleanlab_cs.dataset import images
-from cleanlab_cs.dataset.arrays import on_disk
+from cleanlab_cs.dataset.arrays import chunks, on_disk
 from cleanlab_cs.dataset.cache import Cache, recipe_key
 from cleanlab_cs.dataset.reading import in_threads
 from cleanlab_cs.models.backbones import Backbone
@@ -22,7 +23,7 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.training import augment
 
 COPY_SIZE = 32
-MIRROR = -1  # a view that is no style of the bank
+_MIRROR = -1  # a view that is no style of the bank
 _PROBES = 8
 _COMMIT_EVERY = 256
 
@@ -36,12 +37,18 @@ class View(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Embedded:
-    """One row a view, memory-mapped. Rows of an image in `failures` hold zeros."""
+    """Memory-mapped rows: first each readable image, in order, then each styled view."""
 
-    features: np.ndarray  # float32, views × width
-    pixels: np.ndarray  # uint8, views × 3 × COPY_SIZE × COPY_SIZE
-    failures: dict[int, str]
-    computed: int
+    features: np.ndarray  # float32, rows × width
+    pixels: np.ndarray  # uint8, rows × 3 × COPY_SIZE × COPY_SIZE
+    styled: np.ndarray  # for each styled view, its image's row and its style
+    files: list[str]  # of the readable images
+    failures: dict[int, str]  # why each other image is not, by its place in the input
+    computed: int  # views that the cache did not hold
+
+    @property
+    def plain(self) -> np.ndarray:
+        return self.features[: len(self.files)]
 
 
 class _Job(NamedTuple):
@@ -77,6 +84,12 @@ class Embedder:
         )
         self.cache = Cache(cache_folder, recipe | {"precision": self.engine.precision})
 
+    def for_other(self, files: list[str], digests: list[str]) -> "Embedder":
+        """The same engine and cache, so that the features can be compared."""
+        other = copy.copy(self)
+        other.files, other.digests, other.by_digest = files, digests, []
+        return other
+
     def styled_views(self) -> list[View]:
         """A tenth of the images (at least 200, at most 5,000), each under one style.
 
@@ -85,11 +98,32 @@ class Embedder:
         sample = self.by_digest[: int(np.clip(len(self.by_digest) // 10, 200, 5000))]
         return [View(i, 1 + int(self.digests[i][-8:], 16) % augment.STYLES) for i in sample]
 
-    def embed(self, views: list[View], scratch: Path, title: str = "Embedding") -> Embedded:
-        """`scratch` is a folder for the arrays."""
-        width, copy = self.backbone.width, (3, COPY_SIZE, COPY_SIZE)
+    def embed(self, scratch: Path, title: str = "Embedding", mirrored: bool = False) -> Embedded:
+        """Every image and the styled views, or only every mirror image. Arrays go in `scratch`."""
+        views = [View(image, _MIRROR if mirrored else 0) for image in range(len(self.files))]
+        views += [] if mirrored else self.styled_views()
+        features, pixels, failures, computed = self._fill(views, scratch, title)
+        kept = np.flatnonzero([view.image not in failures for view in views])
+        for part in chunks(len(kept) if failures else 0):
+            features[part], pixels[part] = features[kept[part]], pixels[kept[part]]
+        readable = kept[kept < len(self.files)]
+        styled = np.array([views[row] for row in kept[len(readable) :]], int).reshape(-1, 2)
+        styled[:, 0] = np.searchsorted(readable, styled[:, 0])
+        return Embedded(
+            features=features[: len(kept)],
+            pixels=pixels[: len(kept)],
+            styled=styled,
+            files=[self.files[image] for image in readable],
+            failures=failures,
+            computed=computed,
+        )
+
+    def _fill(
+        self, views: list[View], scratch: Path, title: str
+    ) -> tuple[np.ndarray, np.ndarray, dict[int, str], int]:
+        width, shape = self.backbone.width, (3, COPY_SIZE, COPY_SIZE)
         features = on_disk(scratch / "features", np.float32, (len(views), width))
-        pixels = on_disk(scratch / "pixels", np.uint8, (len(views), *copy))
+        pixels = on_disk(scratch / "pixels", np.uint8, (len(views), *shape))
         wanted: dict[str, list[int]] = {}
         for row, view in enumerate(views):
             wanted.setdefault(self._key(*view), []).append(row)
@@ -97,7 +131,7 @@ class Embedder:
         def keep(key: str, entry: bytes) -> None:
             rows = wanted.pop(key)
             features[rows] = np.frombuffer(entry, np.float32, width)
-            pixels[rows] = np.frombuffer(entry, np.uint8, offset=4 * width).reshape(copy)
+            pixels[rows] = np.frombuffer(entry, np.uint8, offset=4 * width).reshape(shape)
 
         for key, entry in self.cache.get(list(wanted)):
             keep(key, entry)
@@ -114,9 +148,7 @@ class Embedder:
                     advance(done)
         lost = (views[row].image for rows in wanted.values() for row in rows)
         failures = {image: reasons[self.digests[image]] for image in lost}
-        return Embedded(
-            features=features, pixels=pixels, failures=failures, computed=computed - len(wanted)
-        )
+        return features, pixels, failures, computed - len(wanted)
 
     def _compute(
         self, jobs: list[_Job], reasons: dict[str, str]
@@ -144,15 +176,15 @@ class Embedder:
                 stacked = np.concatenate(arrays)
                 vectors = stacked if in_workers else self.engine(stacked)
                 flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
-                entries = {key: vector.tobytes() + copy for key, vector, copy in flat}
+                entries = {key: vector.tobytes() + small for key, vector, small in flat}
             yield len(piece), entries
 
     def _key(self, image: int, style: int) -> str:
         return f"{self.digests[image]}:{style}"
 
     def _view(self, square: np.ndarray, style: int) -> np.ndarray:
-        if style in (0, MIRROR):
-            return square[:, :, ::-1] if style == MIRROR else square
+        if style in (0, _MIRROR):
+            return square[:, :, ::-1] if style == _MIRROR else square
         styled = augment.apply_style(torch.from_numpy(square)[None] / 255, self.bank[style, None])
         return styled[0].mul(255).round().byte().numpy()
 

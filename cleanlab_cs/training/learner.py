@@ -18,6 +18,7 @@ class Lesson:
     """What a selection method tells a generative term for one epoch."""
 
     inputs: Inputs
+    recipe: Recipe
     pool: Tensor  # every training row, on the host
     labels: Tensor  # for every image, on the device
     confident: Tensor  # likewise: whether the peer takes the label for clean

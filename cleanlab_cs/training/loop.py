@@ -38,10 +38,13 @@ class Training:
     history: checkpoints.History = field(default_factory=list)
     _totals: dict[str, list[Tensor]] = field(default_factory=dict)
 
+    def start(self) -> None:
+        """Take up the checkpoint, if there is one."""
+        self.history = checkpoints.restore(self.checkpoint, self.learners)
+
     def epochs(self) -> Iterator[int]:
         """The epochs still to do. Each has its own seed, so a resumed run repeats a whole one."""
         total = self.recipe.warmup_epochs + self.recipe.epochs
-        self.history = checkpoints.restore(self.checkpoint, self.learners)
         with self.observer.task(self.title, total - len(self.history)) as advance:
             for epoch in range(len(self.history), total):
                 torch.manual_seed(np.random.SeedSequence([self.seed, epoch]).generate_state(1)[0])

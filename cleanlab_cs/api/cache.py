@@ -1,0 +1,21 @@
+"""`cache`: where the embeddings are kept, and clearing them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from cleanlab_cs.dataset.cache import cache_files, cache_folder
+
+
+class CacheUse(NamedTuple):
+    folder: Path
+    bytes: int
+
+
+def cache(*, cache_dir: str | Path | None = None, clear: bool = False) -> CacheUse:
+    """The cache's place and size; with `clear`, the size that it had."""
+    folder = cache_folder(cache_dir)
+    files = cache_files(folder)
+    use = CacheUse(folder, sum(file.stat().st_size for file in files))
+    for file in files if clear else []:
+        file.unlink(missing_ok=True)
+    return use

@@ -1,0 +1,84 @@
+"""`corrupt`: a manifest with planted errors, to measure the tool on one's own images."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.dataset.images import UnreadableImage, load_square
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.reading import over_files
+from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.writing import write_manifest
+from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.evaluation import noise as noises
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.settings import require_choice, require_range
+
+_SIDE = 32
+
+
+class Corrupted(NamedTuple):
+    file: Path
+    labelled: int
+    changed: int
+
+    @property
+    def realised_rate(self) -> float:
+        return self.changed / self.labelled
+
+
+def corrupt(
+    source: str | Path,
+    *,
+    noise: str,
+    rate: float,
+    out: str | Path,
+    seed: int = 0,
+    root: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    observer: Observer = LOG,
+) -> Corrupted:
+    """Write `source` to the manifest `out`, with about `rate` of its labels made wrong."""
+    noise, file = noise.lower(), Path(out).expanduser()
+    require_choice("--noise", noise, noises.NOISES)
+    require_range("--rate", rate, 0, 1)
+    require_range("--seed", seed, 0, 2**32 - 1)
+    manifest = read_source(
+        source, root=root, path_column=path_column, label_column=label_column, observer=observer
+    )
+    refuse_to_overwrite(file, manifest.source)
+    rows, usable = manifest.rows, manifest.rows["status"] == "ok"
+    labels, names = pd.factorize(rows["label"][usable], sort=True)
+    if len(names) < 2:
+        raise InputError(
+            f"{manifest.source} has {count(len(names), 'class', 'classes')}, so no label can be "
+            "swapped for another. Give a dataset with at least two."
+        )
+    rng = np.random.default_rng(seed)
+    if noise == "idn":
+        pixels = _pixels(manifest, usable, observer)
+        noisy = noises.instance_dependent(labels, len(names), rate, rng, pixels)
+    else:
+        noisy = (noises.pair if noise == "pair" else noises.symmetric)(labels, len(names), rate, rng)
+    rows.loc[usable, "label"] = names[noisy]
+    write_manifest(manifest, file, observer)
+    return Corrupted(file, len(labels), int((noisy != labels).sum()))
+
+
+def _pixels(manifest: Manifest, usable: pd.Series, observer: Observer) -> np.ndarray:
+    def load(file: str) -> np.ndarray:
+        try:
+            return load_square(file, _SIDE)
+        except UnreadableImage:
+            return np.zeros((3, _SIDE, _SIDE), np.uint8)  # any other class is then as likely
+
+    files = [file for file, wanted in zip(manifest.files(), usable, strict=True) if wanted]
+    pixels = np.empty((len(files), 3, _SIDE, _SIDE), np.uint8)
+    with observer.task("Reading pixels", len(files)) as advance:
+        for row, square in enumerate(over_files(load, files)):
+            pixels[row] = square
+            advance(1)
+    return pixels

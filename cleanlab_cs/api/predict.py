@@ -1,0 +1,57 @@
+"""`predict`: classify images with an exported file."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cleanlab_cs.dataset.images import UnreadableImage
+from cleanlab_cs.dataset.reading import in_threads
+from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.errors import count
+from cleanlab_cs.models.exported import ExportedModel
+from cleanlab_cs.progress import LOG, Observer
+
+
+def predict(
+    model: str | Path,
+    source: str | Path,
+    *,
+    out: str | Path | None = None,
+    root: str | Path | None = None,
+    path_column: str | None = None,
+    observer: Observer = LOG,
+) -> pd.DataFrame:
+    """`path`, `label` and `probability` for every image. One that cannot be read has neither."""
+    file = Path(model).expanduser()
+    classifier = ExportedModel(file)
+    manifest = read_source(
+        source, root=root, path_column=path_column, labelled=False, observer=observer
+    )
+    if out:
+        refuse_to_overwrite(Path(out), file, manifest.source)
+
+    def answer(image: tuple[str, bool, str]) -> tuple[str, float | None, str]:
+        path, present, note = image
+        try:
+            return (*classifier.classify(path), "") if present else ("", None, note)
+        except UnreadableImage as error:
+            return "", None, str(error)
+
+    images = zip(manifest.files(), manifest.present(), manifest.rows["note"], strict=True)
+    answers = []
+    with observer.task("Predicting", len(manifest.rows)) as advance:
+        for result in in_threads(answer, images):
+            answers.append(result)
+            advance(1)
+    table = pd.DataFrame(answers, columns=["label", "probability", "note"])
+    table.insert(0, "path", manifest.rows["path"])
+    if len(lost := table[table["note"] != ""]):
+        first = lost.iloc[0]
+        observer.notice(
+            f"No label for {count(len(lost), 'image')}, such as {first['path']!r}: {first['note']}."
+        )
+    table = table.drop(columns="note").astype({"probability": float})
+    if out:
+        write_for_people(table, Path(out), observer)
+    return table

@@ -1,0 +1,74 @@
+"""`score`: a run against the true labels."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.dataset.manifest import Manifest, path_key
+from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.errors import InputError, count, some
+from cleanlab_cs.evaluation.scoring import Scores, score_report
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.run import Run, open_run
+
+
+def score(
+    truth: str | Path,
+    *,
+    run: Run | str | Path | None = None,
+    root: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    observer: Observer = LOG,
+) -> Scores:
+    """`truth` is a folder or a manifest of the run's images, or of some of them."""
+    run = open_run(run, observer=observer)
+    manifest = read_source(
+        truth,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        need_files=False,
+        observer=observer,
+    )
+    judged = run.report[run.report["status"] == "ok"]
+    true_labels = _true_labels(run, manifest)[judged.index]
+    known = true_labels.notna()
+    if not known.any():
+        raise InputError(
+            f"{manifest.source} names none of the run's images: it has {some(manifest.rows['path'], 1)}, "
+            f"and the run {some(judged['path'], 1)}. Pass the images' folder as --root."
+        )
+    if not true_labels.isin(run.classes).any():
+        raise InputError(
+            f"The labels in {manifest.source} ({some(true_labels[known].unique())}) are not the "
+            f"run's classes ({some(run.classes)}). Check --label-column and the spelling."
+        )
+    if strange := sorted(set(true_labels[known]) - set(run.labels)):
+        observer.notice(f"True labels {some(strange)} are no class of the run, so count as errors.")
+    if not known.all():
+        observer.notice(f"Left out {count(int((~known).sum()), 'image')} with no true label.")
+    return score_report(judged[known], np.asarray(true_labels[known], object))
+
+
+def _true_labels(run: Run, truth: Manifest) -> pd.Series:
+    """For each row of the report: by the file on disk, or else by the path as written."""
+    rows = truth.rows[truth.rows["label"] != ""]
+
+    def located(root: Path, files: pd.Series) -> pd.Series:
+        return files.map(lambda file: path_key(os.path.join(root, file)))
+
+    found = pd.Series(None, run.report.index, object)
+    for ours, theirs in (
+        (located(run.root, run.files["file"]), located(truth.root, rows["file"])),
+        (run.report["path"].map(path_key), rows["path"].map(path_key)),
+    ):
+        pairs = pd.DataFrame({"key": theirs, "label": rows["label"]}).drop_duplicates()
+        if len(twice := rows["path"][pairs.index[pairs["key"].duplicated()]]):
+            raise InputError(
+                f"{truth.source} gives {some(twice)} more than one true label. Keep one row each."
+            )
+        found = found.fillna(ours.map(pairs.set_index("key")["label"]).astype(object))
+    return found

@@ -1,0 +1,33 @@
+"""A run's classifier on disk, backbone and all, as safetensors."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from cleanlab_cs import atomic
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.models.backbones import Backbone, build_backbone
+from cleanlab_cs.models.classifier import Classifier
+
+
+def save_classifier(classifier: Classifier, backbone: Backbone, file: Path) -> None:
+    """A classifier with no trunk of its own is saved with the frozen `backbone` in front."""
+    state = classifier.state_dict()
+    if not isinstance(classifier.trunk, Backbone):
+        state |= backbone.state_dict(prefix="trunk.")
+    with atomic.writing(file) as scratch:
+        scratch.write_bytes(save({k: v.cpu().contiguous().clone() for k, v in state.items()}))
+
+
+def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
+    """From images in 0..1 to logits, on the CPU."""
+    trunk = build_backbone(backbone, size)
+    try:
+        state = load_file(file)
+        classifier = Classifier.shaped_like(state)
+        classifier.trunk = trunk
+        classifier.load_state_dict(state)
+    except (OSError, KeyError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{file} is missing or damaged. Copy the run again, or audit again.") from error
+    return classifier.eval()

@@ -1,0 +1,43 @@
+"""An export in the format "CVAT for images 1.1"."""
+
+from pathlib import Path
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.review.answers.answer import DROP, Answer, chosen
+
+GIVEN, SUGGESTION, CHECKED = "given_label", "suggestion", "checked"
+ROW_DIGITS = 7
+
+
+def image_name(row: int, digest: str) -> str:
+    """Names sort in the report's order, and say which picture they are whatever CVAT drops."""
+    return f"{row:0{ROW_DIGITS}d}-{digest}.jpg"
+
+
+def from_xml(file: Path, given: dict[str, set[str]]) -> list[Answer]:
+    """`given` has the labels that each digest was handed over with.
+
+    A tag that still has its given label is an answer only if `checked` is ticked, since CVAT
+    cannot tell a confirmed tag from an untouched one.
+    """
+    try:
+        root = ElementTree.parse(file).getroot()
+    except (ElementTree.ParseError, DefusedXmlException, ValueError, LookupError) as error:
+        raise InputError(f"{file} is not valid XML ({error}). Export it again.") from error
+    if root.tag != "annotations" or root.find("image") is None:
+        raise InputError(f"{file} has no CVAT images. Export as 'CVAT for images 1.1'.")
+    answers = []
+    for image in root.iter("image"):
+        name = image.get("name", "")
+        digest = Path(name).stem.partition("-")[2]
+        tags = image.findall("tag")
+        for tag in tags:
+            label = tag.get("label", "")
+            attributes = {a.get("name"): a.text or "" for a in tag.findall("attribute")}
+            before = {attributes[GIVEN]} if attributes.get(GIVEN) else given.get(digest, set())
+            touched = label == DROP or label not in before or len(tags) > 1
+            if touched or attributes.get(CHECKED, "").lower() == "true":
+                answers.append(Answer(name, chosen(label), f"{file.name}, CVAT {name}", digest))
+    return answers

@@ -1,0 +1,58 @@
+"""Any file of answers, told apart by what it holds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cleanlab_cs import run
+from cleanlab_cs.dataset import tables
+from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.review.answers import cvat, label_studio, spreadsheet
+from cleanlab_cs.review.answers.answer import Answer
+from cleanlab_cs.review.answers.journal import Journal
+from cleanlab_cs.review.answers.matching import Matcher
+
+Files = str | Path | Sequence[str | Path] | None
+
+
+def as_paths(files: Files) -> list[Path]:
+    return [Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files or [])]
+
+
+def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
+    """A run's folder stands for the decisions of its review page."""
+    if file.is_dir():
+        if not (file / run.DECISIONS).is_file():
+            raise InputError(f"{file} has no {run.DECISIONS}. Review that run, or name a file.")
+        file = file / run.DECISIONS
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
+    if file.suffix.lower() == ".xml":
+        return _cvat(file, matcher)
+    text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
+    if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
+        return Journal(file).answers()
+    if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
+        return label_studio.from_json(file, text)
+    return _cvat(file, matcher) if text.startswith("<") else _table(file, matcher)
+
+
+def _cvat(file: Path, matcher: Matcher) -> list[Answer]:
+    given: dict[str, set[str]] = {}
+    for digest, label in zip(matcher.images["digest"], matcher.images["given_label"], strict=True):
+        given.setdefault(digest, set()).add(label)
+    return cvat.from_xml(file, given)
+
+
+def _table(file: Path, matcher: Matcher) -> list[Answer]:
+    rows = tables.read_rows(file)
+    for at, row in enumerate(rows[:50]):
+        keys = {tables.column_key(cell) for cell in row.cells if cell}
+        if len(keys) > 1 and keys & {"nlpath", "nlkey", "path"}:
+            table = tables.to_frame(file, row.cells, rows[at + 1 :])
+            if keys & {"nlpath", "nlkey"}:
+                return label_studio.from_table(file, table)
+            return spreadsheet.from_table(file, table, matcher)
+    raise InputError(
+        f"{file} has no path column; it starts with {some(rows[0].cells)}. Give the edited "
+        "report.csv with its header, or an export from Label Studio or CVAT."
+    )

@@ -1,0 +1,52 @@
+"""The report's charts, as PNG bytes. Class names stay out of them: the page sets those as text."""
+
+import io
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from scipy.stats import norm
+from sklearn.manifold import TSNE
+
+COLOURS = [to_hex(colour) for colour in colormaps["tab10"](np.arange(10))]
+OTHERS = "#c4c9d0"
+
+
+def loss_histogram(mixture: dict[str, list[float]]) -> bytes:
+    figure = Figure(figsize=(5.6, 3.8), layout="constrained")
+    axes = figure.subplots()
+    counts, x = np.array(mixture["histogram"]), np.linspace(0, 1, 300)
+    axes.stairs(counts, np.linspace(0, 1, len(counts) + 1), fill=True, color=OTHERS)
+    components = zip(mixture["weights"], mixture["means"], mixture["deviations"], strict=True)
+    for (weight, mean, deviation), name, colour in zip(
+        components, ("low loss: confident", "high loss: hard or wrong"), (0, 3), strict=True
+    ):
+        height = weight * counts.mean() * norm.pdf(x, mean, deviation)
+        axes.plot(x, height, color=COLOURS[colour], label=name)
+    axes.set(xlabel="loss of the given label, scaled", ylabel="images", xlim=(0, 1))
+    axes.set(yscale="log", ylim=(0.7, 2 * counts.max()))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    return _png(figure)
+
+
+def content_map(content: np.ndarray, colours: list[str], flagged: np.ndarray) -> bytes:
+    """t-SNE of at most a thousand or so content factors."""
+    points = content[:, :2]
+    if len(np.unique(content, axis=0)) > 5:
+        perplexity = min(30, (len(content) - 1) / 3)
+        points = TSNE(perplexity=perplexity, max_iter=300, angle=0.8, random_state=0).fit_transform(content)
+    figure = Figure(figsize=(5.6, 3.8), layout="constrained")
+    axes = figure.subplots()
+    shades = np.array(colours)
+    axes.scatter(*points[~flagged].T, c=shades[~flagged], s=9, linewidths=0, alpha=0.7)
+    axes.scatter(*points[flagged].T, c=shades[flagged], s=22, edgecolors="black", linewidths=0.7)
+    axes.set_axis_off()
+    return _png(figure)
+
+
+def _png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
+    return buffer.getvalue()

@@ -1,0 +1,113 @@
+"""A finished run: the folder that `audit` writes and every later command reads."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import LOG, Observer
+
+FORMAT_VERSION = 1
+RUNS_FOLDER = Path("nlclean-runs")
+
+SUMMARY = "summary.json"  # written last: a run that has it is finished
+REPORT_CSV, REPORT_PARQUET, REPORT_HTML = "report.csv", "report.parquet", "report.html"
+EMBEDDINGS, FEATURES, FILES = "embeddings.npy", "features.npy", "files.parquet"
+MODEL, DECISIONS = "model.safetensors", "decisions.jsonl"
+
+
+class Run:
+    def __init__(self, folder: str | Path, root: str | Path | None = None) -> None:
+        """`root` is where the images are now, if they have moved."""
+        self.folder = Path(folder).expanduser()
+        if not (self.folder / SUMMARY).is_file():
+            started = self.folder.is_dir() and any(self.folder.glob(".work"))
+            fix = "Repeat its audit command to finish it." if started else "Check the path."
+            raise InputError(f"{self.folder} is not a finished run: it has no {SUMMARY}. {fix}")
+        self.summary: dict[str, Any] = self._read(SUMMARY, lambda f: json.loads(f.read_bytes()))
+        version = self.summary.get("format_version") if isinstance(self.summary, dict) else None
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder} has format version {version}, and this nlclean reads version "
+                f"{FORMAT_VERSION}. Upgrade nlclean, or audit again."
+            )
+        self.root = Path(root).expanduser() if root else self.folder / self.summary["root"]
+        self.root = self.root.resolve()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @property
+    def classes(self) -> list[str]:
+        """Those that the model knows."""
+        return list(self.summary["classes"])
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Every label in the dataset, with classes too small to judge."""
+        seen = {*self.report["given_label"].unique(), *self.report["original_label"].unique()}
+        return sorted((seen | set(self.classes)) - {""})
+
+    @cached_property
+    def report(self) -> pd.DataFrame:
+        """One row for every input image, most suspect first."""
+        return self._read(REPORT_PARQUET, pd.read_parquet)
+
+    @cached_property
+    def files(self) -> pd.DataFrame:
+        """For each row of the report: `file` under the root, `digest` and `source_row`."""
+        return self._read(FILES, pd.read_parquet)
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """The content factors, by `embedding_row`."""
+        return self._read(EMBEDDINGS, lambda file: np.load(file, mmap_mode="r"))
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """The backbone's features as unit vectors, by `embedding_row`."""
+        return self._read(FEATURES, lambda file: np.load(file, mmap_mode="r"))
+
+    def image(self, row: int) -> Path:
+        """Where the image of a row of the report is."""
+        return self.root / self.files["file"].iat[row]
+
+    def require_images(self) -> None:
+        rows = np.flatnonzero(self.report["embedding_row"].notna())[:20]
+        if not any(self.image(row).is_file() for row in rows):
+            raise InputError(
+                f"The run's images are not under {self.root}. Tried {self.image(rows[0])}. "
+                "Pass the folder that holds them now as --root."
+            )
+
+    def _read(self, name: str, read: Any) -> Any:
+        try:
+            return read(self.folder / name)
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(
+                f"{self.folder / name} is missing or damaged. Copy the run again, or audit again."
+            ) from error
+
+
+def open_run(
+    run: "Run | str | Path | None" = None,
+    *,
+    root: str | Path | None = None,
+    observer: Observer = LOG,
+) -> Run:
+    """The run in a folder, or else the newest finished one under `./nlclean-runs`."""
+    if isinstance(run, Run):
+        return Run(run.folder, root) if root else run
+    if run is None:
+        finished = list(RUNS_FOLDER.glob(f"*/{SUMMARY}"))
+        if not finished:
+            raise InputError(
+                f"No finished run under ./{RUNS_FOLDER}. Run nlclean audit first, or pass --run."
+            )
+        run = max(finished, key=lambda file: (file.stat().st_mtime_ns, file)).parent
+        observer.notice(f"Using the newest run, {run}.")
+    return Run(run, root)

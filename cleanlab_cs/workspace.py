@@ -1,0 +1,111 @@
+"""An audit's folder while it is unfinished: choosing it, locking it and resuming in it."""
+
+import json
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.run import RUNS_FOLDER, SUMMARY
+
+WORK = ".work"  # checkpoints and scratch arrays; it goes when the run is finished
+Job = dict[str, object]  # all that shapes a run's result, under names that the user knows
+
+
+def check_destination(out: Path | None, manifest: Manifest) -> None:
+    """Before any long work."""
+    if out is None:
+        # A manifest in the current folder, beside its images, makes no class of a new folder.
+        if manifest.source.is_dir() and RUNS_FOLDER.resolve().is_relative_to(manifest.source):
+            raise InputError(
+                f"The run would go to ./{RUNS_FOLDER}, inside the dataset {manifest.source}, where "
+                "other tools would take it for a class. Give --out a folder outside the dataset."
+            )
+    elif (out / SUMMARY).exists():
+        raise InputError(f"{out} already holds a finished run. Give --out a new folder.")
+    elif not (out / WORK).is_dir():
+        atomic.require_empty(out)
+
+
+@contextmanager
+def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
+    """The run's folder, locked, with any earlier work on the same job still in it."""
+    folder = out or _default_folder(job, observer)
+    work = folder / WORK
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another audit is working in {folder}. Wait for it, or give --out another folder."
+        ) from None
+    try:
+        if (folder / SUMMARY).exists():
+            raise InputError(f"{folder} already holds a finished run. Give --out a new folder.")
+        _admit(folder, job, observer)
+        for leftover in [*folder.glob(f"{atomic.PARTIAL}*"), *work.glob(f"{atomic.PARTIAL}*")]:
+            leftover.unlink()
+        yield folder
+    finally:
+        lock.release()
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def _admit(folder: Path, job: Job, observer: Observer) -> None:
+    earlier = _job_of(folder)
+    if earlier == job:
+        observer.notice(f"Resuming the unfinished run in {folder}.")
+        return
+    if earlier and any((folder / WORK).glob("*.safetensors")):
+        raise InputError(
+            f"{folder} holds an unfinished run, and {_changes(earlier, job)} changed since. "
+            "Repeat the first command to finish it, or give --out a new folder."
+        )
+    if earlier:
+        observer.notice(f"Starting {folder} afresh, since {_changes(earlier, job)} changed.")
+    for checkpoint in (folder / WORK).glob("*.safetensors"):
+        checkpoint.unlink()
+    atomic.write_text(folder / WORK / "job.json", json.dumps(job))
+
+
+def _default_folder(job: Job, observer: Observer) -> Path:
+    folders = (work.parent for work in sorted(RUNS_FOLDER.glob(f"*/{WORK}"), reverse=True))
+    unfinished = {folder: _job_of(folder) for folder in folders if not (folder / SUMMARY).exists()}
+    for folder, earlier in unfinished.items():
+        if earlier == job:
+            return folder
+    for folder, earlier in unfinished.items():
+        if earlier.get("the source") == job["the source"]:
+            observer.notice(f"Not resuming {folder}, since {_changes(earlier, job)} changed.")
+            break
+    name = re.sub(r"[^\w-]+", "-", Path(str(job["the source"])).stem)[:40]
+    stem, number = f"{time.strftime('%Y%m%d-%H%M%S')}-{name}", 1
+    while True:
+        folder = RUNS_FOLDER / (stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir(parents=True)
+            return folder
+        except FileExistsError:
+            if not RUNS_FOLDER.is_dir():
+                raise
+            number += 1
+
+
+def _job_of(folder: Path) -> Job:
+    try:
+        return dict(json.loads((folder / WORK / "job.json").read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
+def _changes(earlier: Job, job: Job) -> str:
+    return " and ".join(name for name in job if earlier.get(name) != job[name]) or "its settings"
