@@ -27,7 +27,9 @@ def tuned_probe(features: np.ndarray, labels: np.ndarray) -> Flags:
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         options = [
-            cross_val_predict(LogisticRegression(C=c), features, labels, cv=folds, method="predict_proba")
+            cross_val_predict(
+                LogisticRegression(C=c), features, labels, cv=folds, method="predict_proba"
+            )
             for c in (0.3, 1, 3, 10)
         ]
     chances = min(options, key=lambda option: log_loss(labels, option))

@@ -29,11 +29,16 @@ def measure(name: str, variant: str, seed: int, data: Path, out: Path) -> None:
         result = asdict(cleanlab_cs.score(truth, run=run))
         report = run.report.sort_values("embedding_row")
         true = pd.read_csv(truth, dtype=str).set_index("path")["label"][report["path"]].to_numpy()
-        wrong, flagged = report["given_label"].to_numpy() != true, report["is_label_issue"].to_numpy(bool)
+        wrong, flagged = (
+            report["given_label"].to_numpy() != true,
+            report["is_label_issue"].to_numpy(bool),
+        )
         rare = np.isin(true, pd.Series(true).value_counts().index[-3:]) & ~wrong
         result |= {
             "split_f1": f1_score(~report["confident"].to_numpy(bool), wrong),
-            "argmax_f1": f1_score((report["model_label"] != report["given_label"]).to_numpy(), wrong),
+            "argmax_f1": f1_score(
+                (report["model_label"] != report["given_label"]).to_numpy(), wrong
+            ),
             "model_accuracy": float((report["model_label"] == true).mean()),
             "rare_false_flags": float(flagged[rare].mean()),
             "sharpness": run.summary["verdict"]["sharpness"],

@@ -59,7 +59,11 @@ def audit(
         thorough=thorough,
     )
     read = partial(
-        read_source, root=root, path_column=path_column, label_column=label_column, observer=observer
+        read_source,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        observer=observer,
     )
     manifest = read(source)
     destination = Path(out).expanduser() if out else None

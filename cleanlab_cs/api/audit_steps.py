@@ -29,7 +29,7 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.embedding import Embedded, Embedder
 from cleanlab_cs.training.loop import Training
 from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.errors import CANDIDATES, Evidence, judge
+from cleanlab_cs.verdicts.errors import Evidence, candidate_count, judge
 from cleanlab_cs.verdicts.neighbours import Neighbours, nearest, unit_features
 from cleanlab_cs.verdicts.outliers import outlier_scores
 
@@ -121,7 +121,7 @@ def examine(data: Data, training: Training, observer: Observer) -> Findings:
     # The mistakes that people have put right are the best evidence of how labels go wrong.
     given = np.where((before >= 0) & (labels >= 0), before, labels)
     with observer.task("Judging labels", 1) as advance:
-        readout = read_out(training, given, CANDIDATES)
+        readout = read_out(training, given, candidate_count(len(given)))
         evidence = Evidence(
             unit=data.unit,
             neighbours=data.neighbours,
@@ -158,7 +158,9 @@ def test(
     rows = manifest.rows[manifest.present()]
     truth = data.numbered(rows["label"])
     if not (known := truth >= 0).any():
-        raise InputError(f"--test {manifest.source} has no readable image. Run nlclean check on it.")
+        raise InputError(
+            f"--test {manifest.source} has no readable image. Run nlclean check on it."
+        )
     inputs = stages.inputs_for(embedded, embedder.backbone, training.inputs.device, settings.train)
     alone, together = classify(training, inputs, len(rows))
     seen = rows["digest"][known].isin(data.rows["digest"].iloc[training.pool.numpy()]).sum()
@@ -192,6 +194,7 @@ def write(
         "format_version": run.FORMAT_VERSION,
         "source": str(manifest.source),
         "root": str(manifest.root),
+        "layout": "folders" if manifest.source.is_dir() else "manifest",
         "source_columns": source_columns,
         **summarise(report, data.classes, findings),
         "trained_on": {

@@ -62,7 +62,9 @@ def corrupt(
         pixels = _pixels(manifest, usable, observer)
         noisy = noises.instance_dependent(labels, len(names), rate, rng, pixels)
     else:
-        noisy = (noises.pair if noise == "pair" else noises.symmetric)(labels, len(names), rate, rng)
+        noisy = (noises.pair if noise == "pair" else noises.symmetric)(
+            labels, len(names), rate, rng
+        )
     rows.loc[usable, "label"] = names[noisy]
     write_manifest(manifest, file, observer)
     return Corrupted(file, len(labels), int((noisy != labels).sum()))

@@ -38,7 +38,9 @@ def export(
         "nlclean": __version__,
     }
     with observer.task("Exporting", 1) as advance:
-        classifier = load_classifier(run.folder / MODEL, settings["backbone"], settings["image_size"])
+        classifier = load_classifier(
+            run.folder / MODEL, settings["backbone"], settings["image_size"]
+        )
         export_onnx(classifier, settings["image_size"], metadata, file)
         advance(1)
     return file

@@ -43,7 +43,9 @@ def read_source(
         base = Path(root).expanduser().resolve() if root else source.parent.resolve()
         if not base.is_dir():
             raise InputError(f"--root {base} is not a folder. Give the folder of the images.")
-        manifest = read_csv_manifest(source, base, path_column, label_column, labelled, need_files, observer)
+        manifest = read_csv_manifest(
+            source, base, path_column, label_column, labelled, need_files, observer
+        )
     if labelled:
         classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, observer)

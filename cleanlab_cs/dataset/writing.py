@@ -29,7 +29,9 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
         table["split"] = rows["split"]
     for name in manifest.extra:
         free = name
-        while column_key(free) in map(column_key, table) or (free != name and free in manifest.extra):
+        while column_key(free) in map(column_key, table) or (
+            free != name and free in manifest.extra
+        ):
             free = f"source_{free}"
         table[free] = manifest.extra[name]
     write_for_programs(table, file, observer)

@@ -9,7 +9,9 @@ NOISES = ("idn", "symmetric", "pair")
 _RATE_DEVIATION = 0.1
 
 
-def symmetric(labels: np.ndarray, classes: int, rate: float, rng: np.random.Generator) -> np.ndarray:
+def symmetric(
+    labels: np.ndarray, classes: int, rate: float, rng: np.random.Generator
+) -> np.ndarray:
     """With probability `rate`, one of the other classes."""
     other = (labels + rng.integers(1, classes, len(labels))) % classes
     return np.where(rng.random(len(labels)) < rate, other, labels)

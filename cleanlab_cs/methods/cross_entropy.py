@@ -20,7 +20,9 @@ def plain_epoch(training: Training, learner: Learner, penalty: float) -> None:
 
     def losses(rows: Tensor) -> Losses:
         logits = learner.classifier(inputs.weak(rows))
-        terms = {"cross_entropy": F.cross_entropy(logits, send(training.labels[rows], logits.device))}
+        terms = {
+            "cross_entropy": F.cross_entropy(logits, send(training.labels[rows], logits.device))
+        }
         return terms | ({"confidence": penalty * negative_entropy(logits)} if penalty else {})
 
     steps = recipe.steps(len(training.pool))

@@ -48,7 +48,12 @@ def mixmatch_epoch(
     strong_view: bool,
 ) -> None:
     """One pass over the labelled set X, with the rest as the unlabelled set U."""
-    inputs, recipe, pool, classes = training.inputs, training.recipe, training.pool, training.classes
+    inputs, recipe, pool, classes = (
+        training.inputs,
+        training.recipe,
+        training.pool,
+        training.classes,
+    )
     device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
     confident = clean > recipe.threshold
     labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
@@ -113,4 +118,6 @@ def mixup(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor
     share = float(torch.distributions.Beta(alpha, alpha).sample())  # drawn on the host
     share = min(share, 1 - share)
     partner = send(torch.randperm(len(inputs)), inputs.device)
-    return inputs.lerp(inputs.index_select(0, partner), share), targets.lerp(targets[partner], share)
+    return inputs.lerp(inputs.index_select(0, partner), share), targets.lerp(
+        targets[partner], share
+    )

@@ -44,7 +44,9 @@ def read_out(training: Training, given: np.ndarray, width: int) -> Readout:
     mixtures = [fit_mixture(column) for column in losses[labelled].T]
     clean, floored = np.full(count, np.nan), np.zeros(count)
     clean[labelled] = np.mean([mixture.clean_probability for mixture in mixtures], axis=0)
-    floored[labelled] = np.mean([with_class_floor(m, labels[labelled], threshold) for m in mixtures], 0)
+    floored[labelled] = np.mean(
+        [with_class_floor(m, labels[labelled], threshold) for m in mixtures], 0
+    )
     return Readout(
         content=content,
         model_class=model_class,

@@ -29,5 +29,7 @@ def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
         classifier.trunk = trunk
         classifier.load_state_dict(state)
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"{file} is missing or damaged. Copy the run again, or audit again.") from error
+        raise InputError(
+            f"{file} is missing or damaged. Copy the run again, or audit again."
+        ) from error
     return classifier.eval()

@@ -36,7 +36,9 @@ def content_map(content: np.ndarray, colours: list[str], flagged: np.ndarray) ->
     points = content[:, :2]
     if len(np.unique(content, axis=0)) > 5:
         perplexity = min(30, (len(content) - 1) / 3)
-        points = TSNE(perplexity=perplexity, max_iter=300, angle=0.8, random_state=0).fit_transform(content)
+        points = TSNE(perplexity=perplexity, max_iter=300, angle=0.8, random_state=0).fit_transform(
+            content
+        )
     figure = Figure(figsize=(5.6, 3.8), layout="constrained")
     axes = figure.subplots()
     shades = np.array(colours)

@@ -29,7 +29,9 @@ def write_html_report(
     def cards(rows: pd.DataFrame) -> list[dict[str, Any]]:
         paths = [Path(summary["root"], name) for name in files["file"][rows.index]]
         pictures = in_threads(_thumbnail, paths)
-        return [row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)]
+        return [
+            row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)
+        ]
 
     issues = report[flagged(report)]
     outliers = report[report["outlier_score"] > summary["outlier_threshold"]]

@@ -94,7 +94,9 @@ def _scores(rows: pd.DataFrame, names: np.ndarray, findings: Findings) -> pd.Dat
         "model_label": names[findings.model_class],
         "embedding_row": pd.array(np.arange(len(rows)), "Int64"),
         "duplicate_group": duplicates.group_numbers(findings.original),
-        "is_leak": pd.array(duplicates.leaks(findings.original, rows["split"].to_numpy()), "boolean"),
+        "is_leak": pd.array(
+            duplicates.leaks(findings.original, rows["split"].to_numpy()), "boolean"
+        ),
         "outlier_score": findings.outlier_score,
         "alternative_label": np.where(judged | suggested, alternative, ""),
     }

@@ -12,7 +12,7 @@ class Recipe:
     """The defaults are those of the `frozen` depth. Symbols are the papers'."""
 
     warmup_epochs: int = 2
-    epochs: int = 10
+    epochs: int = 6
     least_steps: int = 20  # an epoch
     most_steps: int | None = 60
     batch_size: int = 128  # B

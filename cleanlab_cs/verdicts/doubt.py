@@ -16,7 +16,9 @@ def trust(scores: np.ndarray, predicted: np.ndarray, given: np.ndarray, classes:
     ours, theirs = (np.bincount(x, minlength=classes) / len(given) for x in (predicted, given))
     agreement = _above_chance((predicted == given).mean(), ours @ theirs)
     skill = _above_chance(softmax(scores, axis=1).max(1).mean(), ours @ ours)
-    return float(min(np.interp(agreement, (0.1, 0.3), (0, 1)), np.interp(skill, (0.45, 0.65), (0, 1))))
+    return float(
+        min(np.interp(agreement, (0.1, 0.3), (0, 1)), np.interp(skill, (0.45, 0.65), (0, 1)))
+    )
 
 
 def inseparable_pairs(predicted: np.ndarray, given: np.ndarray) -> list[tuple[int, int]]:

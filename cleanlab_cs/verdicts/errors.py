@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, logsumexp, softmax
 
 from cleanlab_cs.verdicts import doubt, sharpness
 from cleanlab_cs.verdicts.flips import Flips
 from cleanlab_cs.verdicts.neighbours import Neighbours
 from cleanlab_cs.verdicts.opinions import Panel, table
 
-CANDIDATES = 32
+_CANDIDATE_CELLS = 4_000_000
 _ROUNDS = 3
 _DISCRIMINANT, _KERNEL, _VOTE = 0.45, 0.25, 0.3
 _NETWORKS = 0.1  # small, since they alone have seen each image's own label
@@ -41,6 +41,11 @@ class Verdicts:
     inseparable: list[tuple[int, int]]
 
 
+def candidate_count(images: int) -> int:
+    """K: the more classes each image is judged between, the better, as far as memory allows."""
+    return int(np.clip(_CANDIDATE_CELLS // images, 24, 128))
+
+
 def judge(evidence: Evidence) -> Verdicts:
     given, candidates, classes = evidence.given, evidence.candidates, evidence.classes
     labelled = np.flatnonzero(given >= 0)
@@ -62,8 +67,9 @@ def judge(evidence: Evidence) -> Verdicts:
     predicted = _at(candidates, scores.argmax(1))
     trust = doubt.trust(scores[labelled], predicted[labelled], given[labelled], classes)
     inseparable = doubt.inseparable_pairs(predicted[labelled], given[labelled]) if trust else []
+    disagreements = _disagreements(evidence, predicted)[labelled]
     factor = sharpness.choose_sharpness(
-        sharpness.excess_doubt(scores[labelled], _disagreements(evidence, predicted)[labelled]),
+        sharpness.excess_doubt(scores[labelled], disagreements),
         sharpness.lookalike_share(scores[labelled], flips.candidates, flips.kept),
     )
     factor **= trust
@@ -71,11 +77,13 @@ def judge(evidence: Evidence) -> Verdicts:
     networks = _like(evidence.network_scores, scores)
     scores = (1 - _NETWORKS) * (scores + second_look) / 2 + _NETWORKS * networks
 
-    # With no label to weigh, only the part of the sharpening that corrects the fit applies.
-    chances = softmax(np.sqrt(factor) * scores, axis=1)
-    chances[labelled] = posterior(factor * scores)
+    posterior(factor * scores)
+    joint = factor * scores[labelled] + ruled_out + np.log(flips.likelihood)
     current = np.where(evidence.confirmed >= 0, evidence.confirmed, given)[:, None]
-    others = chances * (candidates != current)
+    # With no label to weigh, only the part of the sharpening that corrects the fit applies.
+    others = softmax(np.sqrt(factor) * scores.astype(float), axis=1)
+    softness = sharpness.softness(factor, disagreements.mean())
+    others[labelled] = _other_classes(joint, (candidates == current)[labelled], softness)
     others[labelled] *= _MUTED + (1 - _MUTED) * trust
     codes = [a * classes + b for pair in inseparable for a, b in (pair, pair[::-1])]
     others[np.isin(given[:, None] * classes + candidates, codes)] *= _MUTED
@@ -115,6 +123,13 @@ def _consulting(evidence: Evidence, labelled: np.ndarray) -> Callable[[np.ndarra
         )
 
     return consult
+
+
+def _other_classes(joint: np.ndarray, kept: np.ndarray, softness: float) -> np.ndarray:
+    """The probability of each class but the `kept` one. `softness` never changes a verdict."""
+    others = np.where(kept, -np.inf, joint)
+    error = expit((logsumexp(others, axis=1) - joint[kept]) / softness)
+    return error[:, None] * softmax(others / np.sqrt(softness), axis=1)
 
 
 def _disagreements(evidence: Evidence, predicted: np.ndarray) -> np.ndarray:

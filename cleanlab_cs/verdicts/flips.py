@@ -29,9 +29,10 @@ class Flips:
     def evidence(self, scores: np.ndarray) -> float:
         """The mean log-probability of the given labels."""
         # The given label is always a candidate, so leaving out the classes that are not would
-        # flatter vague scores. Each counts as the worst candidate does.
+        # flatter vague scores. Each counts as a poor candidate does.
         odds = np.exp(scores - scores.max(1, keepdims=True))
-        rest = (self.classes - scores.shape[1]) * odds.min(1)
+        left_out, poor = self.classes - scores.shape[1], scores.shape[1] // 4
+        rest = left_out * np.partition(odds, poor)[:, poor] if left_out else 0
         joint = (odds * self.likelihood).sum(1) + rest * self.overall / (self.classes - 1)
         return float(np.log(joint / (odds.sum(1) + rest)).mean())
 

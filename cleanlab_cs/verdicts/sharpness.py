@@ -53,6 +53,15 @@ def choose_sharpness(excess_doubt: float, lookalikes: float) -> float:
     return float(np.clip(excess_doubt * preference**belief, 1, SHARPEST))
 
 
+def softness(sharpness: float, overlap: float) -> float:
+    """What the final log-odds are divided by.
+
+    Sharpening moves the boundary to the right place, but is no new evidence, least of all where
+    the classes overlap.
+    """
+    return 1 + (sharpness - 1) * min(0.25 + 7 * overlap, 1.6)
+
+
 def excess_doubt(scores: np.ndarray, disagrees_with_neighbour: np.ndarray) -> float:
     """The errors that the scores expect of themselves, over what the classes' overlap explains.
 

@@ -58,7 +58,9 @@ def _flat(file: Path, row: dict[str, Any]) -> list[Answer]:
         try:
             choice = json.loads(choice)
         except ValueError as error:
-            raise InputError(f"{file}: the choice {choice!r} is cut short. Export again.") from error
+            raise InputError(
+                f"{file}: the choice {choice!r} is cut short. Export again."
+            ) from error
     choices = choice["choices"] if isinstance(choice, dict) else [choice]
     origin = _origin(file, row, row.get("annotator"))
     return [Answer(path, chosen(str(one)), origin) for one in choices if one not in (None, "")]

@@ -42,7 +42,9 @@ class Matcher:
     def as_reported(self, path: str, given: str) -> dict[str, str]:
         """An image's labels before any edit. `given` chooses where a path is listed twice."""
         found = [{k: v[row] for k, v in self._shown.items()} for row in self.rows(path)] or [{}]
-        return next((f for f in found if _loose(f.get("given_label", "")) == _loose(given)), found[0])
+        return next(
+            (f for f in found if _loose(f.get("given_label", "")) == _loose(given)), found[0]
+        )
 
     def settle(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Settled:
         by_row: dict[int, list[Answer]] = {}

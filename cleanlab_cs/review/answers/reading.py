@@ -15,7 +15,9 @@ Files = str | Path | Sequence[str | Path] | None
 
 
 def as_paths(files: Files) -> list[Path]:
-    return [Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files or [])]
+    return [
+        Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files or [])
+    ]
 
 
 def read_answers(file: Path, matcher: Matcher) -> list[Answer]:

@@ -67,7 +67,13 @@ def _meaning(word: str | None, cell: str, image: dict[str, str], origin: str) ->
 def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
     """The model's own suggestions are not people's answers."""
     return [
-        Answer(row["path"], row["newlabel"] or None, row.get("origin") or file.name, row.get("digest", ""), True)
+        Answer(
+            row["path"],
+            row["newlabel"] or None,
+            row.get("origin") or file.name,
+            row.get("digest", ""),
+            True,
+        )
         for row in rows.to_dict("records")
         if not row.get("origin", "").startswith(f"{MODEL_ORIGIN},")
     ]

@@ -1,0 +1,66 @@
+"""`handoff`: the suspects, as a labeling tool imports them."""
+
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from cleanlab_cs import atomic
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio
+from cleanlab_cs.review.handoff.label_studio_server import push
+from cleanlab_cs.review.report import flagged
+from cleanlab_cs.run import Run, open_run
+from cleanlab_cs.settings import require_choice, require_range
+
+_WRITERS = {"label-studio": label_studio.write, "cvat": cvat.write, "fiftyone": fiftyone.write}
+
+
+class HandedOff(NamedTuple):
+    images: int
+    steps: list[str]  # what to do next
+    project_url: str | None
+
+
+def handoff(
+    tool: str,
+    *,
+    out: str | Path,
+    run: Run | str | Path | None = None,
+    top: int | None = None,
+    root: str | Path | None = None,
+    url: str | None = None,
+    observer: Observer = LOG,
+) -> HandedOff:
+    """The flagged images, or the `top` most suspect, into the new folder `out`."""
+    tool, folder = tool.lower(), Path(out).expanduser()
+    require_choice("The tool", tool, tuple(_WRITERS))
+    require_range("--top", top, 1, 10**9)
+    if url and tool != "label-studio":
+        raise InputError(f"--url is for label-studio only. Leave it out for {tool}.")
+    run = open_run(run, root=root, observer=observer)
+    run.require_images()
+    judged = run.report[(run.report["status"] == "ok") & ~run.report["reviewed"]]
+    rows = judged.head(top) if top else judged[flagged(judged)]
+    if rows.empty:
+        raise InputError(
+            f"{run.folder} has no flagged label. Hand off the most suspect with --top 100."
+        )
+
+    project = None
+    with atomic.writing_folder(folder) as scratch:
+        steps = _WRITERS[tool](run, rows, scratch, folder, observer)
+        if url:
+            title, storage = (
+                f"nlclean {run.folder.resolve().name}",
+                label_studio.storage_folder(run, rows),
+            )
+            configuration = label_studio.configuration(run.labels)
+            project = push(url, title, configuration, storage, label_studio.tasks(run, rows))
+            steps = [f"Open {project}", steps[-1]]
+    answers = {"label-studio": "export.json", "cvat": "annotations.xml"}.get(
+        tool, folder / "answers.csv"
+    )
+    words = ["nlclean", "apply", answers, "--run", run.folder, "--out", "fixed.csv"]
+    words += ["--root", root] if root else []
+    return HandedOff(len(rows), [*steps, f"Run: {shlex.join(map(str, words))}"], project)

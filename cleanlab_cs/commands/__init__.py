@@ -1,0 +1,63 @@
+"""The command line: parse, call the API, print. The only place that knows a terminal."""
+
+import errno
+import sys
+from typing import Annotated
+
+import typer
+
+from cleanlab_cs import __version__
+from cleanlab_cs.commands import auditing, measuring, reviewing, shipping
+from cleanlab_cs.commands.terminal import fail
+from cleanlab_cs.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(auditing.check, auditing.audit, reviewing.review, reviewing.handoff, reviewing.apply),
+    *(shipping.export, shipping.predict, measuring.corrupt, measuring.score, auditing.cache),
+):
+    app.command()(command)
+
+_NO_ROOM = "Free some space, then repeat the command: finished work is kept."
+_ELSEWHERE = "Choose another place, or change its permissions."
+_FIXES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), _NO_ROOM),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), _ELSEWHERE),
+    **dict.fromkeys((errno.ENOTDIR, errno.EEXIST, errno.EISDIR), "Check the path."),
+    **dict.fromkeys((errno.ENOENT, errno.ENAMETOOLONG, errno.ELOOP), "Check the path."),
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"nlclean {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _nlclean(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find and fix wrong labels in image datasets. Start with: nlclean audit ./images"""
+
+
+def main() -> None:
+    """Exit status 2 is for the user to fix. Anything else that goes wrong is ours, and is 1."""
+    try:
+        app(prog_name="nlclean")
+    except InputError as error:
+        fail(str(error))
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in _FIXES:
+            raise
+        place = f"{error.filename}: " if error.filename else ""
+        fail(f"{place}{error.strerror}. {_FIXES[error.errno]}")
+        sys.exit(2)

@@ -1,0 +1,106 @@
+"""`review`, `handoff` and `apply`."""
+
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import cleanlab_cs
+from cleanlab_cs.commands.options import MovedRoot, RunFolder
+from cleanlab_cs.commands.terminal import Terminal, command, say
+from cleanlab_cs.errors import count
+
+_SHOWN = 10
+
+
+def review(
+    run: RunFolder = None,
+    root: MovedRoot = None,
+    port: Annotated[int, Option(help="0 takes any free port.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Decide on the suspects in your browser, one key each."""
+
+    def ready(url: str) -> None:
+        say(f"Reviewing at {url} (Ctrl-C stops; every decision is already saved).")
+        if not no_browser:
+            webbrowser.open(url)
+
+    cleanlab_cs.serve_review(run=run, root=root, port=port, on_ready=ready, observer=Terminal())
+    flags = [word for pair in (("--run", run), ("--root", root)) if pair[1] for word in pair]
+    say(f"\nNext: {command('apply', '--out', 'fixed.csv', *flags)}")
+
+
+def handoff(
+    tool: Annotated[str, Argument(help="label-studio, cvat or fiftyone.")],
+    out: Annotated[Path, Option(help="A new folder for what the tool imports.")],
+    run: RunFolder = None,
+    top: Annotated[int | None, Option(help="How many suspects. Default: all flagged.")] = None,
+    root: MovedRoot = None,
+    url: Annotated[
+        str | None,
+        Option(help="A Label Studio server to create the project on, with LABEL_STUDIO_API_KEY."),
+    ] = None,
+) -> None:
+    """Hand the suspects to a labeling tool."""
+    done = cleanlab_cs.handoff(
+        tool, out=out, run=run, top=top, root=root, url=url, observer=Terminal()
+    )
+    say(f"Wrote {count(done.images, 'image')} to {out}.\n")
+    for number, step in enumerate(done.steps, 1):
+        say(f"{number}. {step}")
+
+
+def apply(
+    out: Annotated[
+        Path, Option(help="A .csv manifest, or a new folder for a class-per-folder tree.")
+    ],
+    answers: Annotated[
+        list[Path] | None,
+        Argument(
+            help="Exports of Label Studio or CVAT, or an edited report. The review page's decisions always count."
+        ),
+    ] = None,
+    run: RunFolder = None,
+    root: MovedRoot = None,
+    accept_above: Annotated[
+        float | None, Option(help="Also take suggestions whose probability is above this.")
+    ] = None,
+    new_classes: Annotated[
+        bool, Option("--new-classes", help="Allow answers that name a class not yet in the data.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the changes, and write nothing.")
+    ] = False,
+) -> None:
+    """Write the corrected dataset. The originals are never touched."""
+    done = cleanlab_cs.apply(
+        answers,
+        out=out,
+        run=run,
+        root=root,
+        accept_above=accept_above,
+        new_classes=new_classes,
+        dry_run=dry_run,
+        observer=Terminal(),
+    )
+    dropped = int((done.changes["action"] == "drop").sum())
+    say(
+        f"{len(done.changes) - dropped:,} relabelled, {dropped:,} dropped, {done.confirmed:,} confirmed."
+    )
+    for row in done.changes.head(_SHOWN).itertuples():
+        say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
+    if len(done.changes) > _SHOWN:
+        say(f"  and {len(done.changes) - _SHOWN:,} more")
+    if len(done.conflicts):
+        say(
+            f"Answers conflict, so nothing changes, for {count(done.conflicts['path'].nunique(), 'image')}:"
+        )
+        for row in done.conflicts.head(_SHOWN).itertuples():
+            say(f"  {row.path}: {row.new_label or 'drop'} ({row.origin})")
+    say(
+        f"Wrote {', '.join(map(str, done.written))}."
+        if done.written
+        else "A dry run: nothing was written."
+    )

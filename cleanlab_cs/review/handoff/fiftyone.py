@@ -1,0 +1,26 @@
+"""FiftyOne: a `CSVDataset`, and a script that opens it and saves the answers."""
+
+import shlex
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+
+from cleanlab_cs.dataset.tables import write_for_programs
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.run import Run
+
+_COLUMNS = ["given_label", "predicted_label", "error_probability", "outlier_score", "split"]
+
+
+def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
+    table = rows[_COLUMNS].assign(nl_path=rows["path"])
+    table.insert(0, "filepath", [str(run.image(row)) for row in rows.index])
+    write_for_programs(table, folder / "labels.csv", observer)
+    script = files("cleanlab_cs.review.handoff").joinpath("open_in_fiftyone.py.txt").read_text()
+    (folder / "open_in_fiftyone.py").write_text(script, encoding="utf-8")
+    return [
+        f"Where FiftyOne is installed, run: {shlex.join(['python', str(shown / 'open_in_fiftyone.py')])}",
+        "Tag samples with accept, keep, drop or a class's name.",
+        f"Press Enter in that terminal. It saves the tags as {shown / 'answers.csv'}.",
+    ]

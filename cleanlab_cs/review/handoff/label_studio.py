@@ -1,0 +1,113 @@
+"""Label Studio: tasks that point at the images where they are, and a labeling configuration."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement
+
+import pandas as pd
+
+from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.review.answers.answer import DROP
+from cleanlab_cs.review.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
+from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
+from cleanlab_cs.run import Run
+
+_LISTED_CLASSES = 20  # more get a search box
+_RESERVED = {"image", "id", CONTROL, "annotations", "predictions", "data", "annotator", "question"}
+
+
+def storage_folder(run: Run, rows: pd.DataFrame) -> Path:
+    """The folder to serve. Label Studio wants its document root to lie above it."""
+    parents = {run.image(row).parent.resolve() for row in rows.index}
+    folder = next(
+        f for f in (run.root, *run.root.parents) if all(p.is_relative_to(f) for p in parents)
+    )
+    if folder != run.root:
+        folder = Path(os.path.commonpath(parents))
+    if folder == folder.parent:
+        raise InputError(
+            "The images share no folder but the disk's root, which Label Studio cannot serve. "
+            "Gather them under one folder, or hand off to cvat, which packs copies."
+        )
+    return folder
+
+
+def configuration(labels: list[str]) -> str:
+    require_xml_labels(labels)
+    if variables := [label for label in labels if label.startswith("$")]:
+        raise InputError(
+            f"Label Studio reads a class that starts with $ as a variable: {some(variables)}. "
+            "Rename it, or use nlclean review."
+        )
+    view = Element("View")
+    SubElement(view, "Text", name="question", value="$question")
+    SubElement(view, "Image", name="image", value="$image", zoom="true", maxWidth="600px")
+    if len(labels) > _LISTED_CLASSES:
+        SubElement(view, "Filter", name="filter", toName=CONTROL, minlength="1")
+    choices = SubElement(view, "Choices", name=CONTROL, toName="image", choice="single")
+    for label in [*labels, DROP]:
+        SubElement(choices, "Choice", value=label)
+    return serialised(view)
+
+
+def tasks(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """Suggestions are predictions: an imported annotation would come back as a person's answer."""
+    document_root = storage_folder(run, rows).parent
+    made = []
+    for row in rows.itertuples():
+        file = run.image(row.Index)
+        served = (file.parent.resolve() / file.name).relative_to(document_root).as_posix()
+        data = {
+            "image": f"/data/local-files/?d={quote(served)}",
+            KEY_FIELD: KEY_PREFIX + quote(row.path),
+            PATH_FIELD: row.path,
+            "question": f"Labelled: {row.given_label}. Suggested: {row.predicted_label}.",
+            "given_label": row.given_label,
+            "predicted_label": row.predicted_label,
+            "error_probability": round(row.error_probability, 4),
+        }
+        result = {"from_name": CONTROL, "to_name": "image", "type": "choices"}
+        prediction = {
+            "model_version": "nlclean",
+            "score": round(row.predicted_probability, 4),
+            "result": [result | {"value": {"choices": [row.predicted_label]}}],
+        }
+        made.append({"data": data, "predictions": [prediction]})
+    return made
+
+
+def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
+    made = tasks(run, rows)
+    (folder / "config.xml").write_text(configuration(run.labels), encoding="utf-8")
+    (folder / "tasks.json").write_text(json.dumps(made, indent=1), encoding="utf-8")
+    ours = pd.DataFrame([task["data"] for task in made], rows.index)
+    report = rows.drop(columns="decision").rename(
+        columns=lambda name: (
+            f"source_{name}" if name.lower() in _RESERVED or name.startswith("nl_") else name
+        )
+    )
+    table = pd.concat([ours[["image", KEY_FIELD, PATH_FIELD, "question"]], report], axis=1)
+    write_for_people(table, folder / "tasks.csv", observer)
+    storage = storage_folder(run, rows)
+    return [
+        start_step(storage),
+        f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",
+        f"Under Settings > Cloud Storage, add a Local files source at {storage}. Do not sync it.",
+        f"Import {shown / 'tasks.json'}, once. (tasks.csv has the same tasks, with nothing pre-filled.)",
+        "Label, then export as JSON, JSON-MIN or CSV.",
+    ]
+
+
+def start_step(storage: Path) -> str:
+    root = shlex.quote(str(storage.parent))
+    return (
+        "Start Label Studio so that it may serve the images:\n"
+        f"   LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root} "
+        "label-studio start --internal-host 127.0.0.1"
+    )
