@@ -69,7 +69,8 @@ def _decode_all(manifest: Manifest, observer: Observer) -> None:
 
 def _inspect(file: str) -> tuple[int | None, int | None, str | None, str, str]:
     try:
-        return (*decode(file, 64).info["stored_size"], file_digest(file), "", "")
+        width, height = decode(file, 64).info["stored_size"]
+        return width, height, file_digest(file), "", ""
     except UnreadableImage as error:
         return None, None, None, "unreadable" if os.path.exists(file) else "missing", str(error)
 

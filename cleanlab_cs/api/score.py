@@ -38,8 +38,9 @@ def score(
     known = true_labels.notna()
     if not known.any():
         raise InputError(
-            f"{manifest.source} names none of the run's images: it has {some(manifest.rows['path'], 1)}, "
-            f"and the run {some(judged['path'], 1)}. Pass the images' folder as --root."
+            f"{manifest.source} names none of the run's images: it has "
+            f"{some(manifest.rows['path'], 1)}, and the run {some(judged['path'], 1)}. "
+            "Pass the images' folder as --root."
         )
     if not true_labels.isin(run.classes).any():
         raise InputError(

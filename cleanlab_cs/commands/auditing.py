@@ -48,7 +48,8 @@ def check(
     splits = [name for name in images["split"].unique() if name]
     within = f", in splits {', '.join(splits)}" if splits else ""
     say(
-        f"{source}: {layout} of {count(len(images), 'image')} in {count(len(sizes), 'class', 'classes')}{within}.\n"
+        f"{source}: {layout} of {count(len(images), 'image')} in "
+        f"{count(len(sizes), 'class', 'classes')}{within}.\n"
     )
     _print_bars(sizes)
     if len(decoded := images.dropna(subset="width")):

@@ -58,9 +58,7 @@ def apply(
     ],
     answers: Annotated[
         list[Path] | None,
-        Argument(
-            help="Exports of Label Studio or CVAT, or an edited report. The review page's decisions always count."
-        ),
+        Argument(help="Exports or an edited report, beside the review page's own decisions."),
     ] = None,
     run: RunFolder = None,
     root: MovedRoot = None,
@@ -87,7 +85,8 @@ def apply(
     )
     dropped = int((done.changes["action"] == "drop").sum())
     say(
-        f"{len(done.changes) - dropped:,} relabelled, {dropped:,} dropped, {done.confirmed:,} confirmed."
+        f"{len(done.changes) - dropped:,} relabelled, {dropped:,} dropped, "
+        f"{done.confirmed:,} confirmed."
     )
     for row in done.changes.head(_SHOWN).itertuples():
         say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
@@ -95,7 +94,8 @@ def apply(
         say(f"  and {len(done.changes) - _SHOWN:,} more")
     if len(done.conflicts):
         say(
-            f"Answers conflict, so nothing changes, for {count(done.conflicts['path'].nunique(), 'image')}:"
+            "Answers conflict, so nothing changes, for "
+            f"{count(done.conflicts['path'].nunique(), 'image')}:"
         )
         for row in done.conflicts.head(_SHOWN).itertuples():
             say(f"  {row.path}: {row.new_label or 'drop'} ({row.origin})")

@@ -23,7 +23,8 @@ _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*
 class Manifest:
     """`rows` has `COLUMNS`: `path` as the user knows it, `file` as it opens under `root`.
 
-    An audit adds `digest`, `original_label` and `reviewed`. `extra` holds a CSV's other columns, row for row.
+    An audit adds `digest`, `original_label` and `reviewed`.
+    `extra` holds a CSV's other columns, row for row.
     """
 
     source: Path

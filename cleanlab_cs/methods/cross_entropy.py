@@ -10,12 +10,12 @@ from cleanlab_cs.training.loop import Training, shuffled_batches
 
 
 def cross_entropy(training: Training) -> None:
-    for _ in training.epochs():
+    for epoch in training.epochs():
         for learner in training.learners:
-            plain_epoch(training, learner, penalty=0)
+            plain_epoch(training, learner, epoch, penalty=0)
 
 
-def plain_epoch(training: Training, learner: Learner, penalty: float) -> None:
+def plain_epoch(training: Training, learner: Learner, epoch: int, penalty: float) -> None:
     inputs, recipe = training.inputs, training.recipe
 
     def losses(rows: Tensor) -> Losses:
@@ -25,5 +25,5 @@ def plain_epoch(training: Training, learner: Learner, penalty: float) -> None:
         }
         return terms | ({"confidence": penalty * negative_entropy(logits)} if penalty else {})
 
-    steps = recipe.steps(len(training.pool))
+    steps = recipe.steps(len(training.pool), epoch < recipe.warmup_epochs)
     training.fit(learner, shuffled_batches(training.pool, steps, recipe.batch_size), losses)

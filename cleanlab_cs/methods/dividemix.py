@@ -22,7 +22,7 @@ def dividemix(training: Training, strong_view: bool = False) -> None:
     for epoch in training.epochs():
         if epoch < training.recipe.warmup_epochs:
             for learner in training.learners:
-                plain_epoch(training, learner, training.recipe.confidence_penalty)
+                plain_epoch(training, learner, epoch, training.recipe.confidence_penalty)
         else:
             by_first, by_second = co_divide(training, first), co_divide(training, second)
             mixmatch_epoch(training, first, second, by_second, epoch, strong_view)

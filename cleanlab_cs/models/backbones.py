@@ -99,11 +99,11 @@ def build_backbone(name: str, size: int) -> Backbone:
 def _config(name: str) -> dict[str, Any]:
     try:
         if ":" not in name:
-            config = timm.models.get_pretrained_cfg(name, allow_unregistered=False)
-            return dict(config.to_dict())
+            registered: Any = timm.models.get_pretrained_cfg(name, allow_unregistered=False)
+            return dict(registered.to_dict())
         with torch.device("meta"):
-            config = dict(timm.create_model(name, pretrained=False).pretrained_cfg)
-        return config | {"file": name}
+            net: Any = timm.create_model(name, pretrained=False)
+        return dict(net.pretrained_cfg) | {"file": name}
     except Exception as error:
         close = difflib.get_close_matches(name, timm.list_pretrained(), 3, cutoff=0.5)
         hint = f"Did you mean {some(close)}?" if close else "Try resnet18.a1_in1k."

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -40,10 +41,10 @@ def autocast(device: torch.device) -> AbstractContextManager[object]:
     return torch.autocast("cuda", compute_dtype(device)) if device.type == "cuda" else nullcontext()
 
 
-def place(module: torch.nn.Module, device: torch.device) -> None:
+def place(module: Any, device: torch.device) -> None:
     module.to(device)
     if device.type == "cuda":
-        module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        module.to(memory_format=torch.channels_last)
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:

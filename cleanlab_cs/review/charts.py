@@ -41,9 +41,11 @@ def content_map(content: np.ndarray, colours: list[str], flagged: np.ndarray) ->
         )
     figure = Figure(figsize=(5.6, 3.8), layout="constrained")
     axes = figure.subplots()
-    shades = np.array(colours)
-    axes.scatter(*points[~flagged].T, c=shades[~flagged], s=9, linewidths=0, alpha=0.7)
-    axes.scatter(*points[flagged].T, c=shades[flagged], s=22, edgecolors="black", linewidths=0.7)
+    (x, y), shades = points.T, np.array(colours)
+    axes.scatter(x[~flagged], y[~flagged], c=shades[~flagged], s=9, linewidths=0, alpha=0.7)
+    axes.scatter(
+        x[flagged], y[flagged], c=shades[flagged], s=22, edgecolors="black", linewidths=0.7
+    )
     axes.set_axis_off()
     return _png(figure)
 

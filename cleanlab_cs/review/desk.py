@@ -1,4 +1,4 @@
-"""What the review page works from: a run's queues, neighbours and decisions. Rows are the report's."""
+"""Behind the review page: a run's queues, neighbours and decisions. Rows are the report's."""
 
 import threading
 from functools import lru_cache
@@ -50,7 +50,7 @@ class Desk:
     def queue(
         self, kind: str, given: int | None, suggested: int | None, split: str | None, most: int
     ) -> dict[str, Any]:
-        """The next open rows; those skipped come last. `suggested` keeps to one confusion's flags."""
+        """The next open rows, skipped ones last. `suggested` keeps to one confusion's flags."""
         rows = self.queues[kind]
         rows = rows[~self.decided[rows]]
         if given is not None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as serialise
+from torch import Tensor
 
 from cleanlab_cs import atomic
 from cleanlab_cs.training.learner import Learner
@@ -13,7 +14,7 @@ History = list[dict[str, float]]  # one entry for each finished epoch
 
 
 def save(file: Path, learners: list[Learner], history: History) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for number, learner in enumerate(learners):
         tensors |= {f"{number}/model/{k}": v for k, v in learner.state_dict().items()}
         for which, optimiser in enumerate(learner.optimisers):

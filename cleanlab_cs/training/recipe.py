@@ -14,6 +14,7 @@ class Recipe:
     warmup_epochs: int = 2
     epochs: int = 6
     least_steps: int = 20  # an epoch
+    least_warmup_steps: int = 20
     most_steps: int | None = 60
     batch_size: int = 128  # B
     rate: float = 0.002
@@ -36,9 +37,10 @@ class Recipe:
     refinement_weight: float = 1.0
     latent_size: int = 25  # d_z
 
-    def steps(self, images: int) -> int:
+    def steps(self, images: int, warming_up: bool = False) -> int:
         """For one pass over `images`, within the floor and the ceiling."""
-        steps = max(self.least_steps, -(-images // self.batch_size))
+        least = self.least_warmup_steps if warming_up else self.least_steps
+        steps = max(least, -(-images // self.batch_size))
         return min(steps, self.most_steps or steps)
 
 

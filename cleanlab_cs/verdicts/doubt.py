@@ -14,15 +14,15 @@ def trust(scores: np.ndarray, predicted: np.ndarray, given: np.ndarray, classes:
     themselves must be well above chance.
     """
     ours, theirs = (np.bincount(x, minlength=classes) / len(given) for x in (predicted, given))
-    agreement = _above_chance((predicted == given).mean(), ours @ theirs)
-    skill = _above_chance(softmax(scores, axis=1).max(1).mean(), ours @ ours)
+    agreement = _above_chance((predicted == given).mean(), float(ours @ theirs))
+    skill = _above_chance(softmax(scores, axis=1).max(1).mean(), float(ours @ ours))
     return float(
         min(np.interp(agreement, (0.1, 0.3), (0, 1)), np.interp(skill, (0.45, 0.65), (0, 1)))
     )
 
 
 def inseparable_pairs(predicted: np.ndarray, given: np.ndarray) -> list[tuple[int, int]]:
-    """Classes that are mixed up often, and where the picture hardly changes which label is given."""
+    """Classes that are often mixed up, and where the picture hardly sways the given label."""
     counts = pd.DataFrame({"predicted": predicted, "given": given}).value_counts().to_dict()
     sizes = np.bincount(given, minlength=predicted.max() + 1)
     pairs = []

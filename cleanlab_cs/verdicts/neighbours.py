@@ -1,6 +1,6 @@
 """The backbone's features as unit vectors, and each image's nearest others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -53,7 +53,7 @@ def _approximate(unit: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 
     # Cells of a fixed size keep the work for each image the same as the set grows.
     cells = len(unit) // 200
-    index = faiss.index_factory(unit.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(unit.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
     index.cp.max_points_per_centroid = 64
     index.train(unit)
     index.add(unit)

@@ -84,8 +84,8 @@ class Matcher:
             return alike[0]
         if alike:
             raise InputError(
-                f"{answer.origin}: {answer.label!r} could be any of the classes {some(alike)}, since "
-                "spreadsheets respell cells. Answer in nlclean review, or in a JSON export."
+                f"{answer.origin}: {answer.label!r} could be any of the classes {some(alike)}, "
+                "since spreadsheets respell cells. Answer in nlclean review, or in a JSON export."
             )
         if new_classes:
             return answer.label

@@ -58,7 +58,8 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     text = '<?xml version="1.0" encoding="utf-8"?>\n' + serialised(root)
     (folder / "annotations.xml").write_text(text, encoding="utf-8")
     return [
-        f"Create a task. Paste {shown / 'labels.json'} under Labels > Raw, and upload {shown / 'images.zip'}.",
+        f"Create a task. Paste {shown / 'labels.json'} under Labels > Raw, "
+        f"and upload {shown / 'images.zip'}.",
         f"Under Actions > Upload annotations, choose CVAT 1.1 and {shown / 'annotations.xml'}.",
         f"Change a wrong tag (its '{SUGGESTION}' is ours), or tick '{CHECKED}' on a right one.",
         "Export as 'CVAT for images 1.1', and unpack annotations.xml.",

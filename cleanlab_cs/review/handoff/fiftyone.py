@@ -19,8 +19,9 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     write_for_programs(table, folder / "labels.csv", observer)
     script = files("cleanlab_cs.review.handoff").joinpath("open_in_fiftyone.py.txt").read_text()
     (folder / "open_in_fiftyone.py").write_text(script, encoding="utf-8")
+    start = shlex.join(["python", str(shown / "open_in_fiftyone.py")])
     return [
-        f"Where FiftyOne is installed, run: {shlex.join(['python', str(shown / 'open_in_fiftyone.py')])}",
+        f"Where FiftyOne is installed, run: {start}",
         "Tag samples with accept, keep, drop or a class's name.",
         f"Press Enter in that terminal. It saves the tags as {shown / 'answers.csv'}.",
     ]

@@ -99,7 +99,7 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
         start_step(storage),
         f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",
         f"Under Settings > Cloud Storage, add a Local files source at {storage}. Do not sync it.",
-        f"Import {shown / 'tasks.json'}, once. (tasks.csv has the same tasks, with nothing pre-filled.)",
+        f"Import {shown / 'tasks.json'}, once; or tasks.csv, which pre-fills nothing.",
         "Label, then export as JSON, JSON-MIN or CSV.",
     ]
 
@@ -108,6 +108,7 @@ def start_step(storage: Path) -> str:
     root = shlex.quote(str(storage.parent))
     return (
         "Start Label Studio so that it may serve the images:\n"
-        f"   LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root} "
+        "   LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true "
+        f"LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root} "
         "label-studio start --internal-host 127.0.0.1"
     )

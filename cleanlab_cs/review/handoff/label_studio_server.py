@@ -87,6 +87,7 @@ def _answer(response: httpx.Response, field: str = "") -> Any:
         return response.json()[field] if field else None
     except (httpx.HTTPStatusError, ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{response.url} answered {response.status_code} ({' '.join(response.text[:200].split())}). "
+            f"{response.url} answered {response.status_code} "
+            f"({' '.join(response.text[:200].split())}). "
             "Check that --url is Label Studio's own address."
         ) from error

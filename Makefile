@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+WEIGHTS ?= local/dinov2-fp16.safetensors
+DATA ?= local/imagewoof
+
+.PHONY: install demo test lint gpu-check tools-check
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/nlclean audit sample_data/images
+	$(BIN)/nlclean score sample_data/truth.csv
+	$(BIN)/nlclean export model.onnx
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Installs nothing, so that it needs no network: it uses .venv if there is one, and else $(PYTHON).
+gpu-check: RUNNER = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+gpu-check:
+	$(RUNNER) -m pytest tests/test_cuda.py
+	HF_HUB_OFFLINE=1 $(RUNNER) -m benchmarks.gpu $(DATA) --weights $(WEIGHTS)
+
+# Each labeling tool gets an environment of its own, since their pins clash with ours.
+TOOLS ?= .venv-tools
+tools-check: install $(addprefix $(TOOLS)/,label-studio/installed datumaro/installed fiftyone/installed)
+	NLCLEAN_TOOLS=$(TOOLS) $(BIN)/python -m pytest -m tools
+
+$(TOOLS)/%/installed:
+	$(PYTHON) -m venv $(TOOLS)/$*
+	$(TOOLS)/$*/bin/python -m pip install --quiet $*
+	touch $@

@@ -1,0 +1,33 @@
+"""With real weights, which are downloaded once."""
+
+import pytest
+from making import CHECKOUT, read_csv, write_csv
+
+import cleanlab_cs
+
+SAMPLE = CHECKOUT / "sample_data"
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.mark.parametrize("method", ["cs-isolate-dm", "instancegm"])
+def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, cache, method):
+    run = cleanlab_cs.audit(SAMPLE / "images", method=method, out=tmp_path / "run", cache_dir=cache)
+    planted = {row["path"].removeprefix("images/") for row in read_csv(SAMPLE / "planted.csv")}
+    flagged = set(run.report.query("is_label_issue")["path"])
+    assert len(flagged & planted) >= 0.8 * len(planted)
+    assert len(flagged - planted) <= 5
+
+
+def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(tmp_path, cache):
+    rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/*"))[::3]]
+    source = write_csv(tmp_path / "m.csv", [("path", "label"), *rows])
+    flags = {"backbone": "resnet18.a1_in1k", "train": "finetune", "image_size": 64, "epochs": 1}
+    run = cleanlab_cs.audit(source, out=tmp_path / "run", cache_dir=cache, **flags)
+    predicted = cleanlab_cs.predict(cleanlab_cs.export(tmp_path / "m.onnx", run=run), source)
+    both = run.report.merge(predicted, on="path")
+    assert (both["label"] == both["model_label"]).mean() >= 0.97
+    assert (both["label"] == both["given_label"]).mean() >= 0.7

@@ -1,0 +1,130 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from making import Notices, picture, save, tree
+
+import cleanlab_cs
+from cleanlab_cs import InputError
+from cleanlab_cs.training import checkpoints
+
+KILLED_AT = """
+import os, sys
+import cleanlab_cs
+from contextlib import contextmanager
+
+class Killer:
+    def notice(self, text): pass
+
+    @contextmanager
+    def task(self, title, total):
+        yield lambda done: title == sys.argv[1] and os.kill(os.getpid(), 9)
+
+cleanlab_cs.audit(observer=Killer(), **eval(sys.argv[2]))
+"""
+
+
+class StopAt(Notices):
+    """Calls `then` after the first piece of a task."""
+
+    def __init__(self, title, then):
+        self.title, self.then = title, then
+
+    @contextmanager
+    def task(self, title, total):
+        yield lambda done: title == self.title and self.then()
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture
+def flags(tmp_path, tiny):
+    tree(tmp_path / "images", ("a", "b", "c"), each=40, wrong=3, first=1000)
+    return tiny | {"source": tmp_path / "images"}
+
+
+def report(run):
+    return (run.folder / "report.csv").read_bytes()
+
+
+def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
+    flags |= {"train": "finetune", "out": tmp_path / "killed"}
+    plain = repr({k: str(v) if isinstance(v, os.PathLike) else v for k, v in flags.items()})
+    for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
+        process = subprocess.run([sys.executable, "-c", KILLED_AT, task, plain], check=False)
+        assert process.returncode == -signal.SIGKILL
+        assert not (tmp_path / "killed/summary.json").exists()
+    resumed = cleanlab_cs.audit(**flags, observer=notices)
+    assert "Resuming" in notices
+    assert not list(resumed.folder.glob(".*"))
+    cold = flags | {"out": tmp_path / "whole", "cache_dir": tmp_path / "empty cache"}
+    assert report(resumed) == report(cleanlab_cs.audit(**cold))
+
+
+def test_ctrl_c_and_a_full_disk_lose_no_finished_work(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags |= {"method": "instancegm"}
+    save(picture(0, 7777), tmp_path / "images/a/new.png")
+    real_save, saved = checkpoints.save, []
+
+    def save_three(file, learners, history):
+        if len(saved) == 3:
+            saved.append("full")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        saved.append(len(history))
+        real_save(file, learners, history)
+
+    monkeypatch.setattr(checkpoints, "save", save_three)
+    with pytest.raises(KeyboardInterrupt):
+        cleanlab_cs.audit(**flags, observer=StopAt("Training", interrupt))
+    with pytest.raises(OSError, match="No space"):
+        cleanlab_cs.audit(**flags)
+    resumed = cleanlab_cs.audit(**flags)
+    assert saved == [1, 2, 3, "full", 4]
+    assert resumed.summary["embedding"]["computed"] == 0
+    assert len(list((tmp_path / "nlclean-runs").iterdir())) == 1
+
+    # Nor does the order in which the file system lists files matter.
+    backwards = SimpleNamespace(**vars(os) | {"scandir": lambda path: list(os.scandir(path))[::-1]})
+    monkeypatch.setattr("cleanlab_cs.dataset.folders.os", backwards)
+    assert report(resumed) == report(cleanlab_cs.audit(**flags))
+
+
+def test_changed_flags_or_images_are_named_and_not_mixed(flags, tmp_path):
+    flags |= {"out": tmp_path / "run", "method": "ce"}
+    with pytest.raises(KeyboardInterrupt):
+        cleanlab_cs.audit(**flags, observer=StopAt("Training", interrupt))
+    with pytest.raises(InputError, match="--seed changed"):
+        cleanlab_cs.audit(**flags, seed=1)
+    save(picture(0, 1), tmp_path / "images/a/a 1010.png")
+    with pytest.raises(InputError, match="the images or labels changed"):
+        cleanlab_cs.audit(**flags)
+    with pytest.raises(InputError, match="Repeat its audit command"):
+        cleanlab_cs.Run(tmp_path / "run")
+
+
+def test_two_audits_share_a_cache_but_not_a_run_folder(flags, tmp_path):
+    flags |= {"method": "ce"}
+    for number in range(70):
+        save(picture(0, 5000 + number), tmp_path / f"images/a/more {number}.png")
+    others = []
+
+    def meanwhile():
+        if not others:
+            with ThreadPoolExecutor(1) as pool:
+                for name in ("first", "second"):
+                    others.append(pool.submit(cleanlab_cs.audit, **flags, out=tmp_path / name))
+
+    first = cleanlab_cs.audit(
+        **flags, out=tmp_path / "first", observer=StopAt("Embedding", meanwhile)
+    )
+    assert "Another audit is working" in str(others[0].exception())
+    assert report(others[1].result()) == report(first)

@@ -1,0 +1,95 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from making import picture, save, tree
+
+from cleanlab_cs import InputError
+from cleanlab_cs.dataset.classes import settle_classes
+from cleanlab_cs.dataset.source import read_source
+
+NAMES = st.text(
+    st.characters(codec="utf-8", exclude_characters="/\0"), min_size=1, max_size=12
+).filter(lambda name: not name.startswith("."))
+
+
+def test_litter_is_never_a_class_or_an_image(tmp_path, notices):
+    tree(tmp_path)
+    for name in (".ipynb_checkpoints/a.png", "__MACOSX/cat/a.png", "cat/._x.png"):
+        save(picture(0, 0), tmp_path / name)
+    for name in (".DS_Store", "cat/Thumbs.db", "dog/notes.txt"):
+        (tmp_path / name).write_text("x")
+    rows = read_source(tmp_path, observer=notices).rows
+    assert (len(rows), set(rows["label"])) == (12, {"cat", "dog"})
+    assert len(notices) == 1
+    assert "Skipped 6 entries" in notices
+
+
+def test_empty_nested_and_looping_folders(tmp_path, notices):
+    tree(tmp_path)
+    (tmp_path / "bird").mkdir()
+    save(picture(0, 9), tmp_path / "cat/indoor/2020/a.png")
+    (tmp_path / "dog/again").symlink_to(tmp_path)
+    rows = read_source(tmp_path, observer=notices).rows.set_index("path")
+    assert len(rows) == 13
+    assert rows["label"]["cat/indoor/2020/a.png"] == "cat"
+    assert "No images in 'bird'" in notices
+    assert "loop" in notices
+
+
+@pytest.mark.parametrize("splits", [("train", "val", "test"), ("Training", "Testing")])
+def test_splits_share_their_classes_by_name(tmp_path, notices, splits):
+    tree(tmp_path / splits[0], ("ant", "cat", "dog"))
+    for split in splits[1:]:
+        tree(tmp_path / split, ("dog",))
+    manifest = read_source(tmp_path, observer=notices)
+    assert set(manifest.rows["split"]) == set(splits)
+    assert settle_classes(manifest) == ["ant", "cat", "dog"]
+    assert "Splits:" in notices
+
+
+def test_a_train_among_vehicles_is_a_class(tmp_path):
+    tree(tmp_path, ("bus", "train"))
+    rows = read_source(tmp_path).rows
+    assert (set(rows["label"]), set(rows["split"])) == ({"bus", "train"}, {""})
+
+
+@pytest.mark.parametrize("names", [("1", "10", "2", "007"), ("NA", "None", "null", "nan")])
+def test_class_names_are_text(tmp_path, names):
+    tree(tmp_path, names)
+    assert settle_classes(read_source(tmp_path)) == sorted(names)
+
+
+def test_a_tiny_class_is_not_judged(tmp_path):
+    tree(tmp_path)
+    tree(tmp_path, ("owl",), each=4)
+    manifest = read_source(tmp_path)
+    assert settle_classes(manifest) == ["cat", "dog"]
+    assert set(manifest.rows.query("label == 'owl'")["status"]) == {"too_few"}
+
+
+@pytest.mark.parametrize(
+    ("classes", "cause"),
+    [(("cat",), "only one class"), ((), "no images"), ((".",), "no class folders")],
+)
+def test_a_wrong_layout_names_its_cause_and_the_right_one(tmp_path, classes, cause):
+    for name in classes:
+        for number in range(6):
+            save(picture(0, number), tmp_path / name / f"{number}.png")
+    with pytest.raises(InputError, match=f"{cause}.*one folder for each class"):
+        settle_classes(read_source(tmp_path))
+
+
+@given(st.sets(st.tuples(NAMES, NAMES), min_size=1, max_size=6))
+def test_any_names_come_back_as_they_are_and_in_order(pairs):
+    pairs = {("class " + label, name + ".png") for label, name in pairs}
+    with tempfile.TemporaryDirectory() as root:
+        for label, name in pairs:
+            Path(root, label).mkdir(exist_ok=True)
+            Path(root, label, name).touch()
+        rows = read_source(root).rows
+    assert list(zip(rows["label"], rows["path"], strict=True)) == [
+        (label, f"{label}/{name}") for label, name in sorted(pairs)
+    ]

@@ -1,0 +1,100 @@
+"""Datasets and processes that the tests make for themselves."""
+
+import csv
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+CHECKOUT = Path(__file__).parents[1]
+COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (235, 220, 50), (40, 220, 220)]
+AWKWARD_CLASSES = ["<script>", "a&b", "007", "é + #1"]
+
+
+def picture(kind, seed, size=48):
+    """Blobs of the class's colour on a speckled ground: no two are near copies."""
+    rng = np.random.default_rng([kind, seed])
+    ground = rng.integers(0, 90, (6, 6, 3)) + np.array(COLOURS[kind]) // 2
+    image = Image.fromarray(ground.astype(np.uint8)).resize((size, size), Image.Resampling.BICUBIC)
+    for x, y in rng.uniform(0, 0.7 * size, (4, 2)):
+        ImageDraw.Draw(image).ellipse((x, y, x + size / 3, y + size / 3), COLOURS[kind])
+    return image
+
+
+def save(image, file, **options):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    image.save(file, **options)
+    return file
+
+
+def tree(root, classes=("cat", "dog"), each=6, wrong=0, first=0):
+    """A class-per-folder tree. The first `wrong` of each class lie in the next class's folder.
+
+    Returns each misplaced path's true class.
+    """
+    misplaced = {}
+    for kind, name in enumerate(classes):
+        for number in range(first, first + each):
+            is_wrong = number - first < wrong
+            folder = classes[(kind + is_wrong) % len(classes)]
+            path = f"{folder}/{name} {number}.png"
+            save(picture(kind, number), root / path)
+            if is_wrong:
+                misplaced[path] = name
+    return misplaced
+
+
+def write_csv(file, rows, **dialect):
+    with file.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream, **dialect).writerows(rows)
+    return file
+
+
+def read_csv(file):
+    with file.open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def command(*words):
+    return [sys.executable, str(CHECKOUT / "cli.py"), *map(str, words)]
+
+
+def nlclean(*words, **options):
+    return subprocess.run(command(*words), capture_output=True, text=True, check=False, **options)
+
+
+def flags(options):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+@contextmanager
+def reviewing(run, port=0):
+    """The review server's process and address."""
+    words = command("review", "--run", run, "--no-browser", "--port", port)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=os.environ) as server:
+        try:
+            yield server, server.stdout.readline().split()[2]
+        finally:
+            server.kill()
+
+
+class Notices(list):
+    """An observer that keeps what it is told."""
+
+    def notice(self, text):
+        self.append(text)
+
+    @contextmanager
+    def task(self, title, total):
+        yield lambda done: None
+
+    def __contains__(self, words):
+        return any(words in text for text in self)

@@ -1,0 +1,177 @@
+from math import e, log
+
+import pytest
+import torch
+import toy
+from making import picture, save
+from torch import nn
+
+from cleanlab_cs.methods import dividemix
+from cleanlab_cs.methods.cross_entropy import plain_epoch
+from cleanlab_cs.methods.table import TABLE
+from cleanlab_cs.models.backbones import build_backbone
+from cleanlab_cs.settings import METHODS
+from cleanlab_cs.training.inputs import ImageInputs, Sample
+from cleanlab_cs.training.learner import Lesson
+
+MIXMATCH = {"labelled", "unlabelled", "prior"}
+TERMS = {
+    "cs-isolate-dm": MIXMATCH | {"reconstruction", "content_kl", "style_kl", "refinement"},
+    "instancegm": MIXMATCH | {"reconstruction", "noisy_label", "label_kl", "latent_kl"},
+    "dividemix": MIXMATCH,
+    "ce": {"cross_entropy"},
+}
+HALF_CLEAN = (torch.arange(toy.IMAGES) % 2).float()
+
+
+def trained(method, folder, **changes):
+    training = toy.training(method, folder, **changes)
+    TABLE[method].select(training)
+    return training
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_method_learns_the_truth_with_all_its_terms(tmp_path, method):
+    training = trained(method, tmp_path)
+    _, logits = next(training.read(training.learners[0], training.pool))
+    assert (logits.argmax(1) == toy.TRUTH).float().mean() > 0.95
+    assert set(training.history[-1]) == TERMS[method]
+    if "reconstruction" in TERMS[method]:
+        first, *_, last = (epoch["reconstruction"] for epoch in training.history[2:])
+        assert last < first - 0.1 * abs(first)
+
+
+@pytest.mark.parametrize("method", METHODS[:3])
+def test_every_term_reaches_the_weights(tmp_path, method):
+    training = toy.training(method, tmp_path, epochs=8)
+    learner, peer = training.learners
+    reached = {}
+
+    def fit(_, batches, losses):
+        for name, loss in losses(list(batches)[-1]).items():
+            learner.zero_grad()
+            loss.backward(retain_graph=True)
+            reached[name] = {
+                n for n, p in learner.named_parameters() if p.grad is not None and p.grad.any()
+            }
+
+    training.fit = fit
+    dividemix.mixmatch_epoch(training, learner, peer, HALF_CLEAN, 3, strong_view=True)
+    assert set(reached) == TERMS[method]
+    assert all(
+        "classifier.content.weight" in names
+        for term, names in reached.items()
+        if term != "style_kl"
+    )
+    assert set().union(*reached.values()) >= {
+        n for n, _ in learner.named_parameters() if "weight" in n
+    }
+
+
+def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
+    training, seen = toy.training("dividemix", tmp_path, warmup_epochs=0, epochs=1), []
+    monkeypatch.setattr(dividemix, "co_divide", lambda _, learner: learner)
+    monkeypatch.setattr(dividemix, "mixmatch_epoch", lambda _, *rest: seen.append(rest[:3]))
+    dividemix.dividemix(training)
+    first, second = training.learners
+    assert seen == [(first, second, second), (second, first, first)]
+
+
+def test_cs_isolate_keeps_style_out_of_the_content_factor(tmp_path):
+    def style_share(**weights):
+        classifier = trained("cs-isolate-dm", tmp_path, epochs=8, **weights).learners[0].classifier
+        unseen = [toy.styled(torch.full((toy.IMAGES,), style)) for style in range(500, 520)]
+        content = torch.stack(
+            [classifier.content(classifier.features(toy.features(v))) for v in unseen]
+        )
+        return content.var(0).mean() / content.mean(0).var(0).mean()
+
+    assert style_share() < 0.95 * style_share(elbo_weight=0, refinement_weight=0)
+
+
+def constant(layer, value):
+    layer = layer[-1] if isinstance(layer, nn.Sequential) else layer
+    nn.init.zeros_(layer.weight)
+    nn.init.constant_(layer.bias, value)
+
+
+def on_grey_images(training, level):
+    class Grey:
+        def sample(self, pool, count, size, styled):
+            pixels = torch.full((count, 3, size, size), level)
+            return Sample(pool[:count], pool[:count], torch.rand(count, 48), pixels)
+
+    everyone = torch.ones(toy.IMAGES, dtype=torch.bool)
+    lesson = Lesson(
+        inputs=Grey(),
+        recipe=training.recipe,
+        pool=training.pool,
+        labels=toy.TRUTH,
+        confident=everyone,
+        progress=70 / 300,
+    )
+    return {k: v.item() for k, v in training.learners[0].generative_losses(lesson).items()}
+
+
+def test_cs_isolates_terms_by_hand(tmp_path):
+    training = toy.training("cs-isolate-dm", tmp_path)
+    term, classifier = training.learners[0].term, training.learners[0].classifier
+    for layer, value in (
+        *((classifier.content, 3), (term.content_log_variance, 0), (term.content_prior, 1)),
+        *((term.style_mean, 1), (term.style_log_variance, 1), (term.style_prior, 0)),
+        *((term.decoder, 3), (classifier.head, 0)),
+    ):
+        constant(layer, value)
+    # A grey of 0.67 is 1 when standardised, and both factors have 32 dimensions.
+    assert on_grey_images(training, 0.67) == pytest.approx(
+        {
+            "reconstruction": 0.001 * (3 - 1) ** 2,
+            "content_kl": 0.001 * 16 * (3 - 1) ** 2,
+            "style_kl": 0.001 * 16 * (e + 1 - 1 - 1),
+            "refinement": 0.5 * log(3),
+        },
+        rel=1e-4,
+    )
+
+
+def test_instancegms_terms_by_hand(tmp_path):
+    training = toy.training("instancegm", tmp_path)
+    term, head = training.learners[0].term, training.learners[0].classifier.head
+    for layer, value in (
+        (term.latent_mean, 2),
+        (term.latent_log_variance, 0),
+        (term.decoder, 1),
+        (term.noisy_head, 0),
+        (head, 0),
+    ):
+        constant(layer, value)
+    head[-1].bias.data[0] = log(2)  # q = (1/2, 1/4, 1/4)
+    assert on_grey_images(training, 0.25) == pytest.approx(
+        {
+            "reconstruction": log(e - 1) - 0.25,
+            "noisy_label": log(3),
+            "label_kl": 1e-5 * (log(3) - 1.5 * log(2)),
+            "latent_kl": 0.0768 * 25 * 2**2 / 2,
+        },
+        rel=1e-4,
+    )
+
+
+@pytest.mark.parametrize("depth", ["frozen", "finetune"])
+@pytest.mark.parametrize("method", METHODS[:2])
+def test_a_step_never_waits_for_the_device(tmp_path, method, depth):
+    """The meta device has no values, so reading one back fails."""
+    training = toy.training(method, tmp_path, "meta", most_steps=1)
+    if depth == "finetune":
+        file = str(save(picture(0, 0), tmp_path / "a.png"))
+        training.inputs = ImageInputs([file] * toy.IMAGES, 32, torch.device("meta"))
+        for learner in training.learners:
+            learner.classifier.trunk = nn.Sequential(
+                backbone := build_backbone("test_resnet", 32), nn.Linear(backbone.width, 48)
+            ).to("meta")
+    learner, peer = training.learners
+    plain_epoch(training, learner, 0, penalty=1)
+    dividemix.mixmatch_epoch(training, learner, peer, HALF_CLEAN, 3, strong_view=True)
+    assert all(optimiser.state for optimiser in learner.optimisers)
+    with pytest.raises(RuntimeError):
+        learner.classifier.content.bias.sum().item()

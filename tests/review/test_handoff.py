@@ -1,0 +1,102 @@
+import json
+import threading
+import zipfile
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import flask
+import pytest
+from making import read_csv
+from werkzeug.serving import make_server
+
+import cleanlab_cs
+from cleanlab_cs import InputError
+from cleanlab_cs.review.answers.answer import DROP
+
+
+def test_label_studio_gets_tasks_that_lead_to_the_images(run, audited, tmp_path):
+    done = cleanlab_cs.handoff("label-studio", run=run, out=tmp_path / "out")
+    tasks = json.loads((tmp_path / "out/tasks.json").read_text())
+    choices = ElementTree.parse(tmp_path / "out/config.xml").iter("Choice")
+    assert [choice.get("value") for choice in choices] == [*run.labels, DROP]
+    assert f"DOCUMENT_ROOT={audited.images.parent} " in done.steps[0]
+    assert [row["image"] for row in read_csv(tmp_path / "out/tasks.csv")] == [
+        t["data"]["image"] for t in tasks
+    ]
+    suggested = {}
+    for task in tasks:
+        query = task["data"]["image"].removeprefix("/data/local-files/?d=")
+        assert not set(query) & set("+#&< ")
+        assert audited.images.parent / unquote(query) == audited.images / task["data"]["nl_path"]
+        assert "annotations" not in task
+        (suggested[task["data"]["nl_path"]],) = task["predictions"][0]["result"][0]["value"][
+            "choices"
+        ]
+    assert suggested == audited.misplaced
+
+
+def test_cvat_counts_only_what_a_person_touched(run, tmp_path):
+    cleanlab_cs.handoff("cvat", run=run, out=tmp_path / "out", top=20)
+    file = tmp_path / "out/annotations.xml"
+    document = ElementTree.parse(file)
+    images = document.findall("image")
+    assert [image.get("name") for image in images] == sorted(
+        zipfile.ZipFile(tmp_path / "out/images.zip").namelist()
+    )
+    assert [image.get("id") for image in images] == [str(n) for n in range(20)]
+    tags = [image.find("tag") for image in images]
+    tags[0].set("label", tags[0].findtext("attribute[@name='suggestion']"))
+    tags[1].find("attribute[@name='checked']").text = "true"
+    images[2].remove(tags[2])
+    ElementTree.SubElement(images[3], "tag", label="rare")
+    tags[4].set("label", DROP)
+    document.write(file)
+    done, report = cleanlab_cs.apply(file, run=run, out=tmp_path / "f.csv"), run.report
+    assert done.changes[["path", "new_label"]].to_numpy().tolist() == [
+        [report["path"][0], report["predicted_label"][0]],
+        [report["path"][4], ""],
+    ]
+    assert (done.confirmed, set(done.conflicts["path"])) == (1, {report["path"][3]})
+
+
+def test_fiftyone_gets_absolute_paths_and_no_byte_order_mark(run, tmp_path):
+    cleanlab_cs.handoff("fiftyone", run=run, out=tmp_path / "out")
+    rows = read_csv(tmp_path / "out/labels.csv")
+    assert [Path(row["filepath"]) for row in rows] == [run.image(row) for row in range(12)]
+
+
+@pytest.fixture
+def studio():
+    """A stand-in for the API's refusals. `make tools-check` runs against the real server."""
+    app, calls = flask.Flask("studio"), []
+
+    @app.route("/<path:path>", methods=["GET", "POST", "DELETE"])
+    def answer(path):
+        calls.append(f"{flask.request.method} {path}")
+        if flask.request.headers.get("Authorization") != "Token right":
+            return {}, 401
+        return ({}, 403) if path.startswith("data/") else ({"id": 7}, 201)
+
+    server = make_server("127.0.0.1", 0, app)
+    threading.Thread(target=server.serve_forever).start()
+    yield f"http://127.0.0.1:{server.server_port}", calls
+    server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("token", "cause", "last_call"),
+    [
+        ("", "needs your Label Studio token", []),
+        ("wrong", "refused the token", ["POST api/projects/"]),
+        ("right", "cannot serve the images", ["DELETE api/projects/7/"]),
+    ],
+)
+def test_a_push_that_fails_says_why_and_leaves_nothing(
+    run, tmp_path, studio, monkeypatch, token, cause, last_call
+):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+    with pytest.raises(InputError, match=cause):
+        cleanlab_cs.handoff("label-studio", run=run, out=tmp_path / "out", url=studio[0])
+    assert studio[1][-1:] == last_call
+    assert not (tmp_path / "out").exists()

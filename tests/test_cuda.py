@@ -1,0 +1,44 @@
+import pytest
+import torch
+import toy
+from making import tree
+
+import cleanlab_cs
+from cleanlab_cs.methods.dividemix import mixmatch_epoch
+from cleanlab_cs.settings import METHODS
+
+pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+
+
+@pytest.mark.parametrize("depth", ["frozen", "finetune"])
+@pytest.mark.parametrize("method", METHODS)
+def test_an_audit_on_the_gpu_exports_what_it_reports(tmp_path, tiny, method, depth):
+    misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=40, wrong=3)
+    flags = tiny | {"device": "auto", "method": method, "train": depth}
+    run = cleanlab_cs.audit(tmp_path / "images", out=tmp_path / "run", **flags)
+    assert run.summary["embedding"]["precision"] in ("cuda-bfloat16", "cuda-float16")
+    assert set(run.report.query("is_label_issue")["path"]) == set(misplaced)
+    predicted = cleanlab_cs.predict(
+        cleanlab_cs.export(tmp_path / "m.onnx", run=run), tmp_path / "images"
+    )
+    both = run.report.merge(predicted, on="path")
+    assert (both["label"] == both["model_label"]).mean() >= 0.97
+
+
+@pytest.mark.parametrize("method", METHODS[:2])
+def test_no_step_synchronises(tmp_path, method):
+    training = toy.training(method, tmp_path, "cuda")
+    real_fit = training.fit
+
+    def strict_fit(*arguments):
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            real_fit(*arguments)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    clean = (torch.arange(toy.IMAGES) % 2).float()
+    mixmatch_epoch(training, *training.learners, clean, 3, strong_view=True)  # first-call set-up
+    training.fit = strict_fit
+    mixmatch_epoch(training, *training.learners, clean, 3, strong_view=True)
+    assert all(o.defaults["fused"] and o.state for o in training.learners[0].optimisers)

@@ -1,0 +1,59 @@
+"""A small training problem, built straight from arrays."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from making import picture
+
+from cleanlab_cs.methods.table import TABLE
+from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.training import augment
+from cleanlab_cs.training.inputs import CachedInputs
+from cleanlab_cs.training.learner import Learner
+from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.recipe import Recipe
+
+IMAGES, CLASSES = 120, 3
+TRUTH = torch.arange(IMAGES) % CLASSES
+PIXELS = (
+    torch.tensor(np.stack([picture(n % CLASSES, n, 32) for n in range(IMAGES)])).permute(0, 3, 1, 2)
+    / 255
+)
+
+
+def features(images):
+    return torch.nn.functional.avg_pool2d(images, 8).flatten(1)
+
+
+def styled(styles):
+    return augment.apply_style(PIXELS, augment.style_bank()[styles])
+
+
+def training(method, folder, device="cpu", **changes):
+    """A third of the labels are wrong."""
+    torch.manual_seed(0)
+    device, styles = torch.device(device), 1 + torch.arange(IMAGES)
+    views = torch.cat([PIXELS, styled(styles)])
+    pairs = np.stack([np.arange(IMAGES), styles], axis=1)
+    inputs = CachedInputs(features(views).numpy(), (views * 255).byte().numpy(), pairs, device)
+    recipe = replace(Recipe(batch_size=32, epochs=4, least_steps=8), **changes)
+    term, centre = TABLE[method].term, features(PIXELS).mean(0)
+    classifiers = [
+        Classifier(centre, CLASSES, recipe.content_size, recipe.dropout) for _ in range(2)
+    ]
+    rows = torch.arange(IMAGES)
+    return Training(
+        inputs=inputs,
+        labels=torch.where(rows < 40, (TRUTH + 1 + rows // 3 % 2) % CLASSES, TRUTH),
+        trusted=torch.zeros(IMAGES, dtype=torch.bool),
+        pool=rows,
+        classes=CLASSES,
+        learners=[
+            Learner(c, term and term(recipe, 48, CLASSES, IMAGES), recipe, device)
+            for c in classifiers
+        ],
+        recipe=recipe,
+        seed=0,
+        checkpoint=folder / "checkpoint.safetensors",
+    )

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cleanlab_cs.evaluation import noise
+from cleanlab_cs.evaluation.scoring import calibration_error, f1_score
+from cleanlab_cs.verdicts import neighbours
+from cleanlab_cs.verdicts.errors import Evidence, judge
+from cleanlab_cs.verdicts.flips import Flips
+from cleanlab_cs.verdicts.neighbours import nearest, unit_features
+
+
+def clusters(classes=5, each=150, apart=0.9):
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(classes), each)
+    points = apart * rng.normal(size=(classes, 32))[truth] + rng.normal(size=(len(truth), 32))
+    return points.astype(np.float32), truth, rng
+
+
+def verdicts(points, labels, original=None, confirmed=None, width=None):
+    """The networks' part is played by the distance to each label's mean."""
+    unit, classes = unit_features(points), labels.max() + 1
+    scores = 10 * unit @ np.stack([unit[labels == c].mean(0) for c in range(classes)]).T
+    candidates = np.argsort(-scores - 99 * (np.arange(classes) == labels[:, None]))[:, :width]
+    evidence = Evidence(
+        unit=unit,
+        neighbours=nearest(unit, 20),
+        original=np.arange(len(unit)) if original is None else original,
+        given=labels,
+        confirmed=np.full(len(unit), -1) if confirmed is None else confirmed,
+        candidates=candidates,
+        network_scores=np.take_along_axis(scores, candidates, 1),
+        classes=classes,
+    )
+    return judge(evidence)
+
+
+@pytest.mark.parametrize(
+    ("flip", "rate"), [(noise.symmetric, 0.03), (noise.symmetric, 0.4), (noise.pair, 0.3)]
+)
+def test_random_errors_are_found_corrected_and_counted(flip, rate):
+    points, truth, rng = clusters()
+    labels = flip(truth, 5, rate, rng)
+    found, wrong = verdicts(points, labels), labels != truth
+    assert f1_score(found.error_probability > 0.5, wrong) > 0.95
+    assert (found.alternative == truth)[wrong].mean() > 0.97
+    assert calibration_error(found.error_probability, wrong) < 0.02
+    assert (found.trust, found.inseparable) == (1, [])
+
+
+def test_many_classes_need_only_a_few_candidates():
+    points, truth, rng = clusters(classes=60, each=25, apart=1.3)
+    labels = noise.symmetric(truth, 60, 0.2, rng)
+    assert (
+        f1_score(verdicts(points, labels, width=12).error_probability > 0.5, labels != truth) > 0.95
+    )
+
+
+def test_clean_labels_are_left_alone_even_where_classes_overlap():
+    points, truth, _ = clusters(apart=0.5)
+    assert (verdicts(points, truth).error_probability > 0.5).mean() < 0.01
+
+
+def test_shuffled_labels_get_doubt_and_no_flags():
+    points, truth, rng = clusters()
+    found = verdicts(points, rng.permutation(truth))
+    assert found.trust == 0
+    assert found.error_probability.max() < 0.5
+
+
+def test_one_class_under_two_names_is_named_and_not_flagged():
+    points, labels, _ = clusters()
+    labels[:150:2] = 5
+    found = verdicts(points, labels)
+    assert found.inseparable == [(0, 5)]
+    assert (found.error_probability > 0.5).sum() <= 2
+
+
+def test_copies_do_not_vouch_for_each_other():
+    points, labels, _ = clusters(each=40)
+    labels[0] = 1
+    rows = np.r_[np.arange(len(points)), np.zeros(15, int)]
+    assert (
+        verdicts(points[rows], labels[rows], original=rows).error_probability[rows == 0].min() > 0.5
+    )
+    assert verdicts(points[rows], labels[rows]).error_probability[0] < 0.5
+
+
+def test_a_confirmed_label_stands_and_an_unlabelled_image_gets_a_class():
+    points, labels, _ = clusters()
+    confirmed = np.full(len(labels), -1)
+    labels[:3], confirmed[0] = (1, 1, -1), 1
+    found = verdicts(points, labels, confirmed=confirmed)
+    assert found.error_probability[0] == 0
+    assert found.error_probability[1] > 0.5
+    assert np.isnan(found.error_probability[2])
+    assert found.alternative[2] == 0
+
+
+def test_bayes_rule_by_hand():
+    flips = Flips(np.array([[0, 1, 2]]), np.array([0]), 3)  # it starts from 90% kept, 5% each other
+    posterior = flips.posterior(np.log([[0.1, 0.8, 0.1]]))
+    assert posterior[0].tolist() == pytest.approx([0.09 / 0.135, 0.04 / 0.135, 0.005 / 0.135])
+
+
+@given(st.integers(0, 10**6), st.integers(2, 4), st.sampled_from([0, 0.1, 5]))
+def test_any_small_dataset_gets_probabilities(seed, classes, spread):
+    labels = np.repeat(np.arange(classes), 5)
+    points = spread * np.random.default_rng(seed).normal(size=(len(labels), 8)).astype(np.float32)
+    found = verdicts(points, labels)
+    assert ((found.error_probability >= 0) & (found.error_probability <= 1)).all()
+    assert (found.alternative != labels).all()
+
+
+def test_the_approximate_search_finds_the_exact_neighbours(monkeypatch):
+    unit = unit_features(clusters(classes=30, each=200)[0])
+    exact = nearest(unit, 5)
+    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 0)
+    assert (nearest(unit, 5).rows == exact.rows).mean() > 0.97
+    assert (exact.rows != np.arange(len(unit))[:, None]).all()
