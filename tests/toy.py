@@ -23,7 +23,9 @@ PIXELS = (
 
 
 def features(images):
-    return torch.nn.functional.avg_pool2d(images, 8).flatten(1)
+    """Like a backbone's, they show both the look of a view and, through any style, its class."""
+    kinds = torch.eye(CLASSES).repeat(len(images) // CLASSES, 48 // CLASSES)
+    return torch.nn.functional.avg_pool2d(images, 8).flatten(1) + 0.15 * kinds
 
 
 def styled(styles):

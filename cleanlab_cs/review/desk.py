@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.dataset.reading import file_digest
 from cleanlab_cs.review.answers.journal import Entry, Journal
 from cleanlab_cs.review.report import flagged
-from cleanlab_cs.run import DECISIONS, Run
+from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
 KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
 _NEIGHBOURS, _SEARCHED, _CONFUSIONS = 4, 5000, 200
@@ -19,6 +20,7 @@ class Desk:
     def __init__(self, run: Run) -> None:
         self.run, self.report = run, run.report
         self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
+        self.identity = file_digest(run.folder / SUMMARY)
         report = self.report
         self.shown = report["embedding_row"].notna().to_numpy()
         self.flagged = flagged(report).to_numpy()
@@ -39,6 +41,7 @@ class Desk:
         confusions = pairs.value_counts().head(_CONFUSIONS).reset_index().to_dict("records")
         return {
             "name": self.run.folder.resolve().name,
+            "run": self.identity,
             "labels": self.run.labels,
             "splits": sorted(set(self.report["split"].unique()) - {""}),
             "kinds": {kind: len(rows) for kind, rows in self.queues.items()},

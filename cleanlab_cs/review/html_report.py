@@ -95,5 +95,6 @@ def _data_url(kind: str, data: bytes) -> str:
 
 
 def _bounded(value: object) -> object:
-    long = isinstance(value, str) and len(value) > 500 and not value.startswith("data:image/")
+    # Markup, a subclass of str, is the template's own.
+    long = type(value) is str and len(value) > 500 and not value.startswith("data:image/")
     return f"{str(value)[:500]}…" if long else value

@@ -19,9 +19,12 @@ def create_app(desk: Desk) -> Flask:
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
 
     @app.before_request
-    def refuse_other_sites() -> None:
+    def refuse_other_pages() -> None:
         if request.origin not in (None, request.host_url.rstrip("/")):
             abort(403)
+        # A page left open from another run, on the same port, would decide on the wrong rows.
+        if request.args.get("run", desk.identity) != desk.identity:
+            abort(409)
 
     @app.after_request
     def confine(response: Response) -> Response:

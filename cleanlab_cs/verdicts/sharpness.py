@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from cleanlab_cs.verdicts.flips import Flips
 
-SHARPEST = 4.0
+SHARPEST = 5.5
 _CALIBRATED_RATIO = 0.75  # of expected errors to neighbours' disagreement, on true labels
 _RULED_OUT = 0.02
 _LOOKALIKE_FLOOR, _LOOKALIKE_UNIT = 0.003, 0.006
@@ -47,7 +47,7 @@ def label_factor(scores: np.ndarray, flips: Flips) -> float:
 
 def choose_sharpness(excess_doubt: float, lookalikes: float) -> float:
     """From 1, for errors that fall anywhere, to `SHARPEST`."""
-    preference = 1 + max(0, lookalikes - _LOOKALIKE_FLOOR) / _LOOKALIKE_UNIT
+    preference = 1 + np.clip((lookalikes - _LOOKALIKE_FLOOR) / _LOOKALIKE_UNIT, 0, 1)
     # Poor features also put true labels among look-alikes, but then they show no excess doubt.
     belief = np.interp(excess_doubt, (1, 1.3), (0, 1))
     return float(np.clip(excess_doubt * preference**belief, 1, SHARPEST))
@@ -59,7 +59,7 @@ def softness(sharpness: float, overlap: float) -> float:
     Sharpening moves the boundary to the right place, but is no new evidence, least of all where
     the classes overlap.
     """
-    return 1 + (sharpness - 1) * min(0.25 + 7 * overlap, 1.6)
+    return 1 + min(sharpness - 1, 3) * min(0.25 + 7 * overlap, 1.6)
 
 
 def excess_doubt(scores: np.ndarray, disagrees_with_neighbour: np.ndarray) -> float:

@@ -21,8 +21,8 @@ def root(tmp_path_factory):
     return root
 
 
-def read(root, rows, **options):
-    return read_source(write_csv(root / "m.csv", rows), **options)
+def read(folder, rows, **options):
+    return read_source(write_csv(folder / "m.csv", rows), **options)
 
 
 def pairs(manifest):

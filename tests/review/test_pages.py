@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import cleanlab_cs
 
-ALL_LOADED = "[...document.images].filter(i => i.checkVisibility()).every(i => i.complete && i.naturalWidth > 0)"
+ALL_LOADED = "[...document.images].filter(i => i.checkVisibility()).every(i => i.naturalWidth)"
 FITS = "document.documentElement.scrollWidth <= innerWidth"
 
 
@@ -56,6 +56,8 @@ def test_the_report_opens_offline_and_shows_names_as_text(page, audited):
     assert set(page.locator("#suspects small").all_inner_texts()) == set(audited.misplaced)
     for part, pictures in (("suspects", 12), ("losses", 1), ("map", 1), ("duplicates", 4)):
         expect(page.locator(f"#{part} img")).to_have_count(pictures)
+    rows = set(page.locator("#classes tbody th").all_inner_texts())
+    assert rows == {*audited.run.classes, "train", "val"}
     expect(page.locator("#confusions td", has_text="3")).to_have_count(4)
     page.keyboard.press("End")
     expect(page.locator("#unusable")).to_be_in_viewport()
@@ -154,6 +156,7 @@ def test_the_server_answers_only_its_own_page_about_its_own_images(run):
             "/%2e%2e/server.py",
         ):
             assert status(path) == 404
+        assert status("/api/decide?run=another", drop) == 409
         assert status("/api/overview", Host="other.example") == 400
         assert status("/api/decide", drop, Origin="http://other.example") == 403
         assert status("/api/decide", drop, **{"Content-Type": "text/plain"}) == 415

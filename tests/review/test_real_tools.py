@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import time
@@ -24,6 +25,11 @@ RQ_QUEUES = {name: {"UNIX_SOCKET_PATH": %r, "DB": 0} for name in RQ_QUEUES}
 """
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 def in_tool(tool, code, *arguments, **environment):
     words = [TOOLS / tool / "bin/python", "-c", code, *arguments]
     done = subprocess.run(words, env=os.environ | environment, stdout=subprocess.PIPE, check=True)
@@ -38,8 +44,7 @@ def studio(audited, tmp_path_factory):
         secrets.token_hex(9),
     )
     (folder / "quiet_settings.py").write_text(SETTINGS % str(folder / "no.sock"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     settings = {
         **dict.fromkeys(
             ["COLLECT_ANALYTICS", "LATEST_VERSION_CHECK", "CONVERTER_DOWNLOAD_RESOURCES"], "false"
@@ -186,7 +191,21 @@ print(json.dumps([[names[i.annotations[0].label].name, *i.media.data.shape[:2]] 
     ]
 
 
-def test_fiftyone_loads_the_suspects_and_its_tags_come_back(run, audited, tmp_path):
+@pytest.fixture
+def database(tmp_path, monkeypatch):
+    """FiftyOne brings its own MongoDB on some systems only, so one on PATH is used first."""
+    if not shutil.which("mongod"):
+        yield
+        return
+    port = str(free_port())
+    words = ["mongod", "--dbpath", tmp_path, "--bind_ip", "127.0.0.1", "--port", port]
+    monkeypatch.setenv("FIFTYONE_DATABASE_URI", f"mongodb://127.0.0.1:{port}")
+    with subprocess.Popen([*words, "--nounixsocket"], stdout=subprocess.DEVNULL) as server:
+        yield
+        server.kill()
+
+
+def test_fiftyone_loads_the_suspects_and_its_tags_come_back(run, audited, database, tmp_path):
     cleanlab_cs.handoff("fiftyone", run=run, out=tmp_path / "out")
     code = """
 import json, open_in_fiftyone as script

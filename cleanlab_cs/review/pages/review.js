@@ -7,6 +7,7 @@ const KINDS = {
 const AHEAD = 3;
 const MATCHES = 10;
 
+let run = "";
 let labels = [];
 let items = [];
 let inGrid = false;
@@ -16,9 +17,12 @@ const related = new Map();
 
 // Talking to the server
 
+// Every address names the run, so that nothing cached or sent can belong to another.
+const address = (path) => (run ? `${path}${path.includes("?") ? "&" : "?"}run=${run}` : path);
+
 async function call(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body === undefined ? {} : post);
+  const response = await fetch(address(`api/${path}`), body === undefined ? {} : post);
   if (response.ok) return response.json();
   throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
 }
@@ -28,7 +32,7 @@ function enqueue(action) {
   work = work.then(action).then(
     () => { $("problem").hidden = true; },
     (error) => {
-      $("problem").textContent = `Not saved: ${error.message}. Earlier decisions are safe. Check that nlclean review is running.`;
+      $("problem").textContent = `Not saved: ${error.message}. Earlier decisions are safe. Check that nlclean review is running, then reload.`;
       $("problem").hidden = false;
     },
   );
@@ -59,7 +63,7 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const nameOf = (label) => labels[label] ?? "nothing";
 
 function thumbnail(row, caption = "") {
-  return element("figure", {}, element("img", { src: `image/small/${row}`, alt: "" }), element("figcaption", { textContent: caption }));
+  return element("figure", {}, element("img", { src: address(`image/small/${row}`), alt: "" }), element("figcaption", { textContent: caption }));
 }
 
 function showProgress({ decided, flags_left: flags, errors_left: errors }) {
@@ -92,7 +96,7 @@ function verdict(item) {
 }
 
 async function showSingle(item) {
-  $("picture").src = `image/large/${item.row}`;
+  $("picture").src = address(`image/large/${item.row}`);
   $("path").textContent = item.split ? `${item.path} (${item.split})` : item.path;
   $("verdict").textContent = verdict(item);
   for (const side of ["given", "suggested"]) {
@@ -106,7 +110,7 @@ async function showSingle(item) {
   $("copies-side").hidden = !near.copies.length;
   $("copies").replaceChildren(...near.copies.map((copy) => thumbnail(copy.row, `${nameOf(copy.given)} · ${copy.path}`)));
   for (const next of items.slice(1, 1 + AHEAD)) {
-    new Image().src = `image/large/${next.row}`;
+    new Image().src = address(`image/large/${next.row}`);
     relatedTo(next.row);
   }
 }
@@ -240,7 +244,7 @@ function listen() {
 
 enqueue(async () => {
   const overview = await call("overview");
-  ({ labels } = overview);
+  ({ labels, run } = overview);
   document.title = `nlclean review: ${overview.name}`;
   for (const [kind, name] of Object.entries(KINDS)) {
     const size = overview.kinds[kind];

@@ -1,0 +1,103 @@
+"""How time and memory grow with the images, the classes and the pixels."""
+
+import argparse
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.measure import Cost, nlclean
+from benchmarks.synthetic import photographs, small_images
+
+_CHEAP_WEIGHTS = """
+import sys, timm, torch, safetensors.torch
+torch.manual_seed(0)
+safetensors.torch.save_file(timm.create_model("test_resnet").state_dict(), sys.argv[1])
+"""
+
+
+def cold_audit(source: Path, *flags: object, keep: Path | None = None) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = keep or Path(scratch, "run")
+        cost = nlclean("audit", source, "--cache-dir", f"{scratch}/cache", "--out", out, *flags)
+        summary = json.loads((out / "summary.json").read_text())
+        page = (out / "report.html").stat().st_size / 1e6
+    flagged = summary["counts"]["label_issues"]
+    print(
+        f"{source.name}: {cost}; {flagged} flagged; page {page:.1f} MB; {summary['timings']}",
+        flush=True,
+    )
+    return cost
+
+
+def cheap_backbone(work: Path) -> list[object]:
+    """A very small network with random weights, so that everything but the backbone shows."""
+    subprocess.run([sys.executable, "-c", _CHEAP_WEIGHTS, work / "cheap.safetensors"], check=True)
+    return [
+        "--backbone",
+        "test_resnet",
+        "--weights",
+        work / "cheap.safetensors",
+        "--image-size",
+        32,
+    ]
+
+
+def images(work: Path, data: Path) -> None:
+    sets = [small_images(work / f"{10 * n}-images", 10, n) for n in (2_000, 20_000)]
+    small, large = (cold_audit(folder, *cheap_backbone(work)) for folder in sets)
+    print(f"ten times the images: {large.seconds / small.seconds:.1f} times the time")
+
+
+def classes(work: Path, data: Path) -> None:
+    """Keeps its run, for `benchmarks.review`."""
+    keep = work / time.strftime("run-%H%M%S")
+    cold_audit(small_images(work / "1000-classes", 1000, 50), *cheap_backbone(work), keep=keep)
+
+
+def pixels(work: Path, data: Path) -> None:
+    with (data / "imagewoof/noisy25.csv").open() as file:
+        originals = [
+            (data / "imagewoof" / row["path"], row["label"]) for row in csv.DictReader(file)
+        ]
+    sets = [photographs(work / f"{w}-px", originals, (w, w * 3 // 4)) for w in (256, 4000)]
+    small, large = map(cold_audit, sets)
+    weight = sum(file.stat().st_size for file in sets[1].rglob("*.jpg")) / len(originals) / 1e6
+    print(
+        f"12 megapixels, {weight:.1f} MB each: {large.seconds / small.seconds:.2f} times the time"
+    )
+
+
+def check(work: Path, data: Path) -> None:
+    folder = small_images(work / "1000-classes", 1000, 50)
+    for _ in range(2):  # the first pass only fills the system's file cache
+        started = time.perf_counter()
+        for file in folder.glob("*/*.png"):
+            with Image.open(file) as image:
+                image.load()
+        bare = time.perf_counter() - started
+    cost = nlclean("check", folder)
+    print(
+        f"check: {cost}; a bare Pillow loop {bare:.2f} s; {cost.seconds / bare:.2f} times the time"
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (check, classes, images, pixels)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("local/scale"), help="needs 8 GB")
+    parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    for name in args.parts:
+        parts[name](args.work, args.data)
+
+
+if __name__ == "__main__":
+    main()
