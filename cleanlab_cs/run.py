@@ -111,3 +111,8 @@ def open_run(
         run = max(finished, key=lambda file: (file.stat().st_mtime_ns, file)).parent
         observer.notice(f"Using the newest run, {run}.")
     return Run(run, root)
+
+
+def flagged(report: pd.DataFrame) -> pd.Series:
+    """`is_label_issue`, false where it is empty."""
+    return report["is_label_issue"].fillna(False).astype(bool)

@@ -23,10 +23,9 @@ Job = dict[str, object]  # all that shapes a run's result, under names that the 
 def check_destination(out: Path | None, manifest: Manifest) -> None:
     """Before any long work."""
     if out is None:
-        # A manifest in the current folder, beside its images, makes no class of a new folder.
-        if manifest.source.is_dir() and RUNS_FOLDER.resolve().is_relative_to(manifest.source):
+        if RUNS_FOLDER.resolve().is_relative_to(dataset := manifest.folder().resolve()):
             raise InputError(
-                f"The run would go to ./{RUNS_FOLDER}, inside the dataset {manifest.source}, where "
+                f"The run would go to ./{RUNS_FOLDER}, inside the dataset {dataset}, where "
                 "other tools would take it for a class. Give --out a folder outside the dataset."
             )
     elif (out / SUMMARY).exists():

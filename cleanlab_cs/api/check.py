@@ -1,19 +1,21 @@
 """`check`: what an audit would see, with no model."""
 
-import os
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cleanlab_cs.dataset import classes
-from cleanlab_cs.dataset.images import UnreadableImage, decode
+from cleanlab_cs.dataset.images import UnreadableImage, verify
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.reading import file_digest, over_files
+from cleanlab_cs.dataset.reading import content_digest, file_digest, over_files, why_not_opened
 from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import LOG, Observer
+
+_READ_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +71,16 @@ def _decode_all(manifest: Manifest, observer: Observer) -> None:
 
 def _inspect(file: str) -> tuple[int | None, int | None, str | None, str, str]:
     try:
-        width, height = decode(file, 64).info["stored_size"]
-        return width, height, file_digest(file), "", ""
+        with open(file, "rb", buffering=0) as stream:
+            start = stream.read(_READ_AT_ONCE)
+            # For a small image, opening the file twice would cost as much as decoding it.
+            if len(start) < _READ_AT_ONCE:
+                return *verify(file, io.BytesIO(start)), content_digest([start]), "", ""
+            return *verify(file, io.BufferedReader(stream)), file_digest(file), "", ""
     except UnreadableImage as error:
-        return None, None, None, "unreadable" if os.path.exists(file) else "missing", str(error)
+        return None, None, None, "unreadable", str(error)
+    except OSError as error:
+        return None, None, None, *why_not_opened(error)
 
 
 def _problems(rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,8 +9,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio
 from cleanlab_cs.review.handoff.label_studio_server import push
-from cleanlab_cs.review.report import flagged
-from cleanlab_cs.run import Run, open_run
+from cleanlab_cs.run import Run, flagged, open_run
 from cleanlab_cs.settings import require_choice, require_range
 
 _WRITERS = {"label-studio": label_studio.write, "cvat": cvat.write, "fiftyone": fiftyone.write}

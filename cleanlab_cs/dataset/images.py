@@ -4,10 +4,14 @@ import contextlib
 import io
 import threading
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 from PIL import Image, ImageCms
+
+Result = TypeVar("Result")
 
 DECODER_VERSION = 1  # part of every cache key: raise it when a picture could come out differently
 MAX_PIXELS = 178_956_970  # where Pillow itself stops
@@ -50,23 +54,13 @@ class UnreadableImage(Exception):
 
 
 def decode(file: str | Path, at_least: int) -> Image.Image:
-    """The upright RGB picture, perhaps reduced, but not below `at_least` pixels a side.
+    """The upright RGB picture, perhaps reduced, but not below `at_least` pixels a side."""
+    return _read(file, file, at_least, lambda image: _as_viewed(image, at_least))[0]
 
-    `info["stored_size"]` is its width and height in the file.
-    """
-    try:
-        with Image.open(file, formats=_FORMATS) as image:
-            stored_size = image.size
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            image.draft(None, (at_least, at_least))
-            giant = image.width * image.height > _GIANT_PIXELS
-            with _one_giant_at_a_time if giant else contextlib.nullcontext():
-                picture = _as_viewed(image, at_least)
-    except Exception as error:  # decoders fail on damaged bytes with errors of every type
-        raise UnreadableImage(_reason(Path(file), error)) from error
-    picture.info = {"stored_size": stored_size}
-    return picture
+
+def verify(file: str, content: BinaryIO) -> tuple[int, int]:
+    """Decode all of `content`, which is the file's, and return its stored width and height."""
+    return _read(file, content, 1, lambda image: image.load())[1]
 
 
 def load_square(file: str | Path, size: int) -> np.ndarray:
@@ -93,6 +87,26 @@ def is_image(file: str) -> bool:
     except Exception:
         return False
     return True
+
+
+def _read(
+    file: str | Path,
+    content: str | Path | BinaryIO,
+    at_least: int,
+    load: Callable[[Image.Image], Result],
+) -> tuple[Result, tuple[int, int]]:
+    try:
+        with Image.open(content, formats=_FORMATS) as image:
+            width, height = image.size
+            if width * height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.draft(None, (at_least, at_least))
+            if image.width * image.height <= _GIANT_PIXELS:
+                return load(image), (width, height)
+            with _one_giant_at_a_time:
+                return load(image), (width, height)
+    except Exception as error:  # decoders fail on damaged bytes with errors of every type
+        raise UnreadableImage(_reason(Path(file), error)) from error
 
 
 def _as_viewed(image: Image.Image, at_least: int) -> Image.Image:

@@ -59,18 +59,27 @@ def fingerprint(manifest: Manifest, observer: Observer) -> pd.Series:
     with observer.task("Reading files", len(files)) as advance:
         for row, result in zip(files.index, over_files(_try_digest, list(files)), strict=True):
             if isinstance(result, OSError):
-                status = "missing" if isinstance(result, FileNotFoundError) else "unreadable"
-                manifest.rows.loc[row, ["status", "note"]] = status, str(result.strerror).lower()
+                manifest.rows.loc[row, ["status", "note"]] = why_not_opened(result)
             digests.append(result if isinstance(result, str) else "")
             advance(1)
     return pd.Series(digests, files.index, dtype=str).reindex(manifest.rows.index, fill_value="")
 
 
+def why_not_opened(error: OSError) -> tuple[str, str]:
+    """A row's status and note."""
+    status = "missing" if isinstance(error, FileNotFoundError) else "unreadable"
+    return status, str(error.strerror).lower()
+
+
 def file_digest(file: str | Path) -> str:
-    digest = hashlib.sha256()
     with open(file, "rb", buffering=0) as stream:
-        while block := stream.read(1 << 16):
-            digest.update(block)
+        return content_digest(iter(lambda: stream.read(1 << 16), b""))
+
+
+def content_digest(blocks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
     return digest.hexdigest()[:32]
 
 

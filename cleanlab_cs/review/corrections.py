@@ -7,8 +7,7 @@ import pandas as pd
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.review.answers.answer import Answer
 from cleanlab_cs.review.answers.spreadsheet import MODEL_ORIGIN
-from cleanlab_cs.review.report import flagged
-from cleanlab_cs.run import Run
+from cleanlab_cs.run import Run, flagged
 
 
 def suggestions(run: Run, above: float) -> dict[int, Answer]:

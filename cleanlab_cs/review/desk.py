@@ -9,8 +9,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.reading import file_digest
 from cleanlab_cs.review.answers.journal import Entry, Journal
-from cleanlab_cs.review.report import flagged
-from cleanlab_cs.run import DECISIONS, SUMMARY, Run
+from cleanlab_cs.run import DECISIONS, SUMMARY, Run, flagged
 
 KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
 _NEIGHBOURS, _SEARCHED, _CONFUSIONS = 4, 5000, 200

@@ -12,7 +12,7 @@ from cleanlab_cs import atomic
 from cleanlab_cs.dataset.images import UnreadableImage, preview
 from cleanlab_cs.dataset.reading import in_threads
 from cleanlab_cs.review import charts
-from cleanlab_cs.review.report import flagged
+from cleanlab_cs.run import flagged
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20

@@ -101,8 +101,3 @@ def _scores(rows: pd.DataFrame, names: np.ndarray, findings: Findings) -> pd.Dat
         "alternative_label": np.where(judged | suggested, alternative, ""),
     }
     return pd.DataFrame(scores).set_index(rows.index)
-
-
-def flagged(report: pd.DataFrame) -> pd.Series:
-    """`is_label_issue`, false where it is empty."""
-    return report["is_label_issue"].fillna(False).astype(bool)

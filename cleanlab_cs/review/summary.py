@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from cleanlab_cs.errors import some
-from cleanlab_cs.review.report import Findings, flagged
+from cleanlab_cs.review.report import Findings
+from cleanlab_cs.run import flagged
 from cleanlab_cs.verdicts.outliers import outlier_threshold
 
 _CONFUSIONS = 1000

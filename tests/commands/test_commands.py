@@ -70,10 +70,11 @@ def test_an_audit_says_what_it_found_and_what_to_type(audited, tiny, cli, tmp_pa
 def test_check_lists_every_problem(images, cli):
     shutil.copy(images / "cat/cat 0.png", images / "dog/copy.png")
     (images / "cat/empty.jpg").touch()
+    save(picture(0, 98, 600), images / "cat/large.bmp")
     save(picture(0, 99, 20), images / "Cat/\x1b[31m.png")
     result = cli("check", "images", "--out", "problems.csv")
-    assert "15 images in 3 classes" in result.out
-    assert "smallest 20 x 20, median 48 x 48" in result.out
+    assert "16 images in 3 classes" in result.out
+    assert "smallest 20 x 20, median 48 x 48, largest 600 x 600" in result.out
     assert "█" in result.out
     assert "\x1b" not in result.out
     assert {

@@ -31,6 +31,8 @@ def test_a_broken_file_gives_its_reason(tmp_path, cut, reason, suffix):
     file.write_bytes(cut(file.read_bytes()))
     with pytest.raises(UnreadableImage, match=reason):
         decode(file, 32)
+    with pytest.raises(UnreadableImage, match=reason), file.open("rb") as content:
+        images.verify(str(file), content)
 
 
 @pytest.mark.parametrize(
@@ -114,4 +116,4 @@ def test_a_bomb_is_refused_from_its_header(tmp_path):
 
 def test_a_large_jpeg_is_decoded_small(tmp_path):
     small = decode(save(picture(0, 0).resize((2400, 1600)), tmp_path / "a.jpg"), 168)
-    assert (small.size, small.info["stored_size"]) == ((300, 200), (2400, 1600))
+    assert small.size == (300, 200)

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.tools
 TOOLS = Path(os.environ.get("NLCLEAN_TOOLS", ".venv-tools")).resolve()
 # Label Studio pings Redis at start-up; this points it at a socket that nobody listens on.
 SETTINGS = """
+SENTRY_DSN = None
 from label_studio.core.settings.label_studio import *
 RQ_QUEUES = {name: {"UNIX_SOCKET_PATH": %r, "DB": 0} for name in RQ_QUEUES}
 """
@@ -212,7 +213,7 @@ import json, open_in_fiftyone as script
 dataset = script.load()
 dataset.tag_samples("accept")
 script.save_answers(dataset)
-print(json.dumps(dataset.values("given_label")))
+print(json.dumps({sample["nl_path"]: sample["given_label"] for sample in dataset}))
 """
     environment = {
         "PYTHONPATH": str(tmp_path / "out"),
@@ -220,7 +221,7 @@ print(json.dumps(dataset.values("given_label")))
     }
     assert (
         in_tool("fiftyone", code, FIFTYONE_DO_NOT_TRACK="true", **environment)
-        == run.report["given_label"][:12].tolist()
+        == run.report[:12].set_index("path")["given_label"].to_dict()
     )
     done = cleanlab_cs.apply(tmp_path / "out/answers.csv", run=run, out=tmp_path / "fixed.csv")
     assert done.changes.set_index("path")["new_label"].to_dict() == audited.misplaced
