@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cleanlab_cs.api.cache import cache
     from cleanlab_cs.api.check import check
     from cleanlab_cs.api.corrupt import corrupt
+    from cleanlab_cs.api.explain import explain
     from cleanlab_cs.api.export import export
     from cleanlab_cs.api.handoff import handoff
     from cleanlab_cs.api.predict import predict
@@ -32,6 +33,7 @@ __all__ = [
     "cache",
     "check",
     "corrupt",
+    "explain",
     "export",
     "handoff",
     "open_run",

@@ -20,15 +20,18 @@ class Observer(Protocol):
 class LogObserver:
     """The API's default: notices go to the `cleanlab_cs` logger, and progress nowhere."""
 
+    def __init__(self, level: int = logging.WARNING) -> None:
+        self.level = level
+
     def notice(self, text: str) -> None:
-        logging.getLogger("cleanlab_cs").warning(text)
+        logging.getLogger("cleanlab_cs").log(self.level, text)
 
     @contextmanager
     def task(self, title: str, total: int) -> Iterator[Advance]:
         yield lambda _done: None
 
 
-LOG = LogObserver()
+LOG, QUIET = LogObserver(), LogObserver(logging.DEBUG)
 
 
 class Stopwatch:

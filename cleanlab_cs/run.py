@@ -18,6 +18,7 @@ SUMMARY = "summary.json"  # written last: a run that has it is finished
 REPORT_CSV, REPORT_PARQUET, REPORT_HTML = "report.csv", "report.parquet", "report.html"
 EMBEDDINGS, FEATURES, FILES = "embeddings.npy", "features.npy", "files.parquet"
 MODEL, DECISIONS = "model.safetensors", "decisions.jsonl"
+STYLE_MODEL, EPOCHS = "style.safetensors", "epochs.csv"
 
 
 class Run:

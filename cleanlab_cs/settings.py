@@ -1,13 +1,21 @@
 """An audit's flags, checked when built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cleanlab_cs.errors import InputError, some
 
-METHODS = ("cs-isolate-dm", "instancegm", "dividemix", "ce")
-DEPTHS = ("auto", "frozen", "finetune")
-DEFAULT_BACKBONE = "vit_small_patch14_dinov2"
+SELECTIONS = {  # each method, and the baseline whose way of selecting labels it has
+    "cs-isolate-dm": "dividemix",
+    "instancegm": "dividemix",
+    "cs-isolate-co": "coteaching",
+    "cs-isolate-me": "me-momentum",
+    **{name: name for name in ("dividemix", "coteaching", "me-momentum", "ce")},
+}
+METHODS = tuple(SELECTIONS)
+DEPTHS = ("auto", "frozen", "finetune", "scratch")
+DEFAULT_BACKBONE, SCRATCH_BACKBONE = "vit_small_patch14_dinov2", "preact_resnet18"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +23,7 @@ class Settings:
     """`None` means that the run chooses; `summary.json` records what it chose."""
 
     method: str = METHODS[0]
-    backbone: str = DEFAULT_BACKBONE
+    backbone: str | None = None
     train: str = "auto"
     image_size: int | None = None
     epochs: int | None = None
@@ -24,6 +32,9 @@ class Settings:
     seed: int = 0
     weights: Path | None = None
     thorough: bool = False
+    pretrain: str | None = None
+    pretrain_epochs: int | None = None
+    tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's fields of `Recipe`
 
     def __post_init__(self) -> None:
         require_choice("--method", self.method, METHODS)
@@ -34,6 +45,22 @@ class Settings:
         require_range("--seed", self.seed, 0, 2**32 - 1)
         if self.weights is not None and not self.weights.is_file():
             raise InputError(f"--weights {self.weights} is not a file. Check the path.")
+        if self.pretrain is not None:
+            require_choice("--pretrain", self.pretrain, ("dino",))
+        require_range("--pretrain-epochs", self.pretrain_epochs, 1, 10_000)
+        if self.train == "scratch" and self.weights:
+            raise InputError("--train scratch starts from no weights. Leave out it or --weights.")
+        if self.thorough and (self.train == "scratch" or self.pretrain):
+            raise InputError("--thorough does not go with scratch or --pretrain. Leave it out.")
+
+    @property
+    def selection(self) -> str:
+        return str(self.tuning.get("selection") or SELECTIONS[self.method])
+
+    @property
+    def switched_off(self) -> tuple[str, ...]:
+        """The augmentations that would destroy this dataset's labels."""
+        return tuple(k for k in ("colour", "flips", "rotation") if not self.tuning.get(k, True))
 
 
 def require_choice(flag: str, value: str, choices: tuple[str, ...]) -> None:

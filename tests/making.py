@@ -98,3 +98,18 @@ class Notices(list):
 
     def __contains__(self, words):
         return any(words in text for text in self)
+
+
+class StopAt(Notices):
+    """Calls `then` after the first piece of a task."""
+
+    def __init__(self, title, then):
+        self.title, self.then = title, then
+
+    @contextmanager
+    def task(self, title, total):
+        yield lambda done: title == self.title and self.then()
+
+
+def interrupt():
+    raise KeyboardInterrupt

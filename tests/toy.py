@@ -39,11 +39,13 @@ def training(method, folder, device="cpu", **changes):
     views = torch.cat([PIXELS, styled(styles)])
     pairs = np.stack([np.arange(IMAGES), styles], axis=1)
     inputs = CachedInputs(features(views).numpy(), (views * 255).byte().numpy(), pairs, device)
-    recipe = replace(Recipe(batch_size=32, epochs=4, least_steps=8), **changes)
+    recipe = replace(Recipe(batch_size=32, epochs=4, least_steps=8, rounds=1), **changes)
     term, centre = TABLE[method].term, features(PIXELS).mean(0)
-    classifiers = [
-        Classifier(centre, CLASSES, recipe.content_size, recipe.dropout) for _ in range(2)
-    ]
+
+    def learner():
+        classifier = Classifier(48, CLASSES, recipe.content_size, recipe.dropout, centre)
+        return Learner(classifier, term and term(recipe, 48, CLASSES, IMAGES), recipe, device)
+
     rows = torch.arange(IMAGES)
     return Training(
         inputs=inputs,
@@ -51,10 +53,8 @@ def training(method, folder, device="cpu", **changes):
         trusted=torch.zeros(IMAGES, dtype=torch.bool),
         pool=rows,
         classes=CLASSES,
-        learners=[
-            Learner(c, term and term(recipe, 48, CLASSES, IMAGES), recipe, device)
-            for c in classifiers
-        ],
+        learners=[learner() for _ in range(TABLE[method].selection.networks)],
+        new_learner=learner,
         recipe=recipe,
         seed=0,
         checkpoint=folder / "checkpoint.safetensors",

@@ -1,11 +1,8 @@
-"""`audit`: from a dataset to a run, top to bottom."""
+"""`audit`: check the flags and read the data. `steps/pipeline.py` does the rest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-
-import pandas as pd
 
 from cleanlab_cs import workspace
 from cleanlab_cs.dataset.cache import cache_folder
@@ -17,7 +14,8 @@ from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import LOG, Observer, Stopwatch
 from cleanlab_cs.review.decided import with_decisions
 from cleanlab_cs.run import Run
-from cleanlab_cs.settings import DEFAULT_BACKBONE, METHODS, Settings
+from cleanlab_cs.settings import METHODS, Settings
+from cleanlab_cs.training.recipe_files import with_recipe
 
 StrPath = str | Path
 
@@ -26,7 +24,7 @@ def audit(
     source: StrPath,
     *,
     method: str = METHODS[0],
-    backbone: str = DEFAULT_BACKBONE,
+    backbone: str | None = None,
     train: str = "auto",
     image_size: int | None = None,
     epochs: int | None = None,
@@ -35,6 +33,9 @@ def audit(
     seed: int = 0,
     weights: StrPath | None = None,
     thorough: bool = False,
+    recipe: StrPath | None = None,
+    pretrain: str | None = None,
+    pretrain_epochs: int | None = None,
     out: StrPath | None = None,
     cache_dir: StrPath | None = None,
     test: StrPath | None = None,
@@ -57,7 +58,10 @@ def audit(
         seed=seed,
         weights=Path(weights).expanduser() if weights else None,
         thorough=thorough,
+        pretrain=pretrain and pretrain.lower(),
+        pretrain_epochs=pretrain_epochs,
     )
+    settings = with_recipe(settings, recipe)
     read = partial(
         read_source,
         root=root,
@@ -74,26 +78,10 @@ def audit(
     test_set = _read_test_set(Path(test), read, classes, observer) if test else None
     watch.lap("reading")
 
-    from cleanlab_cs.api import audit_steps as steps  # so bad input need not wait for torch
+    from cleanlab_cs.api.steps.pipeline import run_audit  # so bad input need not wait for torch
 
-    settings, network = steps.resolve(settings, observer)
-    job = {
-        "the source": str(manifest.source),
-        "the images or labels": str(pd.util.hash_pandas_object(manifest.rows).sum()),
-        "the weights": network.digest(),
-        "nlclean's version": steps.versions()["nlclean"],
-    } | {f"--{k.replace('_', '-')}": v for k, v in asdict(settings).items() if k != "weights"}
-    with workspace.claim(destination, job, observer) as folder:
-        work = folder / workspace.WORK
-        data = steps.embed(manifest, settings, network, cache_folder(cache_dir), work, observer)
-        watch.lap("embedding")
-        training = steps.learn(data, settings, work, observer)
-        watch.lap("training")
-        findings = steps.examine(data, training, observer)
-        accuracy = steps.test(test_set, data, training, settings, work) if test_set else None
-        watch.lap("verdicts")
-        steps.write(folder, data, training, findings, accuracy, settings, watch, observer)
-    return Run(folder)
+    cache = cache_folder(cache_dir)
+    return run_audit(manifest, test_set, settings, destination, cache, watch, observer)
 
 
 def _read_test_set(

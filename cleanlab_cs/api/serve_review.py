@@ -7,6 +7,7 @@ from pathlib import Path
 import waitress
 from filelock import FileLock, Timeout
 
+from cleanlab_cs.api.explain import heat_pictures
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.desk import Desk
@@ -36,7 +37,7 @@ def serve_review(
             f"{run.folder} is already open in another nlclean review. Use that page, or stop it."
         ) from None
     with lock:
-        app = create_app(Desk(run))
+        app = create_app(Desk(run), heat_pictures(run))
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid always queues
         try:
             server = waitress.create_server(app, host=_LOOPBACK, port=port, threads=6)

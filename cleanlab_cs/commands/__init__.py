@@ -19,7 +19,8 @@ app = typer.Typer(
 )
 for command in (
     *(auditing.check, auditing.audit, reviewing.review, reviewing.handoff, reviewing.apply),
-    *(shipping.export, shipping.predict, measuring.corrupt, measuring.score, auditing.cache),
+    *(reviewing.explain, shipping.export, shipping.predict),
+    *(measuring.corrupt, measuring.score, auditing.cache),
 ):
     app.command()(command)
 

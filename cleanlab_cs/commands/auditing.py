@@ -1,5 +1,6 @@
 """`check`, `audit` and `cache`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import cleanlab_cs
 from cleanlab_cs.commands.options import CacheDir, LabelColumn, PathColumn, Root, Seed, Source
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.progress import QUIET
 from cleanlab_cs.settings import DEFAULT_BACKBONE, DEPTHS, METHODS
 
 if TYPE_CHECKING:
@@ -74,7 +76,9 @@ def check(
 def audit(
     source: Source,
     method: Annotated[str, Option(help=f"{', '.join(METHODS)}.")] = METHODS[0],
-    backbone: Annotated[str, Option(help="Any timm model.")] = DEFAULT_BACKBONE,
+    backbone: Annotated[
+        str | None, Option(help=f"Any timm model. Default: {DEFAULT_BACKBONE}.")
+    ] = None,
     train: Annotated[str, Option(help=f"What learns: {', '.join(DEPTHS)}.")] = "auto",
     image_size: Annotated[int | None, Option(help="Pixels a side for the backbone.")] = None,
     epochs: Annotated[int | None, Option(help="Passes after warm-up.")] = None,
@@ -85,6 +89,13 @@ def audit(
     thorough: Annotated[
         bool, Option("--thorough", help="Look at each image again, larger. Three times as slow.")
     ] = False,
+    recipe: Annotated[
+        str | None, Option(help="A paper's settings, such as cifar10, or a TOML file of your own.")
+    ] = None,
+    pretrain: Annotated[
+        str | None, Option(help="dino: first train the backbone on the images, without labels.")
+    ] = None,
+    pretrain_epochs: Annotated[int | None, Option(help="Passes of --pretrain.")] = None,
     out: Annotated[
         Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
     ] = None,
@@ -98,6 +109,7 @@ def audit(
     ] = None,
 ) -> None:
     """Find the wrong labels, and train a classifier that ignores them."""
+    speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
     try:
         run = cleanlab_cs.audit(
             source,
@@ -111,6 +123,9 @@ def audit(
             seed=seed,
             weights=weights,
             thorough=thorough,
+            recipe=recipe,
+            pretrain=pretrain,
+            pretrain_epochs=pretrain_epochs,
             out=out,
             cache_dir=cache_dir,
             test=test,
@@ -118,11 +133,13 @@ def audit(
             path_column=path_column,
             label_column=label_column,
             decisions=decisions,
-            observer=Terminal(),
+            observer=Terminal() if speaks else QUIET,
         )
     except KeyboardInterrupt:
         say("Stopped. Repeat the command to go on from here.", error=True)
         raise
+    if not speaks:
+        return
     _print_summary(run.summary)
     which = ["--run", run.folder] if out else []
     say(f"\nReport: {run.folder / 'report.html'} (and report.csv beside it)")

@@ -1,4 +1,4 @@
-"""`review`, `handoff` and `apply`."""
+"""`review`, `handoff`, `apply` and `explain`."""
 
 import webbrowser
 from pathlib import Path
@@ -104,3 +104,14 @@ def apply(
         if done.written
         else "A dry run: nothing was written."
     )
+
+
+def explain(
+    images: Annotated[list[str], Argument(help="Image files, or paths as the report has them.")],
+    out: Annotated[Path, Option(help="A new folder for the pictures.")],
+    run: RunFolder = None,
+    root: MovedRoot = None,
+) -> None:
+    """Draw where the classifier sees the given and the suggested class."""
+    written = cleanlab_cs.explain(images, out=out, run=run, root=root, observer=Terminal())
+    say(f"Wrote {count(len(written), 'picture')} to {out}.")

@@ -57,7 +57,18 @@ def with_class_floor(mixture: Mixture, labels: np.ndarray, threshold: float) -> 
 
     Rare and hard classes have high losses throughout, and would otherwise never be learnt.
     """
-    by_class = pd.Series(mixture.scaled).groupby(labels)
-    best = by_class.rank(method="first") <= np.ceil(_CLASS_FLOOR * by_class.transform("size"))
-    clean = mixture.clean_probability
-    return np.where(best.to_numpy() & (clean <= threshold), (1 + threshold) / 2, clean)
+    best, clean = best_of_each_class(mixture.scaled, labels), mixture.clean_probability
+    return np.where(best & (clean <= threshold), (1 + threshold) / 2, clean)
+
+
+def best_of_each_class(losses: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    by_class = pd.Series(losses).groupby(labels)
+    floor = np.ceil(_CLASS_FLOOR * by_class.transform("size"))
+    return (by_class.rank(method="first") <= floor).to_numpy()
+
+
+def mixture_split(
+    losses: np.ndarray, agrees: np.ndarray, labels: np.ndarray, threshold: float
+) -> np.ndarray:
+    clean = [with_class_floor(fit_mixture(own), labels, threshold) for own in losses]
+    return np.mean(clean, axis=0) > threshold

@@ -39,7 +39,7 @@ class CSIsolate(nn.Module):
         recipe = lesson.recipe
         batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, True)
         labels, confident = lesson.labels[batch.rows], lesson.confident[batch.rows]
-        pixels = (batch.pixels - _PIXEL_MEAN) / _PIXEL_DEVIATION
+        pixels = standardised(batch.pixels)
 
         features, texture = classifier.features(batch.inputs), self.style_trunk(pixels)
         content = classifier.content(features), self.content_log_variance(features)
@@ -49,13 +49,26 @@ class CSIsolate(nn.Module):
         content_ids = torch.where(confident, labels, self.own_id[batch.rows])
         content_prior = self.content_prior(id_code(content_ids, _CONTENT_CODE))
         style_prior = self.style_prior(id_code(batch.styles, _STYLE_CODE))
-        refinement = masked_cross_entropy(classifier.head(content[0]).float(), labels, confident)
-        return {
+        terms = {
             "reconstruction": recipe.elbo_weight * F.mse_loss(decoded.float(), pixels),
             "content_kl": recipe.elbo_weight * gaussian_kl(*content, content_prior),
             "style_kl": recipe.elbo_weight * gaussian_kl(*style, style_prior),
-            "refinement": recipe.refinement_weight * refinement_ramp(lesson.progress) * refinement,
         }
+        if lesson.progress is not None:  # CS-Isolate-Co and -Me have no L_ref
+            weight = recipe.refinement_weight * refinement_ramp(lesson.progress)
+            logits = classifier.head(content[0]).float()
+            terms["refinement"] = weight * masked_cross_entropy(logits, labels, confident)
+        return terms
+
+    def restyle(self, content: Tensor, pixels: Tensor) -> Tensor:
+        """Pictures in 0..1 of each row's content factor, in the style of that row of `pixels`."""
+        style = self.style_mean(self.style_trunk(standardised(pixels)))
+        decoded = self.decoder(torch.cat([content, style], dim=1))
+        return (decoded * _PIXEL_DEVIATION + _PIXEL_MEAN).clamp(0, 1)
+
+
+def standardised(pixels: Tensor) -> Tensor:
+    return (pixels - _PIXEL_MEAN) / _PIXEL_DEVIATION
 
 
 def id_code(ids: Tensor, width: int) -> Tensor:

@@ -7,13 +7,14 @@ from torch import Tensor
 
 from cleanlab_cs.methods import losses
 from cleanlab_cs.methods.codivide import fit_mixture, with_class_floor
-from cleanlab_cs.methods.cross_entropy import plain_epoch
+from cleanlab_cs.methods.cross_entropy import warm_up
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training.learner import Learner, Lesson, Losses
-from cleanlab_cs.training.loop import Training, shuffled_batches
+from cleanlab_cs.training import ranks
+from cleanlab_cs.training.learner import Learner, Losses
+from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.sampling import shuffled_batches
 
 _RAMP_EPOCHS = 16
-_HIGH_NOISE = 0.3  # the papers set λ_u to 0 below about this share of wrong labels
 
 
 def dividemix(training: Training, strong_view: bool = False) -> None:
@@ -21,8 +22,7 @@ def dividemix(training: Training, strong_view: bool = False) -> None:
     first, second = training.learners
     for epoch in training.epochs():
         if epoch < training.recipe.warmup_epochs:
-            for learner in training.learners:
-                plain_epoch(training, learner, epoch, training.recipe.confidence_penalty)
+            warm_up(training)
         else:
             by_first, by_second = co_divide(training, first), co_divide(training, second)
             mixmatch_epoch(training, first, second, by_second, epoch, strong_view)
@@ -32,7 +32,8 @@ def dividemix(training: Training, strong_view: bool = False) -> None:
 def co_divide(training: Training, learner: Learner) -> Tensor:
     """w for every image: the probability that its label is clean, or 0 outside the pool."""
     pool = training.pool
-    mixture = fit_mixture(training.label_losses(learner, pool))
+    label_losses, _ = training.marks(learner, pool)
+    mixture = ranks.by_first(lambda: fit_mixture(label_losses))
     floored = with_class_floor(mixture, training.labels[pool].numpy(), training.recipe.threshold)
     clean = torch.zeros(len(training.labels))
     clean[pool] = torch.from_numpy(floored).float().maximum(training.trusted[pool])
@@ -48,31 +49,22 @@ def mixmatch_epoch(
     strong_view: bool,
 ) -> None:
     """One pass over the labelled set X, with the rest as the unlabelled set U."""
-    inputs, recipe, pool, classes = (
-        training.inputs,
-        training.recipe,
-        training.pool,
-        training.classes,
-    )
+    inputs, recipe = training.inputs, training.recipe
+    pool, classes = training.pool, training.classes
     device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
     confident = clean > recipe.threshold
     labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
-    lesson = Lesson(
-        inputs=inputs,
-        recipe=recipe,
-        pool=pool,
-        labels=training.labels.to(device),
-        confident=confident.to(device),
-        progress=epoch / (recipe.warmup_epochs + recipe.epochs),
-    )
+    # A stage with no warm-up goes on from one that has already been through the whole schedule.
+    progress = epoch / (recipe.warmup_epochs + recipe.epochs) if recipe.warmup_epochs else 1
+    lesson = training.lesson(confident, progress)
     # The papers' uniform prior would force rare classes to be predicted as often as common ones.
     prior = (training.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
     # A batch cannot show the share of more classes than it has rows.
     prior_weight = min(1, recipe.batch_size / classes)
-    noisy = len(unlabelled) > _HIGH_NOISE * len(pool)
+    noisy = len(unlabelled) > recipe.unlabelled_above * len(pool)
     unlabelled_weight = recipe.unlabelled_weight * noisy * min(1, classes / 10)
 
-    def step_losses(batch: tuple[float, Tensor, Tensor]) -> Losses:
+    def step_losses(batch: tuple[float, Tensor, Tensor]) -> list[Losses]:
         ramp, x, u = batch
         views = [inputs.weak(x), second_view(x)]
         with torch.no_grad():
@@ -92,20 +84,21 @@ def mixmatch_epoch(
         if len(u):
             distance = losses.unlabelled_loss(logits[cut:], mixed_targets[cut:])
             terms["unlabelled"] = unlabelled_weight * ramp * distance
-        return terms | learner.generative_losses(lesson)
+        return [terms | learner.generative_losses(lesson)]
 
-    steps = recipe.steps(len(labelled))
+    steps = training.steps(labelled)
     ramps = np.clip((epoch - recipe.warmup_epochs + np.arange(steps) / steps) / _RAMP_EPOCHS, 0, 1)
     x_batches = shuffled_batches(labelled, steps, recipe.batch_size)
     u_batches = shuffled_batches(unlabelled, steps, recipe.batch_size)
     peer.eval()
-    training.fit(learner, zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
+    training.fit([learner], zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
 
 
 def mean_prediction(learners: list[Learner], views: list[Tensor]) -> Tensor:
     """The mean softmax output over networks and views."""
-    outputs = [learner.classifier(view).softmax(1) for learner in learners for view in views]
-    return torch.stack(outputs).mean(0)
+    together = torch.cat(views)
+    outputs = torch.cat([learner.classifier(together).softmax(1) for learner in learners])
+    return outputs.unflatten(0, (-1, len(views[0]))).mean(0)
 
 
 def co_refine(given: Tensor, clean: Tensor, guess: Tensor, temperature: float) -> Tensor:
@@ -118,6 +111,5 @@ def mixup(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor
     share = float(torch.distributions.Beta(alpha, alpha).sample())  # drawn on the host
     share = min(share, 1 - share)
     partner = send(torch.randperm(len(inputs)), inputs.device)
-    return inputs.lerp(inputs.index_select(0, partner), share), targets.lerp(
-        targets[partner], share
-    )
+    mixed = inputs.lerp(inputs.index_select(0, partner), share)
+    return mixed, targets.lerp(targets[partner], share)

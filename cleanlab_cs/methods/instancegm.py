@@ -16,9 +16,6 @@ from cleanlab_cs.models.classifier import Classifier
 from cleanlab_cs.training.learner import Lesson, Losses
 from cleanlab_cs.training.recipe import Recipe
 
-LATENT_WEIGHT = 0.0768  # the authors' 3e-4 on twice the KL summed over 128 images
-LABEL_PRIOR_WEIGHT = 1e-5
-
 
 class InstanceGM(nn.Module):
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
@@ -44,9 +41,14 @@ class InstanceGM(nn.Module):
         noisy_logits = self.noisy_head(self.noisy_trunk(eta.sigmoid(), label)).float()
 
         from_uniform = losses.negative_entropy(logits) + math.log(logits.shape[1])
+        if recipe.reconstruction == "squared-error":
+            reconstruction = F.mse_loss(eta.float().sigmoid(), batch.pixels)
+        else:
+            reconstruction = losses.continuous_bernoulli_loss(eta, batch.pixels)
+        noisy_label = F.cross_entropy(noisy_logits, lesson.labels[batch.rows])
         return {
-            "reconstruction": losses.continuous_bernoulli_loss(eta, batch.pixels),
-            "noisy_label": F.cross_entropy(noisy_logits, lesson.labels[batch.rows]),
-            "label_kl": LABEL_PRIOR_WEIGHT * from_uniform,
-            "latent_kl": LATENT_WEIGHT * losses.gaussian_kl(*latent),
+            "reconstruction": reconstruction,
+            "noisy_label": recipe.noisy_label_weight * noisy_label,
+            "label_kl": recipe.label_prior_weight * from_uniform,
+            "latent_kl": recipe.latent_weight * losses.gaussian_kl(*latent),
         }

@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.models import preact_resnet
 from cleanlab_cs.settings import DEFAULT_BACKBONE
 
 _DINOV2_REPOSITORY = "facebook/dinov2-small"
@@ -63,12 +64,11 @@ class Backbone(nn.Module):
 
 def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: bool) -> Backbone:
     """The pretrained backbone, from its hub or from `weights`."""
-    config = _config(name)
-    if size is None:
-        size = (168 if on_cpu else 224) if "dinov2" in name else config["input_size"][-1]
+    config, size = _config(name), size or _default_size(name, on_cpu)
     if not (weights or config.get("hf_hub_id") or config.get("url") or config.get("file")):
         raise InputError(
-            f"--backbone {name} has no pretrained weights. Choose another, or pass --weights FILE."
+            f"--backbone {name} has no pretrained weights. Choose another, pass --weights FILE, "
+            "or use --train scratch."
         )
     try:
         net = _create(name, size, config, pretrained=True, **_weight_source(name, weights))
@@ -86,6 +86,14 @@ def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: boo
     return _sized(name, net, size)
 
 
+def random_backbone(name: str, size: int | None, seed: int, on_cpu: bool) -> Backbone:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        backbone = build_backbone(name, size or _default_size(name, on_cpu))
+    backbone.licence = "trained on your images alone"
+    return backbone
+
+
 def build_backbone(name: str, size: int) -> Backbone:
     """The same network with random weights, for a stored run to fill."""
     config = _config(name)
@@ -96,7 +104,13 @@ def build_backbone(name: str, size: int) -> Backbone:
     return _sized(name, net, size)
 
 
+def _default_size(name: str, on_cpu: bool) -> int:
+    return (168 if on_cpu else 224) if "dinov2" in name else _config(name)["input_size"][-1]
+
+
 def _config(name: str) -> dict[str, Any]:
+    if name in preact_resnet.WIDTHS:
+        return preact_resnet.CONFIG
     try:
         if ":" not in name:
             registered: Any = timm.models.get_pretrained_cfg(name, allow_unregistered=False)
@@ -112,6 +126,10 @@ def _config(name: str) -> dict[str, Any]:
 
 
 def _create(name: str, size: int, config: dict[str, Any], **options: Any) -> nn.Module:
+    if name in preact_resnet.WIDTHS:
+        if options["pretrained"]:
+            raise ValueError("it is only ever trained from scratch")
+        return preact_resnet.PreActResNet(preact_resnet.WIDTHS[name])
     if config.get("fixed_input_size") and size != config["input_size"][-1]:
         options["img_size"] = size
     return timm.create_model(name, num_classes=0, **options)

@@ -9,25 +9,43 @@ _MASKS = 32
 
 
 class Classifier(nn.Module):
-    """The trunk starts as the identity, for inputs that are already a backbone's features."""
+    """With no `trunk`, its inputs are already a backbone's features.
 
-    centre: Tensor
+    `centre` is the mean feature of a pretrained trunk. One that learns from scratch has none.
+    """
 
-    def __init__(self, centre: Tensor, classes: int, content_size: int, dropout: float = 0) -> None:
+    centre: Tensor | None
+
+    def __init__(
+        self,
+        width: int,
+        classes: int,
+        content_size: int,
+        dropout: float = 0,
+        centre: Tensor | None = None,
+        trunk: nn.Module | None = None,
+    ) -> None:
         super().__init__()
-        self.trunk: nn.Module = nn.Identity()
-        self.register_buffer("centre", centre.clone())
+        self.trunk = nn.Identity() if trunk is None else trunk
+        self.register_buffer("centre", None if centre is None else centre.clone())
         self.dropout = dropout
-        self.content = nn.Linear(len(centre), content_size)
+        self.content = nn.Linear(width, content_size)
         self.head = nn.Sequential(
             nn.Linear(content_size, content_size), nn.ReLU(), nn.Linear(content_size, classes)
         )
 
     def features(self, inputs: Tensor) -> Tensor:
         """N × width: what the content layer reads."""
-        centred = self.trunk(inputs).float() - self.centre
-        features = centred * (_FEATURE_LENGTH / centred.norm(dim=1, keepdim=True).clamp(min=1e-12))
-        if not self.training:
+        return self.prepared(self.trunk(inputs))
+
+    def prepared(self, features: Tensor) -> Tensor:
+        """The same, from the trunk's output."""
+        features = features.float()
+        if self.centre is not None:
+            centred = features - self.centre
+            length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
+            features = centred * (_FEATURE_LENGTH / length)
+        if not (self.training and self.dropout):
             return features
         # Rows share a few fresh masks: one draw a value took a third of a step on a CPU.
         masks = F.dropout(features.new_ones(_MASKS, features.shape[1]), self.dropout)
@@ -41,10 +59,11 @@ class Classifier(nn.Module):
     def train(self, mode: bool = True) -> "Classifier":
         super().train(mode)
         # Mixed and styled batches would drag a pretrained trunk's batch statistics off the data's.
-        self.trunk.eval()
+        self.trunk.train(mode and self.centre is None)
         return self
 
     @classmethod
-    def shaped_like(cls, state: dict[str, torch.Tensor]) -> "Classifier":
+    def shaped_like(cls, state: dict[str, Tensor], trunk: nn.Module) -> "Classifier":
         classes, content_size = state["head.2.weight"].shape
-        return cls(state["centre"], classes, content_size)
+        width = state["content.weight"].shape[1]
+        return cls(width, classes, content_size, centre=state.get("centre"), trunk=trunk)

@@ -37,13 +37,24 @@ def compute_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
-def autocast(device: torch.device) -> AbstractContextManager[object]:
-    return torch.autocast("cuda", compute_dtype(device)) if device.type == "cuda" else nullcontext()
+def backbone_dtype(device: torch.device) -> torch.dtype:
+    """For training a whole backbone, where a CPU's own bf16 instructions pay too."""
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return compute_dtype(device)
 
 
-def place(module: Any, device: torch.device) -> None:
+def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
+    if dtype == torch.float32:
+        return nullcontext()
+    # A step's first passes have no gradient, and their cached casts would have none either.
+    return torch.autocast(device.type, dtype, cache_enabled=False)
+
+
+def place(module: Any, device: torch.device, channels_last: bool = False) -> None:
+    """Always channels-last on CUDA, and on a CPU where asked."""
     module.to(device)
-    if device.type == "cuda":
+    if device.type == "cuda" or (channels_last and device.type == "cpu"):
         module.to(memory_format=torch.channels_last)
 
 

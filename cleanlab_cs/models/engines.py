@@ -88,7 +88,7 @@ class TorchEngine:
                 self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
 
     def _embed(self, batch: torch.Tensor) -> torch.Tensor:
-        with devices.autocast(self.device):
+        with devices.autocast(self.device, devices.compute_dtype(self.device)):
             return self.backbone(devices.as_images(devices.send(batch, self.device))).float()
 
 

@@ -1,9 +1,12 @@
 """A run's classifier on disk, backbone and all, as safetensors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from cleanlab_cs import atomic
 from cleanlab_cs.errors import InputError
@@ -16,6 +19,10 @@ def save_classifier(classifier: Classifier, backbone: Backbone, file: Path) -> N
     state = classifier.state_dict()
     if not isinstance(classifier.trunk, Backbone):
         state |= backbone.state_dict(prefix="trunk.")
+    save_weights(state, file)
+
+
+def save_weights(state: dict[str, Tensor], file: Path) -> None:
     with atomic.writing(file) as scratch:
         scratch.write_bytes(save({k: v.cpu().contiguous().clone() for k, v in state.items()}))
 
@@ -23,13 +30,18 @@ def save_classifier(classifier: Classifier, backbone: Backbone, file: Path) -> N
 def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
     """From images in 0..1 to logits, on the CPU."""
     trunk = build_backbone(backbone, size)
-    try:
-        state = load_file(file)
-        classifier = Classifier.shaped_like(state)
-        classifier.trunk = trunk
+    with stored_weights(file) as state:
+        classifier = Classifier.shaped_like(state, trunk)
         classifier.load_state_dict(state)
+    return classifier.eval()
+
+
+@contextmanager
+def stored_weights(file: Path) -> Iterator[dict[str, Tensor]]:
+    """For a block that loads them into a network."""
+    try:
+        yield load_file(file)
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(
             f"{file} is missing or damaged. Copy the run again, or audit again."
         ) from error
-    return classifier.eval()

@@ -3,9 +3,11 @@
 import io
 
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from scipy.stats import norm
 from sklearn.manifold import TSNE
 
@@ -47,6 +49,28 @@ def content_map(content: np.ndarray, colours: list[str], flagged: np.ndarray) ->
         x[flagged], y[flagged], c=shades[flagged], s=22, edgecolors="black", linewidths=0.7
     )
     axes.set_axis_off()
+    return _png(figure)
+
+
+def curves(epochs: pd.DataFrame) -> bytes:
+    """Losses, split sizes and accuracies, by epoch over all stages."""
+    figures = epochs.drop(columns=["stage", "epoch"]).set_axis(epochs.index + 1)
+    split, accuracy = figures.filter(like="_images"), figures.filter(like="accuracy")
+    losses = figures.drop(columns=[*split, *accuracy])
+    panels = {"weighted losses": losses, "confident images": split, "accuracy": accuracy}
+    panels = {title: panel for title, panel in panels.items() if not panel.empty}
+    figure = Figure(figsize=(11.2, 3.2), layout="constrained")
+    row = figure.subplots(1, len(panels), sharex=True, squeeze=False)[0]
+    for axes, (title, panel) in zip(row, panels.items(), strict=True):
+        for name, values in panel.items():
+            axes.plot(values, marker=".", label=str(name).replace("_", " "))
+        for start in figures.index[(epochs["epoch"] == 1).to_numpy()][1:]:
+            axes.axvline(start - 0.5, color=OTHERS)
+        axes.set(title=title, xlabel="epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+        if panel is not split:
+            axes.legend(frameon=False, fontsize=8, ncols=2 if panel is losses else 1)
     return _png(figure)
 
 

@@ -58,6 +58,7 @@ def write_html_report(
         heat=_heat(issues),
         histogram=_data_url("png", charts.loss_histogram(summary["loss_mixture"])),
         content_map=_data_url("png", content_map),
+        curves=_data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
         colours=colours,
         groups=[cards(group) for group in _copy_groups(report)],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),

@@ -1,11 +1,13 @@
 """The review page's routes. Images are asked for by row, so no path ever comes from a request."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
 
 from cleanlab_cs.dataset.images import UnreadableImage, preview
+from cleanlab_cs.errors import InputError
 from cleanlab_cs.review.desk import KINDS, Desk
 
 _PAGES = Path(__file__).with_name("pages")
@@ -13,7 +15,8 @@ _SIDES = {"small": 200, "large": 800}
 _MOST_ITEMS = 60
 
 
-def create_app(desk: Desk) -> Flask:
+def create_app(desk: Desk, heat: Callable[[int, int], bytes]) -> Flask:
+    """`heat` draws a row's heat map for one of the model's classes, as a JPEG."""
     app = Flask(__name__, static_folder=None)
     # Any other Host means a name that an outside page has pointed at this machine.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
@@ -49,9 +52,17 @@ def create_app(desk: Desk) -> Flask:
             picture = preview(desk.run.image(shown(row)), _SIDES[size])
         except UnreadableImage:
             abort(404)
-        return Response(
-            picture, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=600"}
-        )
+        return _jpeg(picture)
+
+    @app.get("/heat/<any(given, suggested):side>/<int:row>")
+    def heat_map(side: str, row: int) -> Response:
+        column = "given_label" if side == "given" else "alternative_label"
+        if (label := desk.report[column].iat[shown(row)]) not in desk.run.classes:
+            abort(404)
+        try:
+            return _jpeg(heat(row, desk.run.classes.index(label)))
+        except (UnreadableImage, InputError):
+            abort(404)
 
     @app.get("/api/overview")
     def overview() -> dict[str, Any]:
@@ -94,3 +105,9 @@ def create_app(desk: Desk) -> Flask:
         return row
 
     return app
+
+
+def _jpeg(picture: bytes) -> Response:
+    return Response(
+        picture, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=600"}
+    )

@@ -42,23 +42,49 @@ class Draw(IntEnum):
     GREY = auto()
 
 
-def style_bank() -> Tensor:
+Off = tuple[str, ...]  # the names of augmentations that a recipe has switched off
+_NEUTRAL = {
+    "colour": {Draw.LIGHT: 1, Draw.JITTER: 1, Draw.GREY: 1},
+    "flips": {Draw.FLIP: 1},
+    "rotation": {Draw.ANGLE: 0.5},
+}
+
+
+def style_bank(off: Off = ()) -> Tensor:
     """(1 + STYLES) × draws. The same in every run, so that runs share cached styled views."""
     bank = np.random.RandomState(STYLE_VERSION).random_sample((1 + STYLES, len(Draw)))
     bank[0, : Draw.FLIP], bank[0, Draw.FLIP :] = 0.5, 1
-    return torch.from_numpy(bank).float()
+    return _without(torch.from_numpy(bank).float(), off)
 
 
-def weak(images: Tensor) -> Tensor:
+def weak(images: Tensor, off: Off = ()) -> Tensor:
     """DivideMix's view: pad, crop and flip."""
-    draws = torch.rand(len(images), len(Draw), device=images.device)
+    draws = _fresh(images, off)
     draws[:, Draw.AFFINE].fill_(1)
     return _move(images, draws)
 
 
-def strong(images: Tensor) -> Tensor:
+def strong(images: Tensor, off: Off = ()) -> Tensor:
     """A fresh style for each image."""
-    return apply_style(images, torch.rand(len(images), len(Draw), device=images.device))
+    return apply_style(images, _fresh(images, off))
+
+
+def crops(images: Tensor, count: int, area: tuple[float, float], size: int, off: Off) -> Tensor:
+    """DINO's views, (count · N) × 3 × size × size: a random part, flipped and recoloured."""
+    images = images.repeat(count, 1, 1, 1)
+    draws = _fresh(images, off)
+    share = area[0] + (area[1] - area[0]) * draws[:, Draw.SCALE]
+    aspect = (4 / 3) ** (2 * draws[:, Draw.SHIFT_X] - 1)
+    centres = (2 * torch.arange(size, device=images.device) + 1) / size - 1
+
+    def axis(extent: Tensor, which: Draw) -> Tensor:
+        extent = extent.sqrt().clamp(max=1)[:, None]
+        return extent * centres + (1 - extent) * (2 * draws[:, which, None] - 1)
+
+    x, y = axis(share * aspect, Draw.CROP_X), axis(share / aspect, Draw.CROP_Y)
+    x = torch.where(draws[:, Draw.FLIP, None] < 0.5, x.flip(1), x)
+    grid = torch.stack(torch.broadcast_tensors(x[:, None, :], y[:, :, None]), dim=-1)
+    return _recolour(F.grid_sample(images, grid, padding_mode="border", align_corners=False), draws)
 
 
 def apply_style(images: Tensor, draws: Tensor) -> Tensor:
@@ -69,6 +95,17 @@ def apply_style(images: Tensor, draws: Tensor) -> Tensor:
 def small_copy(images: Tensor, size: int) -> Tensor:
     """What the generative networks see."""
     return F.interpolate(images, size=(size, size), mode="bilinear", antialias=True).clamp(0, 1)
+
+
+def _fresh(images: Tensor, off: Off) -> Tensor:
+    return _without(torch.rand(len(images), len(Draw), device=images.device), off)
+
+
+def _without(draws: Tensor, off: Off) -> Tensor:
+    for name in off:
+        for which, neutral in _NEUTRAL[name].items():
+            draws[:, which].fill_(neutral)
+    return draws
 
 
 def _amount(draws: Tensor, which: Draw, limit: float, switch: Draw, odds: float) -> Tensor:

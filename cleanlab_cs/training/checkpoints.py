@@ -8,13 +8,15 @@ from safetensors.torch import save as serialise
 from torch import Tensor
 
 from cleanlab_cs import atomic
+from cleanlab_cs.training import ranks
 from cleanlab_cs.training.learner import Learner
 
 History = list[dict[str, float]]  # one entry for each finished epoch
+Memory = dict[str, dict[str, Tensor]]  # whatever else a method carries from epoch to epoch
 
 
-def save(file: Path, learners: list[Learner], history: History) -> None:
-    tensors: dict[str, Tensor] = {}
+def save(file: Path, learners: list[Learner], history: History, memory: Memory) -> None:
+    tensors = {f"memory/{name}/{k}": v for name, part in memory.items() for k, v in part.items()}
     for number, learner in enumerate(learners):
         tensors |= {f"{number}/model/{k}": v for k, v in learner.state_dict().items()}
         for which, optimiser in enumerate(learner.optimisers):
@@ -26,14 +28,11 @@ def save(file: Path, learners: list[Learner], history: History) -> None:
         scratch.write_bytes(serialise(packed, {"history": json.dumps(history)}))
 
 
-def restore(file: Path, learners: list[Learner]) -> History:
-    """The history up to the checkpoint; empty, with nothing changed, if none can be read."""
-    try:
-        with safe_open(file, "pt") as stored:
-            history: History = json.loads(stored.metadata()["history"])
-            tensors = {key: stored.get_tensor(key).clone() for key in stored.keys()}  # noqa: SIM118
-    except (FileNotFoundError, SafetensorError):
-        return []
+def restore(file: Path, learners: list[Learner]) -> tuple[History, Memory]:
+    """Both are empty, and nothing is changed, if no checkpoint can be read."""
+    history, tensors = ranks.by_first(lambda: _read(file))
+    if not history:
+        return [], {}
 
     def under(prefix: str) -> dict:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
@@ -51,4 +50,14 @@ def restore(file: Path, learners: list[Learner]) -> History:
                     tensor = parameter.detach().clone().copy_(tensor)
                 state.setdefault(int(index), {})[name] = tensor
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    return history
+    names = {key.split("/")[0] for key in under("memory/")}
+    return history, {name: under(f"memory/{name}/") for name in names}
+
+
+def _read(file: Path) -> tuple[History, dict[str, Tensor]]:
+    try:
+        with safe_open(file, "pt") as stored:
+            tensors = {key: stored.get_tensor(key).clone() for key in stored.keys()}  # noqa: SIM118
+            return json.loads(stored.metadata()["history"]), tensors
+    except (FileNotFoundError, SafetensorError):
+        return [], {}

@@ -18,9 +18,9 @@ from cleanlab_cs.dataset.arrays import chunks, on_disk
 from cleanlab_cs.dataset.cache import Cache, recipe_key
 from cleanlab_cs.dataset.reading import in_threads
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.engines import Engine, RuntimeEngine, choose_engine
+from cleanlab_cs.models.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.training import augment
+from cleanlab_cs.training import augment, ranks
 
 COPY_SIZE = 32
 _MIRROR = -1  # a view that is no style of the bank
@@ -65,9 +65,11 @@ class Embedder:
         digests: list[str],
         cache_folder: Path,
         observer: Observer,
+        off: augment.Off = (),
+        through_torch: bool = False,
     ) -> None:
         self.backbone, self.files, self.digests, self.observer = backbone, files, digests, observer
-        self.bank = augment.style_bank()
+        self.off, self.bank = off, augment.style_bank(off)
         recipe = {
             "backbone": backbone.name,
             "weights": backbone.digest(),
@@ -79,8 +81,12 @@ class Embedder:
         # Chosen by content, so that neither labels nor file order can change the precision.
         self.by_digest: list[int] = np.unique(digests, return_index=True)[1].tolist()
         probe_key = recipe_key({"probes": [digests[i] for i in self.by_digest[: 4 * _PROBES]]})
-        self.engine: Engine = choose_engine(
-            backbone, device, cache_folder, recipe, self._probe, probe_key, observer
+        self.engine: Engine = (
+            TorchEngine(backbone, device, observer)
+            if through_torch
+            else choose_engine(
+                backbone, device, cache_folder, recipe, self._probe, probe_key, observer
+            )
         )
         self.cache = Cache(cache_folder, recipe | {"precision": self.engine.precision})
 
@@ -98,10 +104,11 @@ class Embedder:
         sample = self.by_digest[: int(np.clip(len(self.by_digest) // 10, 200, 5000))]
         return [View(i, 1 + int(self.digests[i][-8:], 16) % augment.STYLES) for i in sample]
 
-    def embed(self, scratch: Path, title: str = "Embedding", mirrored: bool = False) -> Embedded:
-        """Every image and the styled views, or only every mirror image. Arrays go in `scratch`."""
-        views = [View(image, _MIRROR if mirrored else 0) for image in range(len(self.files))]
-        views += [] if mirrored else self.styled_views()
+    def embed(self, scratch: Path, title: str = "Embedding", again: bool = False) -> Embedded:
+        """Every image and the styled views; `again`, only the images, mirrored if that is safe."""
+        style = _MIRROR if again and "flips" not in self.off else 0
+        views = [View(image, style) for image in range(len(self.files))]
+        views += [] if again else self.styled_views()
         features, pixels, failures, computed = self._fill(views, scratch, title)
         kept = np.flatnonzero([view.image not in failures for view in views])
         for part in chunks(len(kept) if failures else 0):
@@ -125,8 +132,10 @@ class Embedder:
         features = on_disk(scratch / "features", np.float32, (len(views), width))
         pixels = on_disk(scratch / "pixels", np.uint8, (len(views), *shape))
         wanted: dict[str, list[int]] = {}
+        rank, world = ranks.index(), ranks.count()
         for row, view in enumerate(views):
-            wanted.setdefault(self._key(*view), []).append(row)
+            if int(self.digests[view.image][8:16], 16) % world == rank:
+                wanted.setdefault(self._key(*view), []).append(row)
 
         def keep(key: str, entry: bytes) -> None:
             rows = wanted.pop(key)
@@ -148,7 +157,10 @@ class Embedder:
                     advance(done)
         lost = (views[row].image for rows in wanted.values() for row in rows)
         failures = {image: reasons[self.digests[image]] for image in lost}
-        return features, pixels, failures, computed - len(wanted)
+        ranks.merge(features)
+        ranks.merge(pixels)
+        failures = dict(sorted(item for own in ranks.from_each(failures) for item in own.items()))
+        return features, pixels, failures, sum(ranks.from_each(computed - len(wanted)))
 
     def _compute(
         self, jobs: list[_Job], reasons: dict[str, str]
@@ -180,7 +192,7 @@ class Embedder:
             yield len(piece), entries
 
     def _key(self, image: int, style: int) -> str:
-        return f"{self.digests[image]}:{style}"
+        return ":".join([self.digests[image], str(style), *(self.off if style > 0 else ())])
 
     def _view(self, square: np.ndarray, style: int) -> np.ndarray:
         if style in (0, _MIRROR):

@@ -1,4 +1,4 @@
-"""What a method trains on: cached features (`frozen`) or pixels (`finetune`), behind one face.
+"""What a method trains on: cached features (`frozen`) or pixels, behind one face.
 
 `rows` are always indices on the host, and results are always on the device.
 """
@@ -12,7 +12,7 @@ from torch import Tensor
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.images import load_square
 from cleanlab_cs.dataset.reading import in_threads
-from cleanlab_cs.models.devices import as_images, send
+from cleanlab_cs.models.devices import as_images, backbone_dtype, compute_dtype, send
 from cleanlab_cs.training import augment
 
 _DEVICE_BYTES = 2 << 30  # an array up to this size lives on the GPU
@@ -30,6 +30,8 @@ class Sample(NamedTuple):
 
 class Inputs(Protocol):
     device: torch.device
+    dtype: torch.dtype  # for the networks to compute in
+    off: augment.Off
     scoring_batch: int
 
     def plain(self, rows: Tensor) -> Tensor:
@@ -51,12 +53,13 @@ class CachedInputs:
     """
 
     scoring_batch = 4096
+    off: augment.Off = ()  # the cached views were made without them
 
     def __init__(
         self, features: np.ndarray, pixels: np.ndarray, styled: np.ndarray, device: torch.device
     ) -> None:
         """`styled` has an (image, style) pair for each of the last rows."""
-        self.device = device
+        self.device, self.dtype = device, compute_dtype(device)
         self.features, self.pixels = _resident(features, device), _resident(pixels, device)
         images = len(features) - len(styled)
         pairs = torch.as_tensor(styled, dtype=torch.long).reshape(-1, 2)
@@ -90,11 +93,16 @@ class CachedInputs:
 
 
 class ImageInputs:
-    scoring_batch = 64
+    """A small set lives on the device as uint8. A large one is decoded batch by batch."""
 
-    def __init__(self, files: list[str], size: int, device: torch.device) -> None:
-        self.files, self.size, self.device = files, size, device
-        self.bank = augment.style_bank().to(device)
+    def __init__(
+        self, files: list[str], size: int, device: torch.device, off: augment.Off = ()
+    ) -> None:
+        self.files, self.size, self.device, self.off = files, size, device, off
+        self.dtype, self.bank = backbone_dtype(device), augment.style_bank(off).to(device)
+        pixels = (128 if device.type == "cuda" else 8) * 224**2
+        self.scoring_batch = int(np.clip(pixels // size**2, 32, 2048))
+        self._last: tuple[Tensor, Tensor] | None = None
         self.decoded: Tensor | None = None
         if len(files) * 3 * size**2 <= _DECODED_BYTES:
             decoded = np.empty((len(files), 3, size, size), np.uint8)
@@ -105,20 +113,23 @@ class ImageInputs:
     def plain(self, rows: Tensor) -> Tensor:
         if self.decoded is not None:
             return as_images(_take(self.decoded, rows, self.device))
-        squares = self._decode([self.files[row] for row in rows.tolist()])
-        return as_images(send(torch.from_numpy(squares), self.device))
+        if self._last is None or self._last[0] is not rows:  # a step asks for two views in turn
+            squares = self._decode([self.files[row] for row in rows.tolist()])
+            self._last = rows, send(torch.from_numpy(squares), self.device)
+        return as_images(self._last[1])
 
     def weak(self, rows: Tensor) -> Tensor:
-        return augment.weak(self.plain(rows))
+        return augment.weak(self.plain(rows), self.off)
 
     def strong(self, rows: Tensor) -> Tensor:
-        return augment.strong(self.plain(rows))
+        return augment.strong(self.plain(rows), self.off)
 
     def sample(self, pool: Tensor, count: int, size: int, styled: bool) -> Sample:
         rows = draw(pool, count)
         styles = torch.randint(len(self.bank) if styled else 1, (count,), device=self.device)
-        views = self.plain(rows)
-        views = augment.apply_style(views, self.bank[styles]) if styled else augment.weak(views)
+        views = (
+            augment.apply_style(self.plain(rows), self.bank[styles]) if styled else self.weak(rows)
+        )
         return Sample(send(rows, self.device), styles, views, augment.small_copy(views, size))
 
     def _decode(self, files: list[str]) -> np.ndarray:

@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.settings import METHODS
+from cleanlab_cs.api.steps.preparing import resolve
+from cleanlab_cs.settings import METHODS, Settings
 from cleanlab_cs.training.learner import Learner
 
 SCORES = [
@@ -181,8 +182,24 @@ def test_training_lowers_its_batch_when_memory_runs_out(
     assert run.summary["recipe"]["batch_size"] == 32
 
 
+def test_finetuning_that_shows_no_gain_gives_the_frozen_run(images, tmp_path, tiny, notices):
+    flags = tiny | {"method": "dividemix", "observer": notices}
+    tuned = cleanlab_cs.audit(images, out=tmp_path / "tuned", train="finetune", **flags)
+    frozen = cleanlab_cs.audit(images, out=tmp_path / "frozen", **flags | {"epochs": None})
+    assert "did not do clearly better" in notices
+    for name in ("report.csv", "model.safetensors"):
+        assert (tuned.folder / name).read_bytes() == (frozen.folder / name).read_bytes()
+
+
+@pytest.mark.parametrize(("device", "depth"), [("cpu", "frozen"), ("cuda", "finetune")])
+def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
+    settings = Settings(backbone=tiny["backbone"], weights=tiny["weights"])
+    assert resolve(settings, torch.device(device))[0].train == depth
+
+
 @pytest.mark.parametrize("method", METHODS[:2])
-def test_finetuning_moves_the_backbone(images, tmp_path, tiny, method):
+def test_finetuning_that_shows_a_gain_is_kept(images, tmp_path, tiny, method, monkeypatch):
+    monkeypatch.setattr("cleanlab_cs.api.steps.learning.advantage", lambda *_: 9.0)
     run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", method=method, **tiny)
     before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
     assert not torch.equal(

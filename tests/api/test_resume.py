@@ -4,11 +4,10 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from making import Notices, picture, save, tree
+from making import StopAt, interrupt, picture, save, tree
 
 import cleanlab_cs
 from cleanlab_cs import InputError
@@ -28,21 +27,6 @@ class Killer:
 
 cleanlab_cs.audit(observer=Killer(), **eval(sys.argv[2]))
 """
-
-
-class StopAt(Notices):
-    """Calls `then` after the first piece of a task."""
-
-    def __init__(self, title, then):
-        self.title, self.then = title, then
-
-    @contextmanager
-    def task(self, title, total):
-        yield lambda done: title == self.title and self.then()
-
-
-def interrupt():
-    raise KeyboardInterrupt
 
 
 @pytest.fixture
@@ -66,7 +50,8 @@ def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_pa
     assert "Resuming" in notices
     assert not list(resumed.folder.glob(".*"))
     cold = flags | {"out": tmp_path / "whole", "cache_dir": tmp_path / "empty cache"}
-    assert report(resumed) == report(cleanlab_cs.audit(**cold))
+    assert report(resumed) == report(whole := cleanlab_cs.audit(**cold))
+    assert resumed.summary["epochs"] == whole.summary["epochs"]
 
 
 def test_ctrl_c_and_a_full_disk_lose_no_finished_work(flags, tmp_path, monkeypatch):
@@ -75,12 +60,12 @@ def test_ctrl_c_and_a_full_disk_lose_no_finished_work(flags, tmp_path, monkeypat
     save(picture(0, 7777), tmp_path / "images/a/new.png")
     real_save, saved = checkpoints.save, []
 
-    def save_three(file, learners, history):
+    def save_three(file, learners, history, memory):
         if len(saved) == 3:
             saved.append("full")
             raise OSError(errno.ENOSPC, "No space left on device")
         saved.append(len(history))
-        real_save(file, learners, history)
+        real_save(file, learners, history, memory)
 
     monkeypatch.setattr(checkpoints, "save", save_three)
     with pytest.raises(KeyboardInterrupt):

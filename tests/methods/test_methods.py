@@ -1,13 +1,14 @@
 from math import e, log
 
+import numpy as np
 import pytest
 import torch
 import toy
 from making import picture, save
 from torch import nn
 
-from cleanlab_cs.methods import dividemix
-from cleanlab_cs.methods.cross_entropy import plain_epoch
+from cleanlab_cs.methods import coteaching, dividemix
+from cleanlab_cs.methods.cross_entropy import warm_up
 from cleanlab_cs.methods.table import TABLE
 from cleanlab_cs.models.backbones import build_backbone
 from cleanlab_cs.settings import METHODS
@@ -15,8 +16,13 @@ from cleanlab_cs.training.inputs import ImageInputs, Sample
 from cleanlab_cs.training.learner import Lesson
 
 MIXMATCH = {"labelled", "unlabelled", "prior"}
+ELBO = {"reconstruction", "content_kl", "style_kl"}
 TERMS = {
-    "cs-isolate-dm": MIXMATCH | {"reconstruction", "content_kl", "style_kl", "refinement"},
+    "cs-isolate-dm": MIXMATCH | ELBO | {"refinement"},
+    "cs-isolate-co": ELBO | {"cross_entropy"},
+    "cs-isolate-me": ELBO | {"cross_entropy"},
+    "coteaching": {"cross_entropy"},
+    "me-momentum": {"cross_entropy"},
     "instancegm": MIXMATCH | {"reconstruction", "noisy_label", "label_kl", "latent_kl"},
     "dividemix": MIXMATCH,
     "ce": {"cross_entropy"},
@@ -26,7 +32,7 @@ HALF_CLEAN = (torch.arange(toy.IMAGES) % 2).float()
 
 def trained(method, folder, **changes):
     training = toy.training(method, folder, **changes)
-    TABLE[method].select(training)
+    TABLE[method].selection.train(training)
     return training
 
 
@@ -35,20 +41,21 @@ def test_a_method_learns_the_truth_with_all_its_terms(tmp_path, method):
     training = trained(method, tmp_path)
     _, logits = next(training.read(training.learners[0], training.pool))
     assert (logits.argmax(1) == toy.TRUTH).float().mean() > 0.95
-    assert set(training.history[-1]) == TERMS[method]
+    assert set(training.history[-1]) - {"confident_images", "validation_accuracy"} == TERMS[method]
     if "reconstruction" in TERMS[method]:
-        first, *_, last = (epoch["reconstruction"] for epoch in training.history[2:])
+        first, *_, last = (e["reconstruction"] for e in training.history if "reconstruction" in e)
         assert last < first - 0.1 * abs(first)
 
 
-@pytest.mark.parametrize("method", METHODS[:3])
-def test_every_term_reaches_the_weights(tmp_path, method):
-    training = toy.training(method, tmp_path, epochs=8)
-    learner, peer = training.learners
-    reached = {}
+@pytest.mark.parametrize("method", METHODS)
+def test_every_term_reaches_the_weights(tmp_path, monkeypatch, method):
+    training, reached = toy.training(method, tmp_path, epochs=8, passes=1), {}
 
-    def fit(_, batches, losses):
-        for name, loss in losses(list(batches)[-1]).items():
+    def fit(learners, batches, losses):
+        learner = learners[0]
+        for name, loss in (
+            losses(list(batches)[-1])[0].items() if len(training.history) == 3 else ()
+        ):
             learner.zero_grad()
             loss.backward(retain_graph=True)
             reached[name] = {
@@ -56,7 +63,8 @@ def test_every_term_reaches_the_weights(tmp_path, method):
             }
 
     training.fit = fit
-    dividemix.mixmatch_epoch(training, learner, peer, HALF_CLEAN, 3, strong_view=True)
+    monkeypatch.setattr(dividemix, "co_divide", lambda *_: HALF_CLEAN)
+    TABLE[method].selection.train(training)
     assert set(reached) == TERMS[method]
     assert all(
         "classifier.content.weight" in names
@@ -64,7 +72,7 @@ def test_every_term_reaches_the_weights(tmp_path, method):
         if term != "style_kl"
     )
     assert set().union(*reached.values()) >= {
-        n for n, _ in learner.named_parameters() if "weight" in n
+        n for n, _ in training.learners[0].named_parameters() if "weight" in n
     }
 
 
@@ -157,6 +165,29 @@ def test_instancegms_terms_by_hand(tmp_path):
     )
 
 
+def test_instancegms_ablations_by_hand(tmp_path):
+    changes = {"reconstruction": "squared-error", "noisy_label_weight": 0, "latent_size": 4}
+    training = toy.training("instancegm", tmp_path, **changes)
+    constant(training.learners[0].term.decoder, log(3))  # 3/4 through the sigmoid
+    terms = on_grey_images(training, 0.25)
+    assert (terms["reconstruction"], terms["noisy_label"]) == pytest.approx((0.25, 0))
+
+
+def test_rates_drop_tenfold_at_the_recipes_shares(tmp_path):
+    changes = {"rate_drops": (0.5, 0.8), "generative_rate_drops": False, "optimiser": "sgd"}
+    training = toy.training("instancegm", tmp_path, warmup_epochs=1, rate=1.0, **changes)
+    optimisers = training.learners[0].optimisers
+    rates = [[each.param_groups[0]["lr"] for each in optimisers] for _ in training.epochs()]
+    assert np.allclose(rates, [[rate, 0.001] for rate in (1, 1, 1, 0.1, 0.01)])
+
+
+def test_half_precision_still_gives_every_weight_a_gradient(tmp_path):
+    training = toy.training("dividemix", tmp_path, most_steps=1)
+    training.inputs.dtype = torch.bfloat16
+    dividemix.mixmatch_epoch(training, *training.learners, HALF_CLEAN, 3, strong_view=False)
+    assert all(weight.grad.any() for weight in training.learners[0].parameters())
+
+
 @pytest.mark.parametrize("depth", ["frozen", "finetune"])
 @pytest.mark.parametrize("method", METHODS[:2])
 def test_a_step_never_waits_for_the_device(tmp_path, method, depth):
@@ -170,7 +201,8 @@ def test_a_step_never_waits_for_the_device(tmp_path, method, depth):
                 backbone := build_backbone("test_resnet", 32), nn.Linear(backbone.width, 48)
             ).to("meta")
     learner, peer = training.learners
-    plain_epoch(training, learner, 0, penalty=1)
+    warm_up(training)
+    coteaching.teaching_epoch(training, np.ones((2, toy.IMAGES)), 0.3)
     dividemix.mixmatch_epoch(training, learner, peer, HALF_CLEAN, 3, strong_view=True)
     assert all(optimiser.state for optimiser in learner.optimisers)
     with pytest.raises(RuntimeError):

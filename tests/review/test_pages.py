@@ -54,7 +54,13 @@ def test_the_report_opens_offline_and_shows_names_as_text(page, audited):
     expect(page.locator("script")).to_have_count(0)
     assert set(page.locator("#suspects .given").all_inner_texts()) == set(audited.run.classes)
     assert set(page.locator("#suspects small").all_inner_texts()) == set(audited.misplaced)
-    for part, pictures in (("suspects", 12), ("losses", 1), ("map", 1), ("duplicates", 4)):
+    for part, pictures in (
+        ("suspects", 12),
+        ("losses", 1),
+        ("map", 1),
+        ("training", 1),
+        ("duplicates", 4),
+    ):
         expect(page.locator(f"#{part} img")).to_have_count(pictures)
     rows = set(page.locator("#classes tbody th").all_inner_texts())
     assert rows == {*audited.run.classes, "train", "val"}
@@ -64,6 +70,19 @@ def test_the_report_opens_offline_and_shows_names_as_text(page, audited):
     assert page.evaluate(ALL_LOADED)
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate(FITS)
+
+
+def test_the_heat_map_comes_on_request(page, run):
+    with reviewing(run.folder) as (_, url):
+        page.goto(url)
+        expect(page.locator("#given")).to_have_text(run.report["given_label"][0])
+        page.keyboard.press("h")
+        names = run.report.loc[0, ["given_label", "predicted_label"]]
+        captions = [f"Evidence for {name}" for name in names]
+        expect(page.locator("#heat figcaption")).to_have_text(captions, timeout=90_000)
+        page.keyboard.press("s")
+        expect(page.locator("#heat")).to_be_hidden()
+        expect(page.locator("#picture")).to_be_visible()
 
 
 def test_every_key_through_a_crash_to_the_corrected_dataset(page, run):

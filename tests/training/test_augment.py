@@ -21,3 +21,19 @@ def test_each_image_of_a_batch_gets_its_own_view():
     torch.manual_seed(0)
     for view in (augment.weak, augment.strong):
         assert len(view(PIXELS[:1].repeat(16, 1, 1, 1)).unique(dim=0)) > 12
+
+
+def test_switches_keep_colour_and_direction():
+    torch.manual_seed(0)
+    off, ramp = ("colour", "flips", "rotation"), torch.linspace(0.2, 0.8, 32)
+    images = (ramp * torch.tensor([1, 0.5, 0.25])[:, None, None]).expand(64, 3, 32, 32)
+    for views in (
+        augment.weak(images, off),
+        augment.strong(images, off),
+        augment.apply_style(images, augment.style_bank(off)[:64]),
+        augment.crops(images, 2, (0.1, 1), 32, off),
+    ):
+        middle = views[:, :, 8:24, 8:24]
+        assert torch.allclose(middle[:, 1], middle[:, 0] / 2, atol=1e-3)
+        assert (middle[..., -1] > middle[..., 0]).all()
+        assert torch.allclose(middle[:, :, 0], middle[:, :, -1], atol=1e-3)

@@ -84,7 +84,7 @@ function show() {
   $("accept").lastChild.textContent = inGrid ? "Accept all" : "Accept";
   $("accept").disabled = !item || item.suggested < 0;
   $("keep").disabled = !item || item.given < 0;
-  for (const id of ["choose", "drop", "skip"]) $(id).disabled = !item || inGrid;
+  for (const id of ["choose", "drop", "skip", "explain"]) $(id).disabled = !item || inGrid;
   if (item) (inGrid ? showGrid : showSingle)(item);
 }
 
@@ -97,6 +97,8 @@ function verdict(item) {
 
 async function showSingle(item) {
   $("picture").src = address(`image/large/${item.row}`);
+  $("picture").hidden = false;
+  $("heat").hidden = true;
   $("path").textContent = item.split ? `${item.path} (${item.split})` : item.path;
   $("verdict").textContent = verdict(item);
   for (const side of ["given", "suggested"]) {
@@ -113,6 +115,20 @@ async function showSingle(item) {
     new Image().src = address(`image/large/${next.row}`);
     relatedTo(next.row);
   }
+}
+
+function toggleHeat() {
+  const item = items[0];
+  $("picture").hidden = $("heat").hidden;
+  $("heat").hidden = !$("heat").hidden;
+  if ($("heat").hidden) return;
+  $("heat").replaceChildren(...["given", "suggested"].filter((side) => item[side] >= 0).map((side) => {
+    const caption = element("figcaption", { textContent: "Asking the model…" });
+    const map = element("img", { src: address(`heat/${side}/${item.row}`), alt: "" });
+    map.onload = () => caption.replaceChildren("Evidence for ", element("span", { className: side, textContent: nameOf(item[side]) }));
+    map.onerror = () => { caption.textContent = `The model has no map for ${nameOf(item[side])}.`; };
+    return element("figure", {}, map, caption);
+  }));
 }
 
 function showGrid(first) {
@@ -196,6 +212,7 @@ const ACTIONS = {
   drop: () => enqueue(() => decide("drop")),
   skip: () => enqueue(() => decide("skip")),
   undo: () => enqueue(undo),
+  explain: () => enqueue(toggleHeat),
   toggle: () => enqueue(() => { inGrid = !inGrid; return inGrid ? refillGrid() : refill(); }),
   choose: () => {
     $("search").value = "";
@@ -204,7 +221,7 @@ const ACTIONS = {
     $("chooser").showModal();
   },
 };
-const KEYS = { a: "accept", k: "keep", c: "choose", d: "drop", s: "skip", u: "undo", g: "toggle" };
+const KEYS = { a: "accept", k: "keep", c: "choose", d: "drop", s: "skip", u: "undo", g: "toggle", h: "explain" };
 
 function moveInGrid(key) {
   const tiles = [...$("tiles").children];

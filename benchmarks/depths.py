@@ -1,0 +1,156 @@
+"""Fine-tuning, training from scratch, DINO and two ranks, at sizes that two cores can finish."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.neighbors import KNeighborsClassifier
+
+import cleanlab_cs
+from cleanlab_cs.api.steps import preparing
+from cleanlab_cs.dataset.reading import fingerprint
+from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.methods import stages
+from cleanlab_cs.progress import LOG, LogObserver
+from cleanlab_cs.settings import Settings
+
+_NARROW = "preact_resnet18_narrow"
+_SHORT_RECIPE = f"""
+base = "fashion-mnist"
+backbone = "{_NARROW}"
+warmup_epochs = 5
+epochs = 25
+copy_size = 16
+generative_batch = 32
+"""
+
+
+class Relay(LogObserver):
+    """Hands one run's fine-tuning checkpoint to the next, whose first epochs would repeat it."""
+
+    def __init__(self, kept: Path, run: Path) -> None:
+        super().__init__()
+        self.kept, self.checkpoint = kept, run / ".work/finetune.safetensors"
+
+    @contextmanager
+    def task(self, title, total):
+        if title == "Training" and self.kept.exists():
+            shutil.copy(self.kept, self.checkpoint)
+        yield lambda _done: None
+        if title == "Fine-tuning":
+            shutil.copy(self.checkpoint, self.kept)
+
+
+def by_epochs(source: Path, scratch: Path, **flags: object) -> None:
+    for epochs in range(6):
+        out = scratch / str(epochs)
+        depth = {"train": "finetune", "epochs": epochs} if epochs else {"train": "frozen"}
+        relay = Relay(scratch / "kept.safetensors", out)
+        run = cleanlab_cs.audit(source, out=out, observer=relay, **depth, **flags)
+        score = cleanlab_cs.score(source.with_name("truth.csv"), run=run)
+        print(f"{depth}: F1 {score.f1:.1%}, {run.summary['finetuning']}", flush=True)
+
+
+def finetune_resnet(data: Path, scratch: Path) -> None:
+    by_epochs(data / "fashion/sym20-5k.csv", scratch, backbone="resnet18.a1_in1k", image_size=64)
+
+
+def finetune_default(data: Path, scratch: Path) -> None:
+    by_epochs(data / "cifar10n/random1-1k.csv", scratch, image_size=112)
+
+
+def fashion_truth(data: Path, scratch: Path) -> Path:
+    """The true labels of the 5,000 images."""
+    rows = pd.read_csv(data / "fashion/truth.csv", dtype=str)
+    rows = rows[rows["path"].isin(pd.read_csv(data / "fashion/sym20-5k.csv")["path"])]
+    rows.assign(path=[data / "fashion" / path for path in rows["path"]]).to_csv(
+        file := scratch / "truth.csv", index=False
+    )
+    return file
+
+
+def from_scratch(data: Path, scratch: Path) -> None:
+    truth, noisy, recipe = fashion_truth(data, scratch), scratch / "noisy.csv", scratch / "r.toml"
+    cleanlab_cs.corrupt(truth, noise="idn", rate=0.4, out=noisy)
+    recipe.write_text(_SHORT_RECIPE)
+    for method in ("ce", "cs-isolate-dm", "instancegm", "dividemix"):
+        flags = {"method": method, "recipe": recipe, "test": data / "fashion/test.csv"}
+        run = cleanlab_cs.audit(noisy, out=scratch / method, **flags)
+        curve = [round(100 * epoch["test_accuracy"], 1) for epoch in run.summary["epochs"]]
+        print(
+            f"{method}: {run.summary['test']}, F1 {cleanlab_cs.score(truth, run=run).f1:.1%}, "
+            f"{run.summary['timings']['training']:.0f} s; by epoch {curve}",
+            flush=True,
+        )
+
+
+def dino(data: Path, scratch: Path) -> None:
+    """A collapsed network gives every image one feature, so its effective rank is near 1."""
+    manifest = read_source(fashion_truth(data, scratch))
+    manifest.rows["digest"] = fingerprint(manifest, LOG)
+    flags = {"train": "scratch", "backbone": _NARROW, "image_size": 28, "pretrain_epochs": 20}
+    settings, backbone = preparing.resolve(Settings(pretrain="dino", **flags), torch.device("cpu"))
+
+    def measure(name: str, backbone) -> preparing.Data:
+        found = preparing.embed(manifest, settings, backbone, scratch, scratch / name, LOG)
+        unit, labels = found.unit, found.rows["label"].to_numpy()
+        accuracy = KNeighborsClassifier(20).fit(unit[1000:], labels[1000:])
+        spectrum = np.linalg.svd(unit, compute_uv=False)
+        spectrum /= spectrum.sum()
+        print(
+            f"{name}: 20-neighbour accuracy {accuracy.score(unit[:1000], labels[:1000]):.1%}, "
+            f"effective rank {np.exp(-(spectrum * np.log(spectrum + 1e-12)).sum()):.0f} "
+            f"of {unit.shape[1]}",
+            flush=True,
+        )
+        return found
+
+    start = measure("random", backbone)
+    none = np.zeros(len(start.rows), int)
+    course = stages.Course(
+        settings=settings,
+        backbone=backbone,
+        embedded=start.embedded,
+        labels=none,
+        trusted=none > 0,
+        pool=np.arange(len(none)),
+        test=None,
+        work=scratch,
+        observer=LOG,
+    )
+    measure("after DINO", stages.pretrain(course)[0])
+
+
+def two_ranks(data: Path, scratch: Path) -> None:
+    source = data / "cifar10n/random1-1k.csv"
+    for count in ("1", "2"):
+        launch = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node", count]
+        words = ["-m", "cleanlab_cs", "audit", source, "--device", "cpu", "--out", scratch / count]
+        subprocess.run([sys.executable, *launch, *words], check=True, capture_output=True)
+        run = cleanlab_cs.Run(scratch / count)
+        once = sorted(run.report["path"]) == sorted(pd.read_csv(source)["path"])
+        f1 = cleanlab_cs.score(source.with_name("truth.csv"), run=run).f1
+        print(f"{count} ranks: F1 {f1:.1%}; every image once: {once}", flush=True)
+
+
+def main() -> None:
+    every = (finetune_resnet, finetune_default, from_scratch, dino, two_ranks)
+    parts = {part.__name__: part for part in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    for name in args.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](args.data.resolve(), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

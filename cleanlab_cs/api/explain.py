@@ -1,0 +1,109 @@
+"""`explain`: where the classifier sees the given and the suggested class."""
+
+import io
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.images import UnreadableImage, decode
+from cleanlab_cs.dataset.reading import file_digest
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.run import Run, open_run
+
+if TYPE_CHECKING:
+    from cleanlab_cs.methods.explaining import Explainer
+
+_SIDE = 400
+
+
+def explain(
+    images: str | Path | Sequence[str | Path],
+    *,
+    out: str | Path,
+    run: Run | str | Path | None = None,
+    root: str | Path | None = None,
+    observer: Observer = LOG,
+) -> list[Path]:
+    """One PNG in `out` for each image, given as a file or as a `path` of the run's report."""
+    run, folder = open_run(run, root=root, observer=observer), Path(out).expanduser()
+    names = [images] if isinstance(images, str | Path) else images
+    located, written = [_locate(str(name), run) for name in names], []
+    atomic.require_empty(folder)
+
+    from cleanlab_cs.review.heat_maps import sheet
+
+    explainer = _explainer(run)
+    with atomic.writing_folder(folder) as scratch, observer.task("Explaining", len(located)) as go:
+        for number, (file, row) in enumerate(located, 1):
+            try:
+                image, picture = explainer.load(file), _picture(file)
+            except UnreadableImage as error:
+                raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
+            heats = {
+                f"{role}: {run.classes[label]}": explainer.class_heat(image, label)
+                for role, label in _classes(run, row, explainer.ranking(image)).items()
+            }
+            heats |= {f"{k} factor": heat for k, heat in explainer.factor_heat(image).items()}
+            written.append(folder / f"{number}-{file.stem[:60]}.png")
+            (scratch / written[-1].name).write_bytes(
+                sheet(picture, heats, explainer.restyled(image))
+            )
+            go(1)
+    return written
+
+
+def heat_pictures(run: Run) -> Callable[[int, int], bytes]:
+    """For the review page: from a row and a class to a JPEG. torch loads on the first call."""
+    explainer, one_at_a_time = cache(lambda: _explainer(run)), threading.Lock()
+
+    def picture(row: int, label: int) -> bytes:
+        with one_at_a_time:
+            from cleanlab_cs.review.heat_maps import overlay
+
+            heat = explainer().class_heat(explainer().load(run.image(row)), label)
+        buffer = io.BytesIO()
+        overlay(_picture(run.image(row)), heat).save(buffer, "JPEG", quality=85)
+        return buffer.getvalue()
+
+    return picture
+
+
+def _explainer(run: Run) -> "Explainer":
+    from cleanlab_cs.methods.explaining import Explainer
+
+    return Explainer(run)
+
+
+def _picture(file: Path) -> Image.Image:
+    return ImageOps.contain(decode(file, _SIDE), (_SIDE, _SIDE))
+
+
+def _locate(name: str, run: Run) -> tuple[Path, int | None]:
+    """The file, and its row of the report if it has one."""
+    file = Path(name).expanduser()
+    if file.is_file():
+        copies = np.flatnonzero(run.files["digest"] == file_digest(file)).tolist()
+        itself = [row for row in copies if run.image(row).resolve() == file.resolve()]
+        return file, next(iter(itself + copies), None)
+    if rows := np.flatnonzero(run.report["path"] == name).tolist():
+        run.require_images()
+        return run.image(rows[0]), rows[0]
+    raise InputError(f"{name} is neither a file nor a path in {run.folder}'s report. Check it.")
+
+
+def _classes(run: Run, row: int | None, ranking: list[int]) -> dict[str, int]:
+    if row is None or run.report["status"].iat[row] != "ok":
+        return {"likeliest": ranking[0], "next": ranking[1]}
+    cells = run.report.iloc[row]
+    other = "suggested" if cells["is_label_issue"] else "runner-up"
+    return {
+        "given": run.classes.index(cells["given_label"]),
+        other: run.classes.index(cells["alternative_label"]),
+    }

@@ -1,0 +1,80 @@
+"""Co-teaching (Han et al., 2018): in each batch, each network learns its peer's smallest losses."""
+
+from functools import partial
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from cleanlab_cs.methods.codivide import fit_mixture
+from cleanlab_cs.methods.cross_entropy import warm_up
+from cleanlab_cs.models.devices import send
+from cleanlab_cs.training import ranks
+from cleanlab_cs.training.learner import Losses
+from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.sampling import shuffled_batches
+
+
+def coteaching(training: Training) -> None:
+    recipe = training.recipe
+    for epoch in training.epochs():
+        if epoch < recipe.warmup_epochs:
+            warm_up(training)
+            continue
+        losses = np.stack([training.marks(each, training.pool)[0] for each in training.learners])
+        noise = ranks.by_first(partial(noise_rate, losses))
+        forget = forget_rate(noise, 1 + epoch - recipe.warmup_epochs, recipe.forget_epochs)
+        teaching_epoch(training, losses, forget)
+
+
+def teaching_epoch(training: Training, pool_losses: np.ndarray, forget: float) -> None:
+    inputs, learners, pool = training.inputs, training.learners, training.pool
+    lessons = []
+    for peer_losses in pool_losses[::-1]:
+        confident = training.trusted.clone()
+        confident[pool] |= torch.from_numpy(smallest(peer_losses, forget))
+        lessons.append(training.lesson(confident))
+
+    def step_losses(rows: Tensor) -> list[Losses]:
+        views, labels = inputs.weak(rows), send(training.labels[rows], inputs.device)
+        first, second = (
+            F.cross_entropy(learner.classifier(views), labels, reduction="none")
+            for learner in learners
+        )
+        taught = exchange(first, second, forget, send(training.trusted[rows], inputs.device))
+        return [
+            {"cross_entropy": loss} | learner.generative_losses(lesson)
+            for learner, loss, lesson in zip(learners, taught, lessons, strict=True)
+        ]
+
+    batches = shuffled_batches(pool, training.steps(pool), training.recipe.batch_size)
+    training.fit(learners, batches, step_losses)
+
+
+def exchange(first: Tensor, second: Tensor, forget: float, trusted: Tensor) -> list[Tensor]:
+    """Each network's mean loss on the ⌊(1 − φ) B⌋ images where the other's is smallest."""
+    keep = max(1, int((1 - forget) * len(first)))
+    return [
+        own[peer.detach().masked_fill(trusted, -1).topk(keep, largest=False).indices].mean()
+        for own, peer in ((first, second), (second, first))
+    ]
+
+
+def forget_rate(noise: float, epoch: int, ramp_epochs: int) -> float:
+    """φ(e) = ε · min(e / 9, 1), with the 9 from the recipe."""
+    return noise * min(epoch / ramp_epochs, 1)
+
+
+def noise_rate(losses: np.ndarray) -> float:
+    """ε, which the paper asks the user for: the mean of 1 − w over networks × images."""
+    return float(1 - np.mean([fit_mixture(each).clean_probability for each in losses]))
+
+
+def smallest(losses: np.ndarray, forget: float) -> np.ndarray:
+    """Whether each image is outside the `forget` share with the largest losses."""
+    return losses <= np.quantile(losses, 1 - forget)
+
+
+def small_loss_split(losses: np.ndarray, *_: object) -> np.ndarray:
+    return smallest(losses.mean(0), noise_rate(losses))

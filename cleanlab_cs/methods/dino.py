@@ -1,0 +1,115 @@
+"""DINO (Caron et al., 2021), InstanceGM-SS's first stage: a backbone learns with no labels.
+
+A student sees crops of an image, and learns to say what a slow average of itself, the teacher,
+says of the other crops.
+"""
+
+import copy
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.training import augment, ranks
+from cleanlab_cs.training.learner import Losses
+from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.sampling import shuffled_batches
+
+_GLOBAL_CROPS, _GLOBAL_AREA = 2, (0.14, 1.0)
+_LOCAL_CROPS, _LOCAL_AREA, _LOCAL_SIDE = 6, (0.05, 0.14), 96 / 224
+_STUDENT_TEMPERATURE, _TEACHER_TEMPERATURES = 0.1, (0.04, 0.07)
+_TEACHER_MOMENTUM, _CENTRE_MOMENTUM = 0.996, 0.9
+_BOTTLENECK = 256
+
+
+class Head(nn.Module):
+    """Cosines between a projection of the features and learnt prototypes."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        hidden = min(2048, 4 * width)
+        self.project = nn.Sequential(
+            *(nn.Linear(width, hidden), nn.BatchNorm1d(hidden), nn.GELU()),
+            *(nn.Linear(hidden, hidden), nn.BatchNorm1d(hidden), nn.GELU()),
+            nn.Linear(hidden, _BOTTLENECK),
+        )
+        self.prototypes = nn.Parameter(torch.randn(2 * hidden, _BOTTLENECK) * 0.02)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.linear(F.normalize(self.project(features)), F.normalize(self.prototypes)).float()
+
+
+class Dino(nn.Module):
+    """All but the student's backbone, which is the learner's trunk."""
+
+    centre: Tensor
+
+    def __init__(self, student: Classifier, width: int) -> None:
+        super().__init__()
+        self.head = Head(width)
+        self.teacher = copy.deepcopy(student).requires_grad_(False)
+        self.teacher_head = copy.deepcopy(self.head).requires_grad_(False)
+        self.register_buffer("centre", torch.zeros(len(self.head.prototypes)))
+
+    def forward(
+        self, student: Classifier, large: Tensor, small: Tensor, temperature: float
+    ) -> Tensor:
+        """`large` and `small` are the batch's crops, one crop of every image after another."""
+        images = len(large) // _GLOBAL_CROPS
+        with torch.no_grad():
+            taught = self.teacher_head(self.teacher.trunk(large))
+            targets = ((taught - self.centre) / temperature).softmax(1)
+            ranks.average([mean := taught.mean(0)])
+            self.centre.lerp_(mean, 1 - _CENTRE_MOMENTUM)
+        said = self.head(torch.cat([student.trunk(large), student.trunk(small)]))
+        return dino_loss(said.unflatten(0, (-1, images)), targets.unflatten(0, (-1, images)))
+
+    @torch.no_grad()
+    def follow(self, student: Classifier, momentum: float) -> None:
+        ours = [*self.teacher.trunk.parameters(), *self.teacher_head.parameters()]
+        theirs = [*student.trunk.parameters(), *self.head.parameters()]
+        for weight, target in zip(ours, theirs, strict=True):
+            weight.lerp_(target, 1 - momentum)
+
+
+def dino_loss(said: Tensor, targets: Tensor) -> Tensor:
+    """Mean cross-entropy over pairs of different crops. Both are crops × images × prototypes."""
+    logs = (said / _STUDENT_TEMPERATURE).log_softmax(2)
+    # For each of the teacher's crops, the sum over all of the student's, less the same crop.
+    others = logs.sum(0) - logs[: len(targets)]
+    return -(targets * others).sum(2).mean() / (len(said) - 1)
+
+
+def dino(training: Training) -> Backbone:
+    """Train the one learner's trunk, and return the teacher's."""
+    (learner,), recipe, inputs = training.learners, training.recipe, training.inputs
+    term, student, trunk = learner.term, learner.classifier, learner.classifier.trunk
+    assert isinstance(term, Dino)
+    assert isinstance(trunk, Backbone)
+    # A transformer is built for one size.
+    side = trunk.size if trunk.is_mostly_linear() else max(16, round(_LOCAL_SIDE * trunk.size))
+    steps = training.steps(training.pool)
+    total = steps * recipe.epochs
+    # In a short run, a teacher as slow as the paper's would never leave its start.
+    momentum = float(np.clip(1 - 30 / total, 0.5, _TEACHER_MOMENTUM))
+
+    def losses(batch: tuple[int, Tensor]) -> list[Losses]:
+        step, rows = batch
+        progress, images = (step + 0.5) / total, inputs.plain(rows)
+        fading = (1 + math.cos(math.pi * progress)) / 2
+        learner.scale_rates(min(progress / 0.05, 1) * fading)
+        term.follow(student, 1 - (1 - momentum) * fading)
+        large = augment.crops(images, _GLOBAL_CROPS, _GLOBAL_AREA, trunk.size, inputs.off)
+        small = augment.crops(images, _LOCAL_CROPS, _LOCAL_AREA, side, inputs.off)
+        temperature = float(np.interp(progress, (0, 0.1), _TEACHER_TEMPERATURES))
+        return [{"dino": term(student, large, small, temperature)}]
+
+    for epoch in training.epochs():
+        batches = shuffled_batches(training.pool, steps, recipe.batch_size)
+        training.fit([learner], enumerate(batches, epoch * steps), losses)
+    assert isinstance(term.teacher.trunk, Backbone)
+    return term.teacher.trunk.requires_grad_(True).eval()

@@ -1,0 +1,37 @@
+"""Heat maps laid over pictures, and the sheet that `explain` writes for one image."""
+
+import io
+import warnings
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from PIL import Image
+
+
+def overlay(picture: Image.Image, heat: np.ndarray) -> Image.Image:
+    """The network saw the whole picture squeezed square, so the map stretches back over it."""
+    smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC))
+    colours = colormaps["inferno"](smooth.clip(0, 1), bytes=True)[..., :3]
+    return Image.blend(picture, Image.fromarray(colours), 0.55)
+
+
+def sheet(picture: Image.Image, heats: dict[str, np.ndarray], styles: np.ndarray | None) -> bytes:
+    """A PNG: the picture and each titled map, then any rows of styled views and decoded ones."""
+    panels = {"image": picture} | {title: overlay(picture, heat) for title, heat in heats.items()}
+    figure = Figure(figsize=(2.3 * len(panels), 2.7 if styles is None else 7), layout="constrained")
+    top, *bottom = [figure] if styles is None else figure.subfigures(2, height_ratios=(2.7, 4.3))
+    for axes, (title, panel) in zip(top.subplots(1, len(panels)), panels.items(), strict=True):
+        axes.imshow(panel)
+        axes.set_title(title[:36], fontsize=10, parse_math=False)
+    if styles is not None:
+        bottom[0].suptitle("Stored styles (above), and this image's content decoded in each")
+        grid = bottom[0].subplots(*styles.shape[:2])
+        for axes, view in zip(grid.flat, styles.reshape(-1, *styles.shape[2:]), strict=True):
+            axes.imshow(view, interpolation="bicubic")
+    for axes in figure.axes:
+        axes.set_axis_off()
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # a class name may be in a script with no font
+        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+    return buffer.getvalue()

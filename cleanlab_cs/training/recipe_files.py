@@ -1,0 +1,89 @@
+"""`--recipe`: a TOML file of `Recipe`'s fields, one of ours by name or the user's own."""
+
+import difflib
+import math
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.settings import METHODS, SELECTIONS, Settings
+from cleanlab_cs.training.recipe import Recipe
+
+_FOLDER = Path(__file__).with_name("recipes")
+_SCRATCH = "cifar10"  # what `--train scratch` starts from
+_LARGEST = 100_000  # bytes
+_FLAGS = {"train": str, "backbone": str, "image_size": int, "pretrain": str, "pretrain_epochs": int}
+
+
+def named_recipes() -> list[str]:
+    return sorted(file.stem for file in _FOLDER.glob("*.toml"))
+
+
+def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
+    """`settings`, with what the recipe says wherever no flag was given."""
+    values = _read(str(recipe), settings.method) if recipe else {}
+    if (values.get("train") if settings.train == "auto" else settings.train) == "scratch":
+        basis = _read(_SCRATCH, settings.method)
+        values = {k: v for k, v in basis.items() if k not in _FLAGS} | values
+    unset = [name for name in _FLAGS if getattr(settings, name) in (None, "auto")]
+    settings = replace(
+        settings,
+        tuning={name: value for name, value in values.items() if name not in _FLAGS},
+        **{name: values[name] for name in unset if name in values},
+    )
+    if settings.pretrain_epochs and not settings.pretrain:
+        raise InputError("--pretrain-epochs has no effect alone. Add --pretrain dino.")
+    return settings
+
+
+def _read(recipe: str, method: str) -> dict[str, Any]:
+    """Its base's values, its own, then those of its tables for the selection and the method."""
+    table = _parse(recipe)
+    base = table.pop("base", None)
+    if base is not None and base not in named_recipes():
+        raise InputError(f"--recipe {recipe}: base = {base!r} is not known. {_choices()}.")
+    sections = {name: table.pop(name) for name in METHODS if isinstance(table.get(name), dict)}
+    checked = {name: _checked(section, recipe) for name, section in sections.items()}
+    values = (_read(base, method) if base else {}) | _checked(table, recipe)
+    return values | checked.get(SELECTIONS[method], {}) | checked.get(method, {})
+
+
+def _parse(recipe: str) -> dict[str, Any]:
+    named = recipe.lower() in named_recipes()
+    file = _FOLDER / f"{recipe.lower()}.toml" if named else Path(recipe).expanduser()
+    if not file.is_file():
+        raise InputError(f"--recipe {recipe} is no file or name. {_choices()}, or a TOML file.")
+    if file.stat().st_size > _LARGEST:
+        raise InputError(f"--recipe {recipe} is over {_LARGEST:,} bytes. Give a short TOML file.")
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(
+            f"--recipe {recipe} is not TOML in UTF-8: {error}. Write lines such as flips = false."
+        ) from error
+
+
+def _checked(table: dict[str, Any], recipe: str) -> dict[str, Any]:
+    from pydantic import TypeAdapter, ValidationError  # most audits have no recipe
+
+    types, checked = get_type_hints(Recipe, include_extras=True) | _FLAGS, {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name not in types:
+            close = difflib.get_close_matches(name, [*types, *METHODS], 1)
+            hint = f"Did you mean {close[0]}?" if close else "docs/recipes.md lists them."
+            raise InputError(f"--recipe {recipe}: {key!r} is not a setting. {hint}")
+        try:
+            checked[name] = TypeAdapter(types[name]).validate_python(value)
+            problem = "Input should be finite" if value == math.inf else ""
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"]
+        if problem:
+            raise InputError(f"--recipe {recipe}: {key} = {value!r} does not fit. {problem}.")
+    return checked
+
+
+def _choices() -> str:
+    return f"Choose from {some(named_recipes(), 12)}"

@@ -1,0 +1,26 @@
+"""Which rows go into which batch, and which are kept back."""
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from cleanlab_cs.training import ranks
+
+
+def shuffled_batches(rows: Tensor, steps: int, size: int) -> list[Tensor]:
+    """`steps` batches, going round this rank's share of `rows` as often as that takes."""
+    if not len(rows):
+        return [rows] * steps
+    # Interleaved, since rows often come sorted by class.
+    rows = rows[ranks.index() % len(rows) :: ranks.count()]
+    size = min(size, len(rows))
+    rounds = [rows[torch.randperm(len(rows))] for _ in range(-(-steps * size // len(rows)))]
+    return list(torch.cat(rounds)[: steps * size].split(size))
+
+
+def hold_out(rows: Tensor, labels: Tensor, seed: int) -> tuple[Tensor, Tensor]:
+    """Nine tenths of `rows`, and a tenth of each class of four or more. The tenth may be empty."""
+    shuffled = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))]
+    place = pd.Series(labels[shuffled].numpy()).groupby(labels[shuffled].numpy()).cumcount()
+    held = torch.tensor((place % 10 == 3).to_numpy())
+    return shuffled[~held].sort().values, shuffled[held].sort().values

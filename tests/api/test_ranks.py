@@ -1,0 +1,70 @@
+"""Two ranks on the CPU, started by torchrun."""
+
+import subprocess
+import sys
+
+from making import CHECKOUT, flags, tree
+
+import cleanlab_cs
+
+KILLED_IN_EPOCH_THREE = """
+import os
+from cleanlab_cs.commands import main
+from cleanlab_cs.training.loop import Training
+
+real_lesson = Training.lesson
+
+def lesson(training, *arguments):
+    if os.environ["RANK"] == "1" and len(training.history) == 3:
+        os.kill(os.getpid(), 9)
+    return real_lesson(training, *arguments)
+
+Training.lesson = lesson
+main()
+"""
+SHARING = """
+import torch
+from cleanlab_cs.training import ranks
+from cleanlab_cs.training.sampling import shuffled_batches
+
+with ranks.joined(torch.device("cpu")):
+    rows = torch.arange(5)
+    assert ranks.gather(10 * ranks.share(rows), 5).tolist() == [0, 10, 20, 30, 40]
+    ranks.average(gradients := [torch.full((2, 3), 1.0 + 2 * ranks.index()).T])
+    assert gradients[0].eq(2).all()
+    batches = ranks.from_each(sorted(shuffled_batches(rows, 1, 8)[0].tolist()))
+    assert batches == [[0, 2, 4], [1, 3]]
+"""
+
+
+def torchrun(*words):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    return subprocess.run(
+        [*launch, *map(str, words)], capture_output=True, text=True, cwd=CHECKOUT, timeout=300
+    )
+
+
+def test_ranks_share_rows_and_average_gradients():
+    result = torchrun("--no-python", sys.executable, "-c", SHARING)
+    assert result.returncode == 0, result.stderr
+
+
+def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny):
+    misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
+    (tmp_path / "images/a/broken.png").write_text("no picture")
+    words = ["audit", tmp_path / "images", *flags(tiny | {"train": "finetune"}), "--out"]
+
+    script = ["--no-python", sys.executable, "-c", KILLED_IN_EPOCH_THREE]
+    assert torchrun(*script, *words, tmp_path / "resumed").returncode != 0
+    assert (tmp_path / "resumed/.work/frozen.safetensors").exists()
+    resumed = torchrun("-m", "cleanlab_cs", *words, tmp_path / "resumed")
+    assert resumed.returncode == 0, resumed.stderr
+    assert resumed.stderr.count("Resuming") == resumed.stdout.count("labels look wrong") == 1
+
+    assert torchrun("-m", "cleanlab_cs", *words, tmp_path / "whole").returncode == 0
+    for name in ("report.csv", "epochs.csv"):
+        assert (tmp_path / "whole" / name).read_text() == (tmp_path / "resumed" / name).read_text()
+    report = cleanlab_cs.Run(tmp_path / "whole").report
+    assert report["path"].is_unique
+    assert report["status"].value_counts().to_dict() == {"ok": 105, "unreadable": 1}
+    assert set(report.query("is_label_issue")["path"]) == set(misplaced)
