@@ -49,10 +49,11 @@ class CSIsolate(nn.Module):
         content_ids = torch.where(confident, labels, self.own_id[batch.rows])
         content_prior = self.content_prior(id_code(content_ids, _CONTENT_CODE))
         style_prior = self.style_prior(id_code(batch.styles, _STYLE_CODE))
+        style_weight = recipe.elbo_weight * recipe.style_kl_share
         terms = {
             "reconstruction": recipe.elbo_weight * F.mse_loss(decoded.float(), pixels),
             "content_kl": recipe.elbo_weight * gaussian_kl(*content, content_prior),
-            "style_kl": recipe.elbo_weight * gaussian_kl(*style, style_prior),
+            "style_kl": style_weight * gaussian_kl(*style, style_prior),
         }
         if lesson.progress is not None:  # CS-Isolate-Co and -Me have no L_ref
             weight = recipe.refinement_weight * refinement_ramp(lesson.progress)

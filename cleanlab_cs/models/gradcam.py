@@ -10,8 +10,12 @@ from cleanlab_cs.models.backbones import Backbone
 
 
 def grad_cam(maps: Tensor, gradients: Tensor) -> Tensor:
-    """H × W in 0..1: ReLU(Σ_k α_k A_k), where α_k is map k's mean gradient. Both are K × H × W."""
-    heat = (gradients.mean((1, 2), keepdim=True) * maps).sum(0).relu().detach()
+    """H × W in 0..1: ReLU(Σ_k α_k A_k), where α_k is map k's gradient. Both are K × H × W.
+
+    Before average pooling α_k is the same in every cell, as Grad-CAM has it. Elsewhere each cell
+    keeps its own (Draelos and Carin, 2020): the mean lights up a transformer's background.
+    """
+    heat = (gradients * maps).sum(0).relu().detach()
     return heat / heat.max().clamp(min=1e-12)
 
 

@@ -19,8 +19,9 @@ def overlay(picture: Image.Image, heat: np.ndarray) -> Image.Image:
 def sheet(picture: Image.Image, heats: dict[str, np.ndarray], styles: np.ndarray | None) -> bytes:
     """A PNG: the picture and each titled map, then any rows of styled views and decoded ones."""
     panels = {"image": picture} | {title: overlay(picture, heat) for title, heat in heats.items()}
-    figure = Figure(figsize=(2.3 * len(panels), 2.7 if styles is None else 7), layout="constrained")
-    top, *bottom = [figure] if styles is None else figure.subfigures(2, height_ratios=(2.7, 4.3))
+    heights = (2.7,) if styles is None else (2.7, 4.3)
+    figure = Figure(figsize=(2.3 * len(panels), sum(heights)), layout="constrained")
+    top, *bottom = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     for axes, (title, panel) in zip(top.subplots(1, len(panels)), panels.items(), strict=True):
         axes.imshow(panel)
         axes.set_title(title[:36], fontsize=10, parse_math=False)

@@ -43,7 +43,7 @@ class Draw(IntEnum):
 
 
 Off = tuple[str, ...]  # the names of augmentations that a recipe has switched off
-_NEUTRAL = {
+_NEUTRAL: dict[str, dict[Draw, float]] = {
     "colour": {Draw.LIGHT: 1, Draw.JITTER: 1, Draw.GREY: 1},
     "flips": {Draw.FLIP: 1},
     "rotation": {Draw.ANGLE: 0.5},

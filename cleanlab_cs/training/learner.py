@@ -1,6 +1,7 @@
 """One network with its generative term and its optimisers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,7 +39,7 @@ class Learner(nn.Module):
         devices.place(self, device, channels_last=bool(trunk))
         trunk_rate = recipe.rate if recipe.trunk_rate is None else recipe.trunk_rate
         own = [*classifier.content.parameters(), *classifier.head.parameters()]
-        groups = [{"params": own}, {"params": trunk, "lr": trunk_rate}]
+        groups: list[dict[str, Any]] = [{"params": own}, {"params": trunk, "lr": trunk_rate}]
         fused, decay = device.type in ("cpu", "cuda"), recipe.weight_decay
         self.optimisers: list[torch.optim.Optimizer] = [
             torch.optim.SGD(groups, recipe.rate, momentum=0.9, weight_decay=decay, fused=fused)

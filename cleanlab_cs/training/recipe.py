@@ -55,6 +55,7 @@ class Recipe:
     content_size: Size = 32
     style_size: Size = 32
     elbo_weight: Weight = 0.001
+    style_kl_share: Weight = 0.005  # at the paper's 1, a short run's decoder ignores the style
     refinement_weight: Weight = 1.0
     latent_size: Size = 25  # d_z
     reconstruction: Literal["continuous-bernoulli", "squared-error"] = "continuous-bernoulli"

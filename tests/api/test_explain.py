@@ -14,8 +14,10 @@ from cleanlab_cs.review.heat_maps import sheet
 
 def test_grad_cam_by_hand():
     maps = torch.tensor([[[4.0, 2], [0, 1]], [[1, 1], [3, 2]]])
-    gradients = torch.tensor([[[1.0, 3], [2, 2]], [[-1, -1], [-1, -1]]])  # α = (2, −1)
+    gradients = torch.tensor([[[2.0, 2], [2, 2]], [[-1, -1], [-1, -1]]])
     assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 3 / 7, 0, 0])
+    gradients[0, 0, 1] = 0  # a patch that the class token does not read
+    assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 0, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -51,11 +53,12 @@ def test_explain_takes_report_paths_and_new_files(audited, tmp_path, cli):
     assert not (tmp_path / "p").exists()
 
 
-def test_one_content_is_decoded_differently_in_each_style(audited):
-    explainer = Explainer(audited.run)
-    views, decoded = explainer.restyled(explainer.load(audited.run.image(0)))
+def test_one_content_is_decoded_differently_in_each_style(audited, tiny, tmp_path):
+    run = cleanlab_cs.audit(audited.images, out=tmp_path / "run", **tiny | {"epochs": None})
+    explainer = Explainer(run)
+    views, decoded = explainer.restyled(explainer.load(run.image(0)))
     assert views.shape == decoded.shape == (6, 16, 16, 3)
-    assert len(np.unique(decoded, axis=0)) == 6
+    assert decoded.std(0).mean() > 0.1 * views.std(0).mean()
 
 
 def test_a_class_name_is_never_read_as_mathematics():

@@ -87,7 +87,7 @@ def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
 
 def test_cs_isolate_keeps_style_out_of_the_content_factor(tmp_path):
     def style_share(**weights):
-        classifier = trained("cs-isolate-dm", tmp_path, epochs=8, **weights).learners[0].classifier
+        classifier = trained("cs-isolate-dm", tmp_path, epochs=24, **weights).learners[0].classifier
         unseen = [toy.styled(torch.full((toy.IMAGES,), style)) for style in range(500, 520)]
         content = torch.stack(
             [classifier.content(classifier.features(toy.features(v))) for v in unseen]
@@ -135,7 +135,7 @@ def test_cs_isolates_terms_by_hand(tmp_path):
         {
             "reconstruction": 0.001 * (3 - 1) ** 2,
             "content_kl": 0.001 * 16 * (3 - 1) ** 2,
-            "style_kl": 0.001 * 16 * (e + 1 - 1 - 1),
+            "style_kl": 0.001 * 0.005 * 16 * (e + 1 - 1 - 1),
             "refinement": 0.5 * log(3),
         },
         rel=1e-4,
