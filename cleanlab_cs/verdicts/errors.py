@@ -67,9 +67,10 @@ def judge(evidence: Evidence) -> Verdicts:
     predicted = _at(candidates, scores.argmax(1))
     trust = doubt.trust(scores[labelled], predicted[labelled], given[labelled], classes)
     inseparable = doubt.inseparable_pairs(predicted[labelled], given[labelled]) if trust else []
-    disagreements = _disagreements(evidence, predicted)[labelled]
+    neighbour, distances = _nearest_other(evidence)
+    disagreements = (predicted != predicted[neighbour])[labelled]
     factor = sharpness.choose_sharpness(
-        sharpness.excess_doubt(scores[labelled], disagreements),
+        sharpness.excess_doubt(scores[labelled], disagreements, distances[labelled]),
         sharpness.lookalike_share(scores[labelled], flips.candidates, flips.kept),
     )
     factor **= trust
@@ -132,10 +133,11 @@ def _other_classes(joint: np.ndarray, kept: np.ndarray, softness: float) -> np.n
     return error[:, None] * softmax(others / np.sqrt(softness), axis=1)
 
 
-def _disagreements(evidence: Evidence, predicted: np.ndarray) -> np.ndarray:
-    """Whether each image's nearest neighbour, copies aside, is predicted another class."""
+def _nearest_other(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's nearest neighbour, copies aside, and the cosine distance to it."""
     rows, original = evidence.neighbours.rows, evidence.original
-    return predicted != predicted[_at(rows, (original[rows] != original[:, None]).argmax(1))]
+    first = (original[rows] != original[:, None]).argmax(1)
+    return _at(rows, first), 1 - _at(evidence.neighbours.cosines, first)
 
 
 def _like(scores: np.ndarray, model: np.ndarray) -> np.ndarray:

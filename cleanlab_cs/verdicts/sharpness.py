@@ -13,7 +13,9 @@ from scipy.special import softmax
 from cleanlab_cs.verdicts.flips import Flips
 
 SHARPEST = 5.5
-_CALIBRATED_RATIO = 0.75  # of expected errors to neighbours' disagreement, on true labels
+_CALIBRATED_RATIO = 0.29  # of expected errors to the overlap, on true labels
+_DISTANCES = (0.1, 0.55)  # not far outside those at which that ratio was measured
+_BEYOND_CHANCE = (1.15, 1.45)  # random flips have shown an excess doubt of up to the first
 _RULED_OUT = 0.02
 _LOOKALIKE_FLOOR, _LOOKALIKE_UNIT = 0.003, 0.006
 _SAMPLED_CELLS = 2_000_000
@@ -49,7 +51,7 @@ def choose_sharpness(excess_doubt: float, lookalikes: float) -> float:
     """From 1, for errors that fall anywhere, to `SHARPEST`."""
     preference = 1 + np.clip((lookalikes - _LOOKALIKE_FLOOR) / _LOOKALIKE_UNIT, 0, 1)
     # Poor features also put true labels among look-alikes, but then they show no excess doubt.
-    belief = np.interp(excess_doubt, (1, 1.3), (0, 1))
+    belief = np.interp(excess_doubt, _BEYOND_CHANCE, (0, 1))
     return float(np.clip(excess_doubt * preference**belief, 1, SHARPEST))
 
 
@@ -62,14 +64,16 @@ def softness(sharpness: float, overlap: float) -> float:
     return 1 + min(sharpness - 1, 3) * min(0.25 + 7 * overlap, 1.6)
 
 
-def excess_doubt(scores: np.ndarray, disagrees_with_neighbour: np.ndarray) -> float:
+def excess_doubt(scores: np.ndarray, disagrees: np.ndarray, distances: np.ndarray) -> float:
     """The errors that the scores expect of themselves, over what the classes' overlap explains.
 
-    Overlap is how often an image and its nearest neighbour get different classes. About 1 for
-    true labels or random flips.
+    About 1 for true labels or random flips. Overlap is how often an image and its nearest
+    neighbour get different classes, for each unit of cosine distance between them: close
+    neighbours seldom disagree, however mixed the classes are.
     """
     expected = (1 - softmax(scores, axis=1).max(1)).sum()
-    return float((expected / _CALIBRATED_RATIO + 1) / (disagrees_with_neighbour.sum() + 1))
+    apart = np.clip(distances.mean(), *_DISTANCES)
+    return float((expected * apart / _CALIBRATED_RATIO + 1) / (disagrees.sum() + 1))
 
 
 def lookalike_share(scores: np.ndarray, candidates: np.ndarray, chosen: np.ndarray) -> float:

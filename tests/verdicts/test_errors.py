@@ -9,6 +9,7 @@ from cleanlab_cs.verdicts import neighbours
 from cleanlab_cs.verdicts.errors import Evidence, judge
 from cleanlab_cs.verdicts.flips import Flips
 from cleanlab_cs.verdicts.neighbours import nearest, unit_features
+from cleanlab_cs.verdicts.sharpness import excess_doubt
 
 
 def clusters(classes=5, each=150, apart=0.9):
@@ -60,6 +61,20 @@ def test_many_classes_need_only_a_few_candidates():
 def test_clean_labels_are_left_alone_even_where_classes_overlap():
     points, truth, _ = clusters(apart=0.5)
     assert (verdicts(points, truth).error_probability > 0.5).mean() < 0.01
+
+
+def test_close_neighbours_do_not_pass_overlap_off_as_human_error():
+    points, truth, rng = clusters(apart=0.45, each=100)
+    points = np.repeat(points, 3, axis=0) + 0.35 * rng.normal(size=(1500, 32)).astype(np.float32)
+    found = verdicts(points, noise.symmetric(np.repeat(truth, 3), 5, 0.2, rng))
+    assert found.sharpness < 1.3
+
+
+def test_excess_doubt_by_hand():
+    scores = np.log(np.full((100, 2), (0.8, 0.2)))  # 20 errors are expected
+    disagrees = np.arange(100) < 6
+    assert excess_doubt(scores, disagrees, np.full(100, 0.29)) == pytest.approx(21 / 7)
+    assert excess_doubt(scores, disagrees, np.full(100, 0.145)) == pytest.approx(11 / 7)
 
 
 def test_shuffled_labels_get_doubt_and_no_flags():
