@@ -40,15 +40,21 @@ CASES = {
 }
 
 
+def read_rows(manifest: Path) -> pd.DataFrame:
+    """With whole paths, so that the rows can be written to another folder."""
+    rows = pd.read_csv(manifest, dtype=str)
+    return rows.assign(path=[str(manifest.parent / path) for path in rows["path"]])
+
+
 def prepare(case: Case, data: Path, scratch: Path, seed: int) -> tuple[Path, Path]:
     """The manifest to audit, and the one with the true labels."""
     manifest = data / case.manifest
     if not case.noise:
         return manifest, manifest.with_name("truth.csv")
-    rows = pd.read_csv(manifest, dtype=str).sample(frac=1, random_state=seed)
+    rows = read_rows(manifest).sample(frac=1, random_state=seed)
     wanted = rows["label"].map(case.sizes) if isinstance(case.sizes, dict) else case.sizes
     rows = rows[rows.groupby("label").cumcount() < wanted]
     truth, noisy = scratch / "truth.csv", scratch / "noisy.csv"
-    rows.assign(path=[manifest.parent / path for path in rows["path"]]).to_csv(truth, index=False)
+    rows.to_csv(truth, index=False)
     cleanlab_cs.corrupt(truth, noise=case.noise, rate=case.rate, out=noisy, seed=seed)
     return noisy, truth

@@ -14,6 +14,7 @@ import torch
 from sklearn.neighbors import KNeighborsClassifier
 
 import cleanlab_cs
+from benchmarks.cases import read_rows
 from cleanlab_cs.api.steps import preparing
 from cleanlab_cs.dataset.reading import fingerprint
 from cleanlab_cs.dataset.source import read_source
@@ -68,11 +69,8 @@ def finetune_default(data: Path, scratch: Path) -> None:
 
 def fashion_truth(data: Path, scratch: Path) -> Path:
     """The true labels of the 5,000 images."""
-    rows = pd.read_csv(data / "fashion/truth.csv", dtype=str)
-    rows = rows[rows["path"].isin(pd.read_csv(data / "fashion/sym20-5k.csv")["path"])]
-    rows.assign(path=[data / "fashion" / path for path in rows["path"]]).to_csv(
-        file := scratch / "truth.csv", index=False
-    )
+    rows, chosen = (read_rows(data / f"fashion/{name}.csv") for name in ("truth", "sym20-5k"))
+    rows[rows["path"].isin(chosen["path"])].to_csv(file := scratch / "truth.csv", index=False)
     return file
 
 
@@ -80,8 +78,10 @@ def from_scratch(data: Path, scratch: Path) -> None:
     truth, noisy, recipe = fashion_truth(data, scratch), scratch / "noisy.csv", scratch / "r.toml"
     cleanlab_cs.corrupt(truth, noise="idn", rate=0.4, out=noisy)
     recipe.write_text(_SHORT_RECIPE)
+    test = scratch / "test.csv"  # a fifth of it, since it is scored after every epoch
+    read_rows(data / "fashion/test.csv")[::5].to_csv(test, index=False)
     for method in ("ce", "cs-isolate-dm", "instancegm", "dividemix"):
-        flags = {"method": method, "recipe": recipe, "test": data / "fashion/test.csv"}
+        flags = {"method": method, "recipe": recipe, "test": test}
         run = cleanlab_cs.audit(noisy, out=scratch / method, **flags)
         curve = [round(100 * epoch["test_accuracy"], 1) for epoch in run.summary["epochs"]]
         print(

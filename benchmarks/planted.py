@@ -10,13 +10,9 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import cleanlab_cs
+from benchmarks.cases import read_rows
 
 _COPIES_OF_A_KIND = 100
-
-
-def read(manifest: Path) -> pd.DataFrame:
-    rows = pd.read_csv(manifest, dtype=str)
-    return rows.assign(path=[str(manifest.parent / path) for path in rows["path"]])
 
 
 def audit(rows: pd.DataFrame, scratch: Path, name: str, **flags: object) -> cleanlab_cs.Run:
@@ -25,7 +21,7 @@ def audit(rows: pd.DataFrame, scratch: Path, name: str, **flags: object) -> clea
 
 
 def copies(data: Path, scratch: Path) -> None:
-    rows = read(data / "imagewoof/noisy5.csv")
+    rows = read_rows(data / "imagewoof/noisy5.csv")
     planted = rows.sample(3 * _COPIES_OF_A_KIND, random_state=0).rename(columns={"path": "of"})
     planted["kind"] = ["identical", "halved", "quality 40"] * _COPIES_OF_A_KIND
     planted["path"] = [str(scratch / f"copy-{n}.jpg") for n in range(len(planted))]
@@ -47,8 +43,8 @@ def copies(data: Path, scratch: Path) -> None:
 
 def outliers(data: Path, scratch: Path) -> None:
     """The strangers are CIFAR-100's photographs, of things that are no dog."""
-    rows = read(data / "imagewoof/noisy5.csv")
-    strangers = read(data / "cifar100n/truth.csv").sample(len(rows) // 50, random_state=0)
+    rows = read_rows(data / "imagewoof/noisy5.csv")
+    strangers = read_rows(data / "cifar100n/truth.csv").sample(len(rows) // 50, random_state=0)
     strangers["label"] = rows["label"].sample(len(strangers), random_state=0).to_numpy()
     run = audit(pd.concat([rows, strangers]), scratch, "outliers", method="dividemix")
     foreign, scores = run.report["path"].isin(strangers["path"]), run.report["outlier_score"]
@@ -72,8 +68,8 @@ def exports(data: Path, scratch: Path) -> None:
 
 
 def decisions(data: Path, scratch: Path) -> None:
-    rows = read(data / "cifar10n/aggregate-10k.csv")
-    truth = read(data / "cifar10n/truth.csv").set_index("path")["label"]
+    rows = read_rows(data / "cifar10n/aggregate-10k.csv")
+    truth = read_rows(data / "cifar10n/truth.csv").set_index("path")["label"]
 
     def errors(report: pd.DataFrame) -> int:
         return int((report["given_label"] != report["path"].map(truth)).sum())
