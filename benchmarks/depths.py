@@ -27,7 +27,7 @@ _SHORT_RECIPE = f"""
 base = "fashion-mnist"
 backbone = "{_NARROW}"
 warmup_epochs = 5
-epochs = 25
+epochs = 55
 copy_size = 16
 generative_batch = 32
 """
@@ -67,15 +67,19 @@ def finetune_default(data: Path, scratch: Path) -> None:
     by_epochs(data / "cifar10n/random1-1k.csv", scratch, image_size=112)
 
 
-def fashion_truth(data: Path, scratch: Path) -> Path:
-    """The true labels of the 5,000 images."""
+def fashion_truth(data: Path, scratch: Path, most: int = 5000) -> Path:
+    """The true labels of the images in `sym20-5k`."""
     rows, chosen = (read_rows(data / f"fashion/{name}.csv") for name in ("truth", "sym20-5k"))
-    rows[rows["path"].isin(chosen["path"])].to_csv(file := scratch / "truth.csv", index=False)
+    rows[rows["path"].isin(chosen["path"][:most])].to_csv(
+        file := scratch / "truth.csv", index=False
+    )
     return file
 
 
 def from_scratch(data: Path, scratch: Path) -> None:
-    truth, noisy, recipe = fashion_truth(data, scratch), scratch / "noisy.csv", scratch / "r.toml"
+    """Few images and many epochs, since `ce` suffers only once it has had time to memorise."""
+    truth = fashion_truth(data, scratch, 2000)
+    noisy, recipe = scratch / "noisy.csv", scratch / "recipe.toml"
     cleanlab_cs.corrupt(truth, noise="idn", rate=0.4, out=noisy)
     recipe.write_text(_SHORT_RECIPE)
     test = scratch / "test.csv"  # a fifth of it, since it is scored after every epoch
