@@ -26,8 +26,8 @@ _NARROW = "preact_resnet18_narrow"
 _SHORT_RECIPE = f"""
 base = "fashion-mnist"
 backbone = "{_NARROW}"
-warmup_epochs = 5
-epochs = 55
+warmup_epochs = 15
+epochs = 45
 copy_size = 16
 generative_batch = 32
 """

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 import pandas as pd
 
@@ -56,6 +57,13 @@ def settle_classes(manifest: Manifest) -> list[str]:
     where = " in the training split" if held_out(rows["split"]).any() else ""
     manifest.mark(small, "too_few", f"its class has fewer than {MIN_CLASS_SIZE} images{where}")
     return classes
+
+
+def one_spelling(labels: pd.Series) -> pd.Series:
+    """`é` as one character and as two, which is how macOS stores it, is the same text."""
+    composed = {name: unicodedata.normalize("NFC", name) for name in labels.unique()}
+    spellings = Counter(composed.values())
+    return labels.replace({k: v for k, v in composed.items() if k != v and spellings[v] > 1})
 
 
 def lookalike_names(labels: pd.Series) -> list[list[str]]:

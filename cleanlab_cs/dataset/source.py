@@ -47,6 +47,7 @@ def read_source(
             source, base, path_column, label_column, labelled, need_files, observer
         )
     if labelled:
+        manifest.rows["label"] = classes.one_spelling(manifest.rows["label"])
         classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, observer)
     return manifest

@@ -53,6 +53,13 @@ def test_any_way_of_saving_reads_as_the_clean_file(
     assert pairs(read_source(root / "m.csv")) == ROWS
 
 
+def test_an_accent_stored_two_ways_is_one_class(root):
+    spellings = ["caf\u00e9", "cafe\u0301", "the\u0301"]
+    rows = [(path, spellings[n % 3]) for n, (path, _) in enumerate(ROWS)]
+    sizes = read(root, [HEADER, *rows]).rows["label"].value_counts().to_dict()
+    assert sizes == {"caf\u00e9": 12, "the\u0301": 6}
+
+
 def test_spaces_round_cells_go(root):
     (root / "m.csv").write_text(" path ; label\n" + "".join(f" {p} ; {c} \n" for p, c in ROWS))
     assert pairs(read_source(root / "m.csv")) == ROWS

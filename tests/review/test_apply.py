@@ -178,6 +178,11 @@ def test_label_studios_exports(run, tmp_path, form):
     }
 
 
+def test_a_label_studio_table_with_its_header_retyped(run, tmp_path):
+    file = write_csv(tmp_path / "export.csv", [["Nl Path", "Choice"], [CLEAN[0], "a&b"]])
+    assert changes(run, file)[0] == {CLEAN[0]: "a&b"}
+
+
 def test_a_conflict_is_not_settled_by_the_model(run):
     Desk(run).decide([{"row": 0, "action": "drop"}])
     path = run.report["path"][0]

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.review.answers.answer import Answer, chosen
 
@@ -36,8 +37,10 @@ def from_json(file: Path, text: str) -> list[Answer]:
 
 def from_table(file: Path, table: pd.DataFrame) -> list[Answer]:
     """CSV. It has no column for the choice until somebody has answered."""
-    rows = table.rename(columns=str.lower).to_dict("records")
-    return [a._replace(retyped=True) for row in rows for a in _flat(file, row)]
+    ours = {column_key(name): name for name in (KEY_FIELD, PATH_FIELD)}
+    keys = [column_key(name) for name in table.columns]
+    rows = table.set_axis([ours.get(key, key) for key in keys], axis=1).to_dict("records")
+    return [a._replace(retyped=True) for row in rows for a in _flat(file, {PATH_FIELD: ""} | row)]
 
 
 def _full(file: Path, task: dict[str, Any]) -> list[Answer]:
