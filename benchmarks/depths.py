@@ -1,10 +1,8 @@
 """Fine-tuning, training from scratch, DINO and two ranks, at sizes that two cores can finish."""
 
-import argparse
 import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import cleanlab_cs
 from benchmarks.cases import read_rows
+from benchmarks.parts import run_parts
 from cleanlab_cs.api.steps import preparing
 from cleanlab_cs.dataset.reading import fingerprint
 from cleanlab_cs.dataset.source import read_source
@@ -144,17 +143,5 @@ def two_ranks(data: Path, scratch: Path) -> None:
         print(f"{count} ranks: F1 {f1:.1%}; every image once: {once}", flush=True)
 
 
-def main() -> None:
-    every = (finetune_resnet, finetune_default, from_scratch, dino, two_ranks)
-    parts = {part.__name__: part for part in every}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
-    args = parser.parse_args()
-    for name in args.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](args.data.resolve(), Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, finetune_resnet, finetune_default, from_scratch, dino, two_ranks)

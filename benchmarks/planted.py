@@ -1,8 +1,6 @@
 """Copies and strangers planted in Imagewoof, the exported models, and an audit with decisions."""
 
-import argparse
 import shutil
-import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import cleanlab_cs
 from benchmarks.cases import read_rows
+from benchmarks.parts import run_parts
 
 _COPIES_OF_A_KIND = 100
 
@@ -87,16 +86,5 @@ def decisions(data: Path, scratch: Path) -> None:
         )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (copies, outliers, exports, decisions)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
-    args = parser.parse_args()
-    for name in args.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](args.data.resolve(), Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, copies, outliers, exports, decisions)
