@@ -27,6 +27,8 @@ base = "fashion-mnist"
 backbone = "{_NARROW}"
 warmup_epochs = 15
 epochs = 45
+rate = 0.05
+rate_drops = [0.5]
 copy_size = 16
 generative_batch = 32
 """
@@ -83,7 +85,7 @@ def from_scratch(data: Path, scratch: Path) -> None:
     recipe.write_text(_SHORT_RECIPE)
     test = scratch / "test.csv"  # a fifth of it, since it is scored after every epoch
     read_rows(data / "fashion/test.csv")[::5].to_csv(test, index=False)
-    for method in ("ce", "cs-isolate-dm", "instancegm", "dividemix"):
+    for method in ("cs-isolate-dm", "ce", "instancegm", "dividemix"):
         flags = {"method": method, "recipe": recipe, "test": test}
         run = cleanlab_cs.audit(noisy, out=scratch / method, **flags)
         curve = [round(100 * epoch["test_accuracy"], 1) for epoch in run.summary["epochs"]]

@@ -33,6 +33,10 @@ class Classifier(nn.Module):
         self.head = nn.Sequential(
             nn.Linear(content_size, content_size), nn.ReLU(), nn.Linear(content_size, classes)
         )
+        if centre is None:
+            # At PyTorch's scale, each of these would shrink the gradient that a new trunk gets.
+            nn.init.kaiming_normal_(self.content.weight, nonlinearity="linear")
+            nn.init.kaiming_normal_(self.head.get_parameter("0.weight"))
 
     def features(self, inputs: Tensor) -> Tensor:
         """N × width: what the content layer reads."""
