@@ -19,10 +19,12 @@ from cleanlab_cs.review.answers.answer import DROP
 pytestmark = pytest.mark.tools
 TOOLS = Path(os.environ.get("NLCLEAN_TOOLS", ".venv-tools")).resolve()
 # Label Studio pings Redis at start-up; this points it at a socket that nobody listens on.
+# Its settings read themselves while they load, so the base ones must be here first.
 SETTINGS = """
+from core.settings.base import *
+RQ_QUEUES.update({name: {"UNIX_SOCKET_PATH": %r, "DB": 0} for name in RQ_QUEUES})
 SENTRY_DSN = None
 from label_studio.core.settings.label_studio import *
-RQ_QUEUES = {name: {"UNIX_SOCKET_PATH": %r, "DB": 0} for name in RQ_QUEUES}
 """
 
 
