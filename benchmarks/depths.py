@@ -25,10 +25,18 @@ _NARROW = "preact_resnet18_narrow"
 _SHORT_RECIPE = f"""
 base = "fashion-mnist"
 backbone = "{_NARROW}"
+image_size = 16
+flips = false
+rotation = false
+optimiser = "adamw"
+rate = 0.003
+weight_decay = 0.01
 warmup_epochs = 15
-epochs = 45
-rate = 0.05
-rate_drops = [0.5]
+epochs = 105
+rate_drops = [0.8]
+least_steps = 1
+least_warmup_steps = 1
+mixup_alpha = 1
 copy_size = 16
 generative_batch = 32
 """
@@ -79,19 +87,19 @@ def fashion_truth(data: Path, scratch: Path, most: int = 5000) -> Path:
 
 def from_scratch(data: Path, scratch: Path) -> None:
     """Few images and many epochs, since `ce` suffers only once it has had time to memorise."""
-    truth = fashion_truth(data, scratch, 2000)
+    truth, test = fashion_truth(data, scratch, 1000), data / "fashion/test.csv"
     noisy, recipe = scratch / "noisy.csv", scratch / "recipe.toml"
     cleanlab_cs.corrupt(truth, noise="idn", rate=0.4, out=noisy)
     recipe.write_text(_SHORT_RECIPE)
-    test = scratch / "test.csv"  # a fifth of it, since it is scored after every epoch
-    read_rows(data / "fashion/test.csv")[::5].to_csv(test, index=False)
-    for method in ("cs-isolate-dm", "ce", "instancegm", "dividemix"):
-        flags = {"method": method, "recipe": recipe, "test": test}
-        run = cleanlab_cs.audit(noisy, out=scratch / method, **flags)
-        curve = [round(100 * epoch["test_accuracy"], 1) for epoch in run.summary["epochs"]]
+    answers = pd.read_csv(test, dtype=str).set_index("path")["label"]
+    for method in ("ce", "cs-isolate-dm", "instancegm", "dividemix"):
+        run = cleanlab_cs.audit(noisy, out=scratch / method, method=method, recipe=recipe)
+        # Once, at the end: --test after every epoch would take longer than the training.
+        said = cleanlab_cs.predict(cleanlab_cs.export(scratch / f"{method}.onnx", run=run), test)
         print(
-            f"{method}: {run.summary['test']}, F1 {cleanlab_cs.score(truth, run=run).f1:.1%}, "
-            f"{run.summary['timings']['training']:.0f} s; by epoch {curve}",
+            f"{method}: test accuracy {(said['label'] == said['path'].map(answers)).mean():.1%}, "
+            f"F1 {cleanlab_cs.score(truth, run=run).f1:.1%}, "
+            f"{run.summary['timings']['training']:.0f} s",
             flush=True,
         )
 
