@@ -17,8 +17,9 @@ demo: install
 	$(BIN)/nlclean score sample_data/truth.csv
 	$(BIN)/nlclean export model.onnx
 
+# The tests' networks are too small to gain from threads, so the cores go to processes.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
