@@ -108,7 +108,7 @@ def dino(data: Path, scratch: Path) -> None:
     """A collapsed network gives every image one feature, so its effective rank is near 1."""
     manifest = read_source(fashion_truth(data, scratch))
     manifest.rows["digest"] = fingerprint(manifest, LOG)
-    flags = {"train": "scratch", "backbone": _NARROW, "image_size": 28, "pretrain_epochs": 20}
+    flags = {"train": "scratch", "backbone": _NARROW, "image_size": 16, "pretrain_epochs": 10}
     settings, backbone = preparing.resolve(Settings(pretrain="dino", **flags), torch.device("cpu"))
 
     def measure(name: str, backbone) -> preparing.Data:
