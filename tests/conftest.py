@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import hypothesis
 import pytest
-from making import AWKWARD_CLASSES, Notices, picture, save, tree
+from making import AWKWARD_CLASSES, Notices, hurry, picture, save, tree
 
 import cleanlab_cs
 
@@ -55,6 +55,11 @@ def audited(tmp_path_factory, tiny):
 def run(audited, tmp_path):
     """A copy of that run, for a test to decide in."""
     return cleanlab_cs.Run(shutil.copytree(audited.run.folder, tmp_path / "run"))
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    hurry(monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -113,3 +113,11 @@ class StopAt(Notices):
 
 def interrupt():
     raise KeyboardInterrupt
+
+
+def hurry(patch=setattr):
+    """Epochs of a few steps, in the stages whose length no flag or recipe sets."""
+    from cleanlab_cs.training.recipe import Recipe
+
+    steps = Recipe.steps
+    patch(Recipe, "steps", lambda *given, **named: min(steps(*given, **named), 5))

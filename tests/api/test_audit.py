@@ -182,6 +182,7 @@ def test_training_lowers_its_batch_when_memory_runs_out(
     assert run.summary["recipe"]["batch_size"] == 32
 
 
+@pytest.mark.usefixtures("hurried")
 def test_finetuning_that_shows_no_gain_gives_the_frozen_run(images, tmp_path, tiny, notices):
     flags = tiny | {"method": "dividemix", "observer": notices}
     tuned = cleanlab_cs.audit(images, out=tmp_path / "tuned", train="finetune", **flags)
@@ -198,6 +199,7 @@ def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
 
 
 @pytest.mark.parametrize("method", METHODS[:2])
+@pytest.mark.usefixtures("hurried")
 def test_finetuning_that_shows_a_gain_is_kept(images, tmp_path, tiny, method, monkeypatch):
     monkeypatch.setattr("cleanlab_cs.api.steps.learning.advantage", lambda *_: 9.0)
     run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", method=method, **tiny)

@@ -62,6 +62,7 @@ def test_a_method_trains_resumes_reports_and_exports(dataset, tiny, tmp_path, me
 
 @pytest.mark.parametrize("depth", ["finetune", "scratch"])
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("hurried")
 def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, depth):
     recipe = "least_steps = 2\nepochs = 1\nrounds = 1\npasses = 1\nbatch_size = 16\n"
     recipe += "generative_batch = 8\ncopy_size = 16\n"
@@ -75,6 +76,7 @@ def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, dept
     assert ("reconstruction" in run.summary["epochs"][-1]) == (method in METHODS[:4])
 
 
+@pytest.mark.usefixtures("hurried")
 def test_dino_then_scratch_resumes_and_exports(dataset, tiny, tmp_path):
     recipe = "base = 'red-mini-imagenet-ss'\nwarmup_epochs = 2\nepochs = 1\nbatch_size = 32\n"
     recipe += "least_steps = 5\ngenerative_batch = 8\npretrain_epochs = 1"

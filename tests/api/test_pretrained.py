@@ -22,6 +22,7 @@ def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, cache, me
     assert len(flagged - planted) <= 5
 
 
+@pytest.mark.usefixtures("hurried")
 def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
     tmp_path, cache, monkeypatch
 ):

@@ -7,9 +7,15 @@ from making import CHECKOUT, flags, tree
 
 import cleanlab_cs
 
+HURRIED = """
+import runpy
+from tests.making import hurry
+
+hurry()
+runpy.run_module("cleanlab_cs", run_name="__main__")
+"""
 KILLED_IN_EPOCH_THREE = """
 import os
-from cleanlab_cs.commands import main
 from cleanlab_cs.training.loop import Training
 
 real_lesson = Training.lesson
@@ -20,7 +26,6 @@ def lesson(training, *arguments):
     return real_lesson(training, *arguments)
 
 Training.lesson = lesson
-main()
 """
 SHARING = """
 import torch
@@ -37,15 +42,16 @@ with ranks.joined(torch.device("cpu")):
 """
 
 
-def torchrun(*words):
+def torchrun(script, *words):
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    launch += ["--no-python", sys.executable, "-c", script]
     return subprocess.run(
         [*launch, *map(str, words)], capture_output=True, text=True, cwd=CHECKOUT, timeout=300
     )
 
 
 def test_ranks_share_rows_and_average_gradients():
-    result = torchrun("--no-python", sys.executable, "-c", SHARING)
+    result = torchrun(SHARING)
     assert result.returncode == 0, result.stderr
 
 
@@ -54,14 +60,13 @@ def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tin
     (tmp_path / "images/a/broken.png").write_text("no picture")
     words = ["audit", tmp_path / "images", *flags(tiny | {"train": "finetune"}), "--out"]
 
-    script = ["--no-python", sys.executable, "-c", KILLED_IN_EPOCH_THREE]
-    assert torchrun(*script, *words, tmp_path / "resumed").returncode != 0
+    assert torchrun(KILLED_IN_EPOCH_THREE + HURRIED, *words, tmp_path / "resumed").returncode != 0
     assert (tmp_path / "resumed/.work/frozen.safetensors").exists()
-    resumed = torchrun("-m", "cleanlab_cs", *words, tmp_path / "resumed")
+    resumed = torchrun(HURRIED, *words, tmp_path / "resumed")
     assert resumed.returncode == 0, resumed.stderr
     assert resumed.stderr.count("Resuming") == resumed.stdout.count("labels look wrong") == 1
 
-    assert torchrun("-m", "cleanlab_cs", *words, tmp_path / "whole").returncode == 0
+    assert torchrun(HURRIED, *words, tmp_path / "whole").returncode == 0
     for name in ("report.csv", "epochs.csv"):
         assert (tmp_path / "whole" / name).read_text() == (tmp_path / "resumed" / name).read_text()
     report = cleanlab_cs.Run(tmp_path / "whole").report

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from making import StopAt, interrupt, picture, save, tree
+from making import CHECKOUT, StopAt, interrupt, picture, save, tree
 
 import cleanlab_cs
 from cleanlab_cs import InputError
@@ -17,6 +17,7 @@ KILLED_AT = """
 import os, sys
 import cleanlab_cs
 from contextlib import contextmanager
+from tests.making import hurry
 
 class Killer:
     def notice(self, text): pass
@@ -25,6 +26,7 @@ class Killer:
     def task(self, title, total):
         yield lambda done: title == sys.argv[1] and os.kill(os.getpid(), 9)
 
+hurry()
 cleanlab_cs.audit(observer=Killer(), **eval(sys.argv[2]))
 """
 
@@ -39,11 +41,12 @@ def report(run):
     return (run.folder / "report.csv").read_bytes()
 
 
+@pytest.mark.usefixtures("hurried")
 def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
     flags |= {"train": "finetune", "out": tmp_path / "killed"}
     plain = repr({k: str(v) if isinstance(v, os.PathLike) else v for k, v in flags.items()})
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
-        process = subprocess.run([sys.executable, "-c", KILLED_AT, task, plain], check=False)
+        process = subprocess.run([sys.executable, "-c", KILLED_AT, task, plain], cwd=CHECKOUT)
         assert process.returncode == -signal.SIGKILL
         assert not (tmp_path / "killed/summary.json").exists()
     resumed = cleanlab_cs.audit(**flags, observer=notices)
