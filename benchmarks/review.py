@@ -34,9 +34,11 @@ def main() -> None:
         command = [sys.executable, "-m", "cleanlab_cs", "review", "--no-browser", "--run", copy]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                page.goto(server.stdout.readline().split()[2])
+                address, listening = server.stdout.readline().split()[2], time.perf_counter()
+                page.goto(address)
                 page.wait_for_function("() => document.getElementById('picture').naturalWidth > 0")
-                print(f"ready {time.perf_counter() - started:.2f} s after the command")
+                print(f"listening {listening - started:.2f} s after the command")
+                print(f"first image {time.perf_counter() - listening:.2f} s after that")
                 waits = []
                 for _ in range(100):
                     page.wait_for_timeout(200)  # a very quick reviewer
