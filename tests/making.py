@@ -116,7 +116,7 @@ def interrupt():
 
 
 def hurry(patch=setattr):
-    """Epochs of a few steps, in the stages whose length no flag or recipe sets."""
+    """Caps every epoch at five steps: no recipe shortens DINO's, or those before `finetune`."""
     from cleanlab_cs.training.recipe import Recipe
 
     steps = Recipe.steps
