@@ -8,8 +8,13 @@ from pathlib import Path
 from benchmarks.measure import nlclean
 
 
-def plain_embedding(manifest: Path, device: str = "cpu", weights: Path | None = None) -> float:
-    """Seconds for what a cleanlab user does first, not counting imports or loading the model."""
+def plain_embedding(
+    manifest: Path, device: str = "cpu", weights: Path | None = None, every: int = 1
+) -> float:
+    """Seconds for what a cleanlab user does first, not counting imports or loading the model.
+
+    Each image costs the same, so one in `every` can be timed in place of all.
+    """
     import pandas as pd  # late, since a child's peak memory starts from its parent's
     import torch
     from PIL import Image
@@ -20,22 +25,22 @@ def plain_embedding(manifest: Path, device: str = "cpu", weights: Path | None = 
 
     backbone = load_backbone(DEFAULT_BACKBONE, None, weights, on_cpu=device == "cpu").to(device)
     resize = v2.Resize((backbone.size,) * 2, v2.InterpolationMode.BICUBIC)
-    paths = [manifest.parent / path for path in pd.read_csv(manifest)["path"]]
+    paths = [manifest.parent / path for path in pd.read_csv(manifest)["path"][::every]]
     started = time.perf_counter()
     with torch.inference_mode():
         for start in range(0, len(paths), 32):
             images = [resize(Image.open(path).convert("RGB")) for path in paths[start : start + 32]]
             batch = torch.stack([v2.functional.pil_to_tensor(image) for image in images])
             backbone(batch.to(device) / 255).cpu()
-    return time.perf_counter() - started
+    return every * (time.perf_counter() - started)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    first, second = (
-        parser.parse_args().data / f"cifar10n/{n}-10k.csv" for n in ("random1", "aggregate")
-    )
+    parser.add_argument("--every", type=int, default=1, help="time the baseline on 1 image in N")
+    args = parser.parse_args()
+    first, second = (args.data / f"cifar10n/{n}-10k.csv" for n in ("random1", "aggregate"))
     print(f"--help: {sorted(nlclean('--help').seconds for _ in range(5))[2]:.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
         shared = ("--device", "cpu", "--cache-dir", f"{scratch}/cache", "--out")
@@ -47,7 +52,7 @@ def main() -> None:
             ),
         }
     print(*(f"{name}: {cost}" for name, cost in costs.items()), sep="\n", flush=True)
-    baseline = plain_embedding(first)
+    baseline = plain_embedding(first, every=args.every)
     print(f"plain embedding alone: {baseline:.0f} s")
     for name, cost in costs.items():
         print(f"{name}: {baseline / cost.seconds:.1f} times as fast")
