@@ -1,5 +1,6 @@
 """Fine-tuning, training from scratch, DINO and two ranks, at sizes that two cores can finish."""
 
+import copy
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.neighbors import KNeighborsClassifier
+from torch.optim.swa_utils import update_bn
 
 import cleanlab_cs
 from benchmarks.cases import read_rows
@@ -20,7 +22,9 @@ from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.methods import stages
 from cleanlab_cs.progress import LOG, LogObserver
 from cleanlab_cs.settings import Settings
+from cleanlab_cs.training.inputs import ImageInputs
 
+_CPU = torch.device("cpu")
 _NARROW = "preact_resnet18_narrow"
 _SHORT_RECIPE = f"""
 base = "fashion-mnist"
@@ -109,7 +113,7 @@ def dino(data: Path, scratch: Path) -> None:
     manifest = read_source(fashion_truth(data, scratch))
     manifest.rows["digest"] = fingerprint(manifest, LOG)
     flags = {"train": "scratch", "backbone": _NARROW, "image_size": 16, "pretrain_epochs": 10}
-    settings, backbone = preparing.resolve(Settings(pretrain="dino", **flags), torch.device("cpu"))
+    settings, backbone = preparing.resolve(Settings(pretrain="dino", **flags), _CPU)
 
     def measure(name: str, backbone) -> preparing.Data:
         found = preparing.embed(manifest, settings, backbone, scratch, scratch / name, LOG)
@@ -126,6 +130,10 @@ def dino(data: Path, scratch: Path) -> None:
         return found
 
     start = measure("random", backbone)
+    # Batch statistics adapt with no learning at all, so DINO must beat that too.
+    adapted, images = copy.deepcopy(backbone), ImageInputs(start.embedded.files, 16, _CPU)
+    update_bn(map(images.plain, torch.arange(len(start.rows)).split(250)), adapted)
+    measure("random, with the images' batch statistics", adapted)
     none = np.zeros(len(start.rows), int)
     course = stages.Course(
         settings=settings,

@@ -19,9 +19,8 @@ from cleanlab_cs.training.learner import Losses
 from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.sampling import shuffled_batches
 
-_GLOBAL_CROPS, _GLOBAL_AREA = 2, (0.14, 1.0)
-_LOCAL_CROPS, _LOCAL_AREA, _LOCAL_SIDE = 6, (0.05, 0.14), 96 / 224
-_STUDENT_TEMPERATURE, _TEACHER_TEMPERATURES = 0.1, (0.04, 0.07)
+_GLOBAL_CROPS, _LOCAL_CROPS, _LOCAL_SIDE = 2, 6, 96 / 224
+_STUDENT_TEMPERATURE, _TEACHER_TEMPERATURES, _WARMING_EPOCHS = 0.1, (0.04, 0.07), 50
 _TEACHER_MOMENTUM, _CENTRE_MOMENTUM = 0.996, 0.9
 _BOTTLENECK = 256
 
@@ -84,28 +83,39 @@ def dino_loss(said: Tensor, targets: Tensor) -> Tensor:
     return -(targets * others).sum(2).mean() / (len(said) - 1)
 
 
+def crop_areas(size: int) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The least and most of an image that a global crop shows, and the same for a local one.
+
+    From 128 px they are the paper's. Of a tiny image, those would show a few pixels.
+    """
+
+    def share(tiny: float, paper: float) -> float:
+        return float(np.interp(size, (32, 128), (tiny, paper)))
+
+    return (share(0.7, 0.14), 1.0), (share(0.2, 0.05), share(0.5, 0.14))
+
+
 def dino(training: Training) -> Backbone:
     """Train the one learner's trunk, and return the teacher's."""
     (learner,), recipe, inputs = training.learners, training.recipe, training.inputs
     term, student, trunk = learner.term, learner.classifier, learner.classifier.trunk
     assert isinstance(term, Dino)
     assert isinstance(trunk, Backbone)
-    # A transformer is built for one size.
-    side = trunk.size if trunk.is_mostly_linear() else max(16, round(_LOCAL_SIDE * trunk.size))
+    side = round(_LOCAL_SIDE * trunk.size)
+    side = side if trunk.accepts(side) else trunk.size
+    global_area, local_area = crop_areas(trunk.size)
     steps = training.steps(training.pool)
     total = steps * recipe.epochs
-    # In a short run, a teacher as slow as the paper's would never leave its start.
-    momentum = float(np.clip(1 - 30 / total, 0.5, _TEACHER_MOMENTUM))
 
     def losses(batch: tuple[int, Tensor]) -> list[Losses]:
         step, rows = batch
         progress, images = (step + 0.5) / total, inputs.plain(rows)
         fading = (1 + math.cos(math.pi * progress)) / 2
         learner.scale_rates(min(progress / 0.05, 1) * fading)
-        term.follow(student, 1 - (1 - momentum) * fading)
-        large = augment.crops(images, _GLOBAL_CROPS, _GLOBAL_AREA, trunk.size, inputs.off)
-        small = augment.crops(images, _LOCAL_CROPS, _LOCAL_AREA, side, inputs.off)
-        temperature = float(np.interp(progress, (0, 0.1), _TEACHER_TEMPERATURES))
+        term.follow(student, 1 - (1 - _TEACHER_MOMENTUM) * fading)
+        large = augment.crops(images, _GLOBAL_CROPS, global_area, trunk.size, inputs.off)
+        small = augment.crops(images, _LOCAL_CROPS, local_area, side, inputs.off)
+        temperature = float(np.interp(step / steps, (0, _WARMING_EPOCHS), _TEACHER_TEMPERATURES))
         return [{"dino": term(student, large, small, temperature)}]
 
     for epoch in training.epochs():

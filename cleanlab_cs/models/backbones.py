@@ -55,6 +55,18 @@ class Backbone(nn.Module):
         linear = sum(m.weight.numel() for m in self.modules() if isinstance(m, nn.Linear))
         return 2 * linear > sum(parameter.numel() for parameter in self.parameters())
 
+    @torch.no_grad()
+    def accepts(self, size: int) -> bool:
+        """A transformer is built for one size, and deep pooling leaves nothing of a small image."""
+        was_training = self.training
+        try:
+            self.eval()(self.mean.new_zeros(1, 3, size, size))
+        except (AssertionError, RuntimeError, ValueError):
+            return False
+        finally:
+            self.train(was_training)
+        return True
+
     def digest(self) -> str:
         digest = hashlib.sha256()
         for tensor in self.state_dict().values():

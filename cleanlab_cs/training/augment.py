@@ -48,6 +48,8 @@ _NEUTRAL: dict[str, dict[Draw, float]] = {
     "flips": {Draw.FLIP: 1},
     "rotation": {Draw.ANGLE: 0.5},
 }
+# DINO's colour jitter is (0.4, 0.4, 0.2, 0.1): these shares of a style's.
+_CROP_JITTER = {Draw.BRIGHTNESS: 0.5, Draw.CONTRAST: 0.5, Draw.SATURATION: 0.25, Draw.HUE: 0.5}
 
 
 def style_bank(off: Off = ()) -> Tensor:
@@ -73,6 +75,9 @@ def crops(images: Tensor, count: int, area: tuple[float, float], size: int, off:
     """DINO's views, (count · N) × 3 × size × size: a random part, flipped and recoloured."""
     images = images.repeat(count, 1, 1, 1)
     draws = _fresh(images, off)
+    draws[:, Draw.LIGHT].fill_(1)
+    for which, strength in _CROP_JITTER.items():
+        draws[:, which] = 0.5 + strength * (draws[:, which] - 0.5)
     share = area[0] + (area[1] - area[0]) * draws[:, Draw.SCALE]
     aspect = (4 / 3) ** (2 * draws[:, Draw.SHIFT_X] - 1)
     centres = (2 * torch.arange(size, device=images.device) + 1) / size - 1

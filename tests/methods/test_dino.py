@@ -3,7 +3,7 @@ from math import log
 import pytest
 import torch
 
-from cleanlab_cs.methods.dino import Dino, dino_loss
+from cleanlab_cs.methods.dino import Dino, crop_areas, dino_loss
 from cleanlab_cs.models.backbones import random_backbone
 from cleanlab_cs.models.classifier import Classifier
 
@@ -14,6 +14,20 @@ def test_the_loss_by_hand():
     targets = torch.tensor([[[1.0, 0]], [[0, 1]]])
     pairs = log(3 / 4) + log(1 / 5) + log(1 / 2) + log(4 / 5)
     assert dino_loss(said, targets).item() == pytest.approx(-pairs / 4)
+
+
+def test_crops_are_the_papers_except_of_tiny_images():
+    assert crop_areas(224) == ((0.14, 1), (0.05, 0.14))
+    assert crop_areas(32) == crop_areas(16) == ((0.7, 1), (0.2, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("name", "accepted"), [("preact_resnet18_narrow", True), ("test_vit", False), ("vgg11", False)]
+)
+def test_a_backbone_knows_whether_it_can_read_a_local_crop(name, accepted):
+    backbone = random_backbone(name, 32, 0, on_cpu=True).train()
+    assert backbone.accepts(14) == accepted
+    assert backbone.training
 
 
 def test_only_the_student_has_gradients_and_the_teacher_follows_it():

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from toy import PIXELS
 
@@ -21,6 +22,12 @@ def test_each_image_of_a_batch_gets_its_own_view():
     torch.manual_seed(0)
     for view in (augment.weak, augment.strong):
         assert len(view(PIXELS[:1].repeat(16, 1, 1, 1)).unique(dim=0)) > 12
+
+
+def test_crops_change_brightness_by_dinos_four_tenths_at_most():
+    torch.manual_seed(0)
+    greys = augment.crops(torch.full((500, 3, 4, 4), 0.5), 2, (0.5, 1), 4, ())
+    assert (greys.min().item(), greys.max().item()) == pytest.approx((0.3, 0.7), abs=0.005)
 
 
 def test_switches_keep_colour_and_direction():
