@@ -1,6 +1,8 @@
 """The command line: parse, call the API, print. The only place that knows a terminal."""
 
+import atexit
 import errno
+import gc
 import sys
 from typing import Annotated
 
@@ -51,6 +53,9 @@ def _nlclean(
 
 def main() -> None:
     """Exit status 2 is for the user to fix. Anything else that goes wrong is ours, and is 1."""
+    # Searching torch's many objects for garbage costs seconds, while importing and when leaving.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="nlclean")
     except InputError as error:

@@ -16,11 +16,11 @@ from cleanlab_cs.dataset.cache import Cache, recipe_key
 from cleanlab_cs.dataset.reading import file_digest
 from cleanlab_cs.models import devices, onnx_graph
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.fusing import fused_for_runtime
+from cleanlab_cs.models.vit_graph import is_plain_vit, vit_graph
 from cleanlab_cs.progress import Observer
 
 MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 
 
 class RuntimeEngine:
@@ -60,11 +60,9 @@ class RuntimeEngine:
             if file.stem.endswith(file_digest(file)):
                 return file
             file.unlink(missing_ok=True)
-        module = fused_for_runtime(self.backbone)
-        graph = onnx_graph.trace(module, self.backbone.size, ["features"], any_batch=False)
         with tempfile.TemporaryDirectory() as scratch:
             made = Path(scratch, "graph.onnx")
-            (_quantise if self.precision == "int8" else onnx.save)(graph, made)
+            _write_graph(self.backbone, self.precision == "int8", made)
             file = self.folder / f"graph-{self.key}-{file_digest(made)}.onnx"
             with atomic.writing(file) as partial:
                 shutil.copyfile(made, partial)
@@ -147,6 +145,14 @@ def _first_faithful(
             return [name, *reasons]
         reasons.append(f"{name} disagrees with torch here (cosine {agreement.min():.2f})")
     return ["fp32 through torch", *reasons]
+
+
+def _write_graph(backbone: Backbone, int8: bool, file: Path) -> None:
+    if is_plain_vit(backbone):
+        onnx.save(vit_graph(backbone, int8), file)
+    else:
+        graph = onnx_graph.trace(backbone, backbone.size, ["features"], any_batch=False)
+        (_quantise if int8 else onnx.save)(graph, file)
 
 
 def _quantise(graph: onnx.ModelProto, file: Path) -> None:

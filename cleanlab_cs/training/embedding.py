@@ -210,6 +210,5 @@ class Embedder:
 
 
 def _small_copy(square: np.ndarray) -> bytes:
-    picture = Image.fromarray(np.ascontiguousarray(square.transpose(1, 2, 0)))
-    small = picture.resize((COPY_SIZE, COPY_SIZE), Image.Resampling.BILINEAR)
-    return np.asarray(small).transpose(2, 0, 1).tobytes()
+    planes, shape = map(Image.fromarray, np.ascontiguousarray(square)), (COPY_SIZE, COPY_SIZE)
+    return b"".join(plane.resize(shape, Image.Resampling.BILINEAR).tobytes() for plane in planes)

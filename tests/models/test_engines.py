@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import timm
 import torch
 from making import picture
 
 from cleanlab_cs.models import engines
-from cleanlab_cs.models.backbones import build_backbone
+from cleanlab_cs.models.backbones import Backbone, build_backbone
+from cleanlab_cs.models.vit_graph import is_plain_vit
 
 CPU = torch.device("cpu")
 IMAGES = np.stack([picture(n % 3, n, 32) for n in range(4)]).transpose(0, 3, 1, 2).copy()
@@ -33,6 +35,30 @@ def test_where_int8_disagrees_fp32_is_used_and_said(choose, notices, monkeypatch
     monkeypatch.setattr(engines, "LEAST_COSINE", 0.999999)
     assert choose("b", notices).precision == "fp32"
     assert "int8 disagrees" in notices
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"reg_tokens": 2, "no_embed_class": True}, {"pre_norm": True, "fc_norm": True}],
+)
+def test_a_vit_written_as_a_graph_is_the_same_function(tmp_path, notices, options):
+    torch.manual_seed(0)
+    net = timm.create_model("test_vit", img_size=32, num_classes=0, init_values=0.5, **options)
+    for parameter in net.parameters():  # a new network's biases and tokens are all but zero
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    backbone = Backbone("test_vit", net, 32)
+    assert is_plain_vit(backbone)
+    ours = engines.RuntimeEngine(backbone, "fp32", tmp_path, {})(IMAGES)
+    assert np.allclose(ours, engines.TorchEngine(backbone, CPU, notices)(IMAGES), atol=1e-4)
+
+
+def test_another_transformer_is_traced_and_quantised(tmp_path, notices):
+    torch.manual_seed(0)
+    net = timm.create_model("test_vit", img_size=32, num_classes=0, depth=1, global_pool="avg")
+    backbone = Backbone("test_vit", net, 32)
+    assert not is_plain_vit(backbone)
+    engine = engines.choose_engine(backbone, CPU, tmp_path, {}, lambda: IMAGES, "a", notices)
+    assert engine.precision == "int8"
 
 
 def test_embedding_halves_its_batch_when_memory_runs_out(notices):

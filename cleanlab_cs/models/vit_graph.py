@@ -1,0 +1,127 @@
+"""A plain ViT written straight as an ONNX graph for one image.
+
+It is the same function in fewer and larger operators, and is ready ten times sooner than a graph
+that is traced and then quantised.
+"""
+
+from typing import Any
+
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from timm.layers import Attention, LayerScale, Mlp, PatchEmbed
+from timm.models.vision_transformer import Block, VisionTransformer
+from torch import Tensor, nn
+
+from cleanlab_cs.models.backbones import Backbone
+
+_RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+
+
+def is_plain_vit(backbone: Backbone) -> bool:
+    net: Any = backbone.net
+    return (
+        type(net) is VisionTransformer
+        and (net.global_pool, net.attn_pool, net.dynamic_img_size) == ("token", None, False)
+        and type(net.patch_embed) is PatchEmbed
+        and _layers(net.patch_embed) == [nn.Conv2d]
+        and all(map(_is_plain_block, net.blocks))
+        and all(isinstance(n, nn.LayerNorm | nn.Identity) for n in (net.norm, net.fc_norm))
+    )
+
+
+@torch.no_grad()
+def vit_graph(backbone: Backbone, int8: bool) -> onnx.ModelProto:
+    """From `image`, 1 × 3 × size × size in 0..1, to `features`."""
+    net, graph = backbone.net, _Graph(int8)
+    patches, width = net.patch_embed.proj, net.embed_dim
+    image = graph.add("Div", graph.add("Sub", "image", backbone.mean), backbone.std)
+    maps = graph.add("Conv", image, *patches.parameters(), strides=patches.stride)
+    tokens = graph.add("Transpose", graph.add("Reshape", maps, [1, width, -1]), perm=[0, 2, 1])
+    # What timm makes of blank patches is all that it adds: the prefix tokens, and the positions.
+    offsets = net._pos_embed(torch.zeros(1, net.patch_embed.num_patches, width))
+    tokens = graph.add("Pad", tokens, [0, net.num_prefix_tokens, 0, 0, 0, 0])
+    tokens = graph.norm(graph.add("Add", tokens, offsets), net.norm_pre)
+    for block in net.blocks:
+        tokens = _block(graph, tokens, block, is_last=block is net.blocks[-1])
+    features = graph.add("Flatten", graph.norm(graph.norm(tokens, net.norm), net.fc_norm))
+    return graph.model([1, 3, backbone.size, backbone.size], features, [1, width])
+
+
+def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:
+    asking = normed = graph.norm(tokens, block.norm1)
+    if is_last:  # only the class token is read afterwards, so the others skip most of the block
+        tokens, asking = (graph.add("Slice", each, [0], [1], [1]) for each in (tokens, normed))
+    qkv, mlp = block.attn.qkv, block.mlp
+    parts = map(graph.linear, (asking, normed, normed), qkv.weight.chunk(3), qkv.bias.chunk(3))
+    heard = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=block.attn.num_heads)
+    tokens = graph.add("Add", tokens, graph.linear(heard, *_scaled(block.attn.proj, block.ls1)))
+    hidden = graph.linear(graph.norm(tokens, block.norm2), mlp.fc1.weight, mlp.fc1.bias)
+    hidden = graph.add("Gelu", hidden, approximate=mlp.act.approximate)
+    return graph.add("Add", tokens, graph.linear(hidden, *_scaled(mlp.fc2, block.ls2)))
+
+
+class _Graph:
+    """Each method adds operators, and returns the name of their result."""
+
+    def __init__(self, int8: bool) -> None:
+        self.int8 = int8
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | Tensor | list[int], **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        result = f"result{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def norm(self, tokens: str, layer: Any) -> str:
+        if isinstance(layer, nn.Identity):
+            return tokens
+        return self.add("LayerNormalization", tokens, *layer.parameters(), epsilon=layer.eps)
+
+    def linear(self, tokens: str, weight: Tensor, bias: Tensor) -> str:
+        if not self.int8:
+            return self.add("Add", self.add("MatMul", tokens, weight.T), bias)
+        steps = weight.abs().amax(1).clamp(min=1e-30) / 127  # one for each output channel
+        whole = (weight.T / steps).round().to(torch.int8)
+        return self.add("DynamicQuantizeMatMul", tokens, whole, steps, "", bias, domain=_RUNTIME)
+
+    def model(self, image: list[int], result: str, shape: list[int]) -> onnx.ModelProto:
+        graph = helper.make_graph(
+            [*self.nodes, helper.make_node("Identity", [result], ["features"])],
+            "vit",
+            [helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, image)],
+            [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, shape)],
+            self.constants,
+        )
+        versions = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=10)
+
+    def _constant(self, value: Tensor | list[int]) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(
+            numpy_helper.from_array(torch.as_tensor(value).numpy(force=True), name)
+        )
+        return name
+
+
+def _is_plain_block(block: Any) -> bool:
+    return (
+        type(block) is Block
+        and (type(block.attn), type(block.mlp)) == (Attention, Mlp)
+        and _layers(block.attn) == [nn.Linear, nn.Linear]
+        and _layers(block.mlp) == [nn.Linear, nn.GELU, nn.Linear]
+        and isinstance(block.norm1, nn.LayerNorm)
+        and all(m.bias is not None for m in block.modules() if isinstance(m, nn.Linear))
+    )
+
+
+def _layers(module: nn.Module) -> list[type]:
+    return [type(m) for m in module.children() if not isinstance(m, nn.Identity | nn.Dropout)]
+
+
+def _scaled(layer: nn.Linear, scale: nn.Module) -> tuple[Tensor, Tensor]:
+    if not isinstance(scale, LayerScale):
+        return layer.weight, layer.bias
+    return layer.weight * scale.gamma[:, None], layer.bias * scale.gamma
