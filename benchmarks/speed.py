@@ -1,6 +1,7 @@
 """Whole audits of 10,000 images, against plain eager fp32 timm embedding alone."""
 
 import argparse
+import multiprocessing
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +16,7 @@ def plain_embedding(
 
     Each image costs the same, so one in `every` can be timed in place of all.
     """
-    import pandas as pd  # late, since a child's peak memory starts from its parent's
+    import pandas as pd  # late: see `apart`
     import torch
     from PIL import Image
     from torchvision.transforms import v2
@@ -35,6 +36,12 @@ def plain_embedding(
     return every * (time.perf_counter() - started)
 
 
+def apart(manifest: Path, every: int) -> float:
+    """In a process of its own, since an audit's peak memory would start from its parent's."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(plain_embedding, (manifest,), {"every": every})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -42,6 +49,7 @@ def main() -> None:
     args = parser.parse_args()
     first, second = (args.data / f"cifar10n/{n}-10k.csv" for n in ("random1", "aggregate"))
     print(f"--help: {sorted(nlclean('--help').seconds for _ in range(5))[2]:.2f} s")
+    before = apart(first, args.every)
     with tempfile.TemporaryDirectory() as scratch:
         shared = ("--device", "cpu", "--cache-dir", f"{scratch}/cache", "--out")
         costs = {
@@ -52,10 +60,11 @@ def main() -> None:
             ),
         }
     print(*(f"{name}: {cost}" for name, cost in costs.items()), sep="\n", flush=True)
-    baseline = plain_embedding(first, every=args.every)
-    print(f"plain embedding alone: {baseline:.0f} s")
+    after = apart(first, args.every)
+    baseline = (before + after) / 2  # a shared machine's speed drifts
+    print(f"plain embedding alone: {baseline:.0f} s ({before:.0f} before, {after:.0f} after)")
     for name, cost in costs.items():
-        print(f"{name}: {baseline / cost.seconds:.1f} times as fast")
+        print(f"{name}: {baseline / cost.seconds:.2f} times as fast")
 
 
 if __name__ == "__main__":

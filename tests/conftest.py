@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sys
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from making import AWKWARD_CLASSES, Notices, hurry, picture, save, tree
 
 import cleanlab_cs
 
+gc.set_threshold(20_000)  # as the command line does
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
 )

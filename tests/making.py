@@ -115,6 +115,13 @@ def interrupt():
     raise KeyboardInterrupt
 
 
+def audit_until_killed(task, flags):
+    import cleanlab_cs
+
+    hurry()
+    cleanlab_cs.audit(**flags, observer=StopAt(task, lambda: os.kill(os.getpid(), 9)))
+
+
 def hurry(patch=setattr):
     """Caps every epoch at five steps: no recipe shortens DINO's, or those before `finetune`."""
     from cleanlab_cs.training.recipe import Recipe

@@ -1,34 +1,16 @@
 import errno
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from making import CHECKOUT, StopAt, interrupt, picture, save, tree
+from making import StopAt, audit_until_killed, interrupt, picture, save, tree
 
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.training import checkpoints
-
-KILLED_AT = """
-import os, sys
-import cleanlab_cs
-from contextlib import contextmanager
-from tests.making import hurry
-
-class Killer:
-    def notice(self, text): pass
-
-    @contextmanager
-    def task(self, title, total):
-        yield lambda done: title == sys.argv[1] and os.kill(os.getpid(), 9)
-
-hurry()
-cleanlab_cs.audit(observer=Killer(), **eval(sys.argv[2]))
-"""
 
 
 @pytest.fixture
@@ -44,10 +26,13 @@ def report(run):
 @pytest.mark.usefixtures("hurried")
 def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
     flags |= {"train": "finetune", "out": tmp_path / "killed"}
-    plain = repr({k: str(v) if isinstance(v, os.PathLike) else v for k, v in flags.items()})
+    processes = multiprocessing.get_context("forkserver")  # so that torch is imported only once
+    processes.set_forkserver_preload(["cleanlab_cs.api.steps.pipeline"])
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
-        process = subprocess.run([sys.executable, "-c", KILLED_AT, task, plain], cwd=CHECKOUT)
-        assert process.returncode == -signal.SIGKILL
+        process = processes.Process(target=audit_until_killed, args=(task, flags))
+        process.start()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
         assert not (tmp_path / "killed/summary.json").exists()
     resumed = cleanlab_cs.audit(**flags, observer=notices)
     assert "Resuming" in notices
