@@ -22,8 +22,9 @@ def is_plain_vit(backbone: Backbone) -> bool:
     net: Any = backbone.net
     return (
         type(net) is VisionTransformer
-        and (net.global_pool, net.attn_pool, net.dynamic_img_size) == ("token", None, False)
+        and (net.global_pool, net.attn_pool) == ("token", None)
         and type(net.patch_embed) is PatchEmbed
+        and not net.patch_embed.dynamic_img_pad
         and _layers(net.patch_embed) == [nn.Conv2d]
         and all(map(_is_plain_block, net.blocks))
         and all(isinstance(n, nn.LayerNorm | nn.Identity) for n in (net.norm, net.fc_norm))
@@ -39,13 +40,14 @@ def vit_graph(backbone: Backbone, int8: bool) -> onnx.ModelProto:
     maps = graph.add("Conv", image, *patches.parameters(), strides=patches.stride)
     tokens = graph.add("Transpose", graph.add("Reshape", maps, [1, width, -1]), perm=[0, 2, 1])
     # What timm makes of blank patches is all that it adds: the prefix tokens, and the positions.
-    offsets = net._pos_embed(torch.zeros(1, net.patch_embed.num_patches, width))
+    shape = [1, 3, backbone.size, backbone.size]
+    offsets = net._pos_embed(torch.zeros_like(net.patch_embed(torch.zeros(shape))))
     tokens = graph.add("Pad", tokens, [0, net.num_prefix_tokens, 0, 0, 0, 0])
     tokens = graph.norm(graph.add("Add", tokens, offsets), net.norm_pre)
     for block in net.blocks:
         tokens = _block(graph, tokens, block, is_last=block is net.blocks[-1])
     features = graph.add("Flatten", graph.norm(graph.norm(tokens, net.norm), net.fc_norm))
-    return graph.model([1, 3, backbone.size, backbone.size], features, [1, width])
+    return graph.model(shape, features, [1, width])
 
 
 def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:

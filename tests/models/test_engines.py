@@ -25,7 +25,7 @@ def choose(tmp_path_factory):
 def test_a_transformer_runs_in_int8_and_no_image_affects_another(choose, notices):
     engine = choose("a", notices)
     exact = engines.TorchEngine(engine.backbone, CPU, notices)(IMAGES)
-    assert (engine.precision, list(notices)) == ("int8", [])
+    assert (is_plain_vit(engine.backbone), engine.precision, list(notices)) == (True, "int8", [])
     # Without VNNI, int8 sums can saturate, which costs about a hundredth.
     assert engines.cosines(engine(IMAGES), exact).min() > 0.97
     assert np.array_equal(engine(IMAGES)[2], engine(IMAGES[2:3])[0])
@@ -39,11 +39,16 @@ def test_where_int8_disagrees_fp32_is_used_and_said(choose, notices, monkeypatch
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"reg_tokens": 2, "no_embed_class": True}, {"pre_norm": True, "fc_norm": True}],
+    [
+        {"img_size": 32, "dynamic_img_size": False},
+        {"img_size": 64},  # its positions are resampled
+        {"img_size": 32, "reg_tokens": 2, "no_embed_class": True},
+        {"img_size": 32, "pre_norm": True, "fc_norm": True},
+    ],
 )
 def test_a_vit_written_as_a_graph_is_the_same_function(tmp_path, notices, options):
     torch.manual_seed(0)
-    net = timm.create_model("test_vit", img_size=32, num_classes=0, init_values=0.5, **options)
+    net = timm.create_model("test_vit", num_classes=0, init_values=0.5, **options)
     for parameter in net.parameters():  # a new network's biases and tokens are all but zero
         parameter.data += 0.1 * torch.randn_like(parameter)
     backbone = Backbone("test_vit", net, 32)
@@ -54,7 +59,7 @@ def test_a_vit_written_as_a_graph_is_the_same_function(tmp_path, notices, option
 
 def test_another_transformer_is_traced_and_quantised(tmp_path, notices):
     torch.manual_seed(0)
-    net = timm.create_model("test_vit", img_size=32, num_classes=0, depth=1, global_pool="avg")
+    net = timm.create_model("test_vit", img_size=32, num_classes=0, depth=2, global_pool="avg")
     backbone = Backbone("test_vit", net, 32)
     assert not is_plain_vit(backbone)
     engine = engines.choose_engine(backbone, CPU, tmp_path, {}, lambda: IMAGES, "a", notices)
