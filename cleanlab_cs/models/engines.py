@@ -20,7 +20,8 @@ from cleanlab_cs.models.vit_graph import is_plain_vit, vit_graph
 from cleanlab_cs.progress import Observer
 
 MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
+_BY_TOKEN = "int8 by token"
 
 
 class RuntimeEngine:
@@ -62,7 +63,7 @@ class RuntimeEngine:
             file.unlink(missing_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             made = Path(scratch, "graph.onnx")
-            _write_graph(self.backbone, self.precision == "int8", made)
+            _write_graph(self.backbone, self.precision, made)
             file = self.folder / f"graph-{self.key}-{file_digest(made)}.onnx"
             with atomic.writing(file) as partial:
                 shutil.copyfile(made, partial)
@@ -106,7 +107,8 @@ def choose_engine(
     eager = TorchEngine(backbone, device, observer)
     if device.type != "cpu":
         return eager
-    engines = {name: RuntimeEngine(backbone, name, folder, recipe) for name in ("int8", "fp32")}
+    names = ("int8", _BY_TOKEN, "fp32") if is_plain_vit(backbone) else ("int8", "fp32")
+    engines = {name: RuntimeEngine(backbone, name, folder, recipe) for name in names}
     memory = Cache(folder, recipe | {"holds": "precision checks", "graph": _GRAPH_VERSION})
     finding = dict(memory.get([probe_key])).get(probe_key)
     if finding is None:
@@ -115,7 +117,7 @@ def choose_engine(
             advance(1)
         memory.put({probe_key: finding})
     precision, *reasons = finding.decode().split("\n")
-    if reasons:
+    if reasons and precision != _BY_TOKEN:  # which is all but as fast
         observer.notice(f"Embedding in {precision}: {'; '.join(reasons)}.")
     return engines.get(precision, eager)
 
@@ -147,9 +149,10 @@ def _first_faithful(
     return ["fp32 through torch", *reasons]
 
 
-def _write_graph(backbone: Backbone, int8: bool, file: Path) -> None:
+def _write_graph(backbone: Backbone, precision: str, file: Path) -> None:
+    int8 = precision != "fp32"
     if is_plain_vit(backbone):
-        onnx.save(vit_graph(backbone, int8), file)
+        onnx.save(vit_graph(backbone, int8, precision == _BY_TOKEN), file)
     else:
         graph = onnx_graph.trace(backbone, backbone.size, ["features"], any_batch=False)
         (_quantise if int8 else onnx.save)(graph, file)

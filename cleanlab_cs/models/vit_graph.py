@@ -32,9 +32,9 @@ def is_plain_vit(backbone: Backbone) -> bool:
 
 
 @torch.no_grad()
-def vit_graph(backbone: Backbone, int8: bool) -> onnx.ModelProto:
+def vit_graph(backbone: Backbone, int8: bool, by_token: bool = False) -> onnx.ModelProto:
     """From `image`, 1 × 3 × size × size in 0..1, to `features`."""
-    net, graph = backbone.net, _Graph(int8)
+    net, graph = backbone.net, _Graph(int8, by_token)
     patches, width = net.patch_embed.proj, net.embed_dim
     image = graph.add("Div", graph.add("Sub", "image", backbone.mean), backbone.std)
     maps = graph.add("Conv", image, *patches.parameters(), strides=patches.stride)
@@ -60,14 +60,15 @@ def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:
     tokens = graph.add("Add", tokens, graph.linear(heard, *_scaled(block.attn.proj, block.ls1)))
     hidden = graph.linear(graph.norm(tokens, block.norm2), mlp.fc1.weight, mlp.fc1.bias)
     hidden = graph.add("Gelu", hidden, approximate=mlp.act.approximate)
-    return graph.add("Add", tokens, graph.linear(hidden, *_scaled(mlp.fc2, block.ls2)))
+    last = graph.linear_by_token if graph.by_token else graph.linear
+    return graph.add("Add", tokens, last(hidden, *_scaled(mlp.fc2, block.ls2)))
 
 
 class _Graph:
     """Each method adds operators, and returns the name of their result."""
 
-    def __init__(self, int8: bool) -> None:
-        self.int8 = int8
+    def __init__(self, int8: bool, by_token: bool) -> None:
+        self.int8, self.by_token = int8, by_token
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -88,6 +89,13 @@ class _Graph:
         steps = weight.abs().amax(1).clamp(min=1e-30) / 127  # one for each output channel
         whole = (weight.T / steps).round().to(torch.int8)
         return self.add("DynamicQuantizeMatMul", tokens, whole, steps, "", bias, domain=_RUNTIME)
+
+    def linear_by_token(self, tokens: str, weight: Tensor, bias: Tensor) -> str:
+        """Larger ViTs give a few tokens huge values. On one int8 scale, the rest round to 0."""
+        peaks = self.add("ReduceMax", self.add("Abs", tokens), [-1])
+        peaks = self.add("Max", peaks, torch.tensor(1e-12))
+        product = self.linear(self.add("Div", tokens, peaks), weight, torch.zeros_like(bias))
+        return self.add("Add", self.add("Mul", product, peaks), bias)
 
     def model(self, image: list[int], result: str, shape: list[int]) -> onnx.ModelProto:
         graph = helper.make_graph(

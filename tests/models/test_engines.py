@@ -37,6 +37,22 @@ def test_where_int8_disagrees_fp32_is_used_and_said(choose, notices, monkeypatch
     assert "int8 disagrees" in notices
 
 
+def test_a_vit_with_a_huge_value_in_one_token_still_runs_in_int8(tmp_path, notices):
+    torch.manual_seed(0)
+    net = timm.create_model("test_vit", img_size=32, num_classes=0, depth=2, reg_tokens=1)
+    mlp = net.blocks[0].mlp
+    # One hidden unit fires, very hard, for the register alone.
+    net.reg_token.data[..., 0] = 100
+    mlp.fc1.weight.data[0] = 1e4 * torch.eye(net.embed_dim)[0]
+    mlp.fc1.bias.data[0], mlp.fc2.weight.data[:, 0] = -6e4, 0
+    mlp.fc2.weight.data *= 10
+    backbone = Backbone("test_vit", net, 32)
+    engine = engines.choose_engine(backbone, CPU, tmp_path, {}, lambda: IMAGES, "a", notices)
+    assert (engine.precision, list(notices)) == ("int8 by token", [])
+    exact = engines.TorchEngine(backbone, CPU, notices)(IMAGES)
+    assert engines.cosines(engine(IMAGES), exact).min() > 0.97
+
+
 @pytest.mark.parametrize(
     "options",
     [
