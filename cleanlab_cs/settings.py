@@ -16,6 +16,7 @@ SELECTIONS = {  # each method, and the baseline whose way of selecting labels it
 METHODS = tuple(SELECTIONS)
 DEPTHS = ("auto", "frozen", "finetune", "scratch")
 DEFAULT_BACKBONE, SCRATCH_BACKBONE = "vit_small_patch14_dinov2", "preact_resnet18"
+THOROUGH_BACKBONE = "vit_base_patch14_dinov2"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,7 +87,7 @@ def audit(
     seed: Seed = 0,
     weights: Annotated[Path | None, Option(help="A local file of the backbone's weights.")] = None,
     thorough: Annotated[
-        bool, Option("--thorough", help="Look at each image again, larger. Three times as slow.")
+        bool, Option("--thorough", help="Judge with a larger network too. Four times as slow.")
     ] = False,
     recipe: Annotated[
         str | None, Option(help="A paper's settings, such as cifar10, or a TOML file of your own.")

@@ -14,9 +14,12 @@ from torch import Tensor, nn
 
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.models import preact_resnet
-from cleanlab_cs.settings import DEFAULT_BACKBONE
+from cleanlab_cs.settings import DEFAULT_BACKBONE, THOROUGH_BACKBONE
 
-_DINOV2_REPOSITORY = "facebook/dinov2-small"
+_DINOV2_REPOSITORIES = {
+    DEFAULT_BACKBONE: "facebook/dinov2-small",
+    THOROUGH_BACKBONE: "facebook/dinov2-base",
+}
 _DINOV2_TO_TIMM = {
     "embeddings.cls_token": "cls_token",
     "embeddings.position_embeddings": "pos_embed",
@@ -98,6 +101,18 @@ def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: boo
     return _sized(name, net, size)
 
 
+def thorough_backbone(first: Backbone, on_cpu: bool) -> Backbone:
+    """The larger network that `--thorough` adds to `first`."""
+    size = first.size if "dinov2" in first.name else None
+    try:
+        return load_backbone(THOROUGH_BACKBONE, size, None, on_cpu)
+    except InputError as error:
+        raise InputError(
+            f"--thorough needs {_DINOV2_REPOSITORIES[THOROUGH_BACKBONE]}, which could not be "
+            f"downloaded ({_gist(error.__cause__ or error)}). Check the network, or leave it out."
+        ) from error
+
+
 def random_backbone(name: str, size: int | None, seed: int, on_cpu: bool) -> Backbone:
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
@@ -159,9 +174,10 @@ def _wrong_size(name: str, size: int, error: Exception) -> InputError:
 
 
 def _weight_source(name: str, weights: Path | None) -> dict[str, Any]:
-    if name.removesuffix(".lvd142m") == DEFAULT_BACKBONE and weights is None:
+    repository = _DINOV2_REPOSITORIES.get(name.removesuffix(".lvd142m"))
+    if repository and weights is None:
         with warnings.catch_warnings(action="ignore"):
-            weights = Path(hf_hub_download(_DINOV2_REPOSITORY, "model.safetensors"))
+            weights = Path(hf_hub_download(repository, "model.safetensors"))
     if weights is None:
         return {}
     source: dict[str, Any] = {"file": str(weights)}
@@ -185,5 +201,5 @@ def _rename_dinov2(state: dict[str, Tensor]) -> dict[str, Tensor]:
     return renamed
 
 
-def _gist(error: Exception) -> str:
+def _gist(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:120].rstrip(".: ")

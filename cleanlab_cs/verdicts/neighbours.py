@@ -1,15 +1,17 @@
 """The backbone's features as unit vectors, and each image's nearest others."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
-from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.dataset.arrays import chunks, on_disk
 
 _WIDEST = 512
 _EXACT_UP_TO = 25_000
+_WEAKER = 0.5
 
 
 class Neighbours(NamedTuple):
@@ -21,7 +23,7 @@ class Neighbours(NamedTuple):
 
 def unit_features(features: np.ndarray) -> np.ndarray:
     """Centred, cut to their principal components if wide, and of length 1."""
-    sample = features[:: -(-len(features) // 10_000)]
+    sample = _sample(features)
     centre, axes = sample.mean(0), None
     if features.shape[1] > _WIDEST:
         axes = PCA(min(_WIDEST, len(sample)), random_state=0).fit(sample).components_.T
@@ -30,6 +32,19 @@ def unit_features(features: np.ndarray) -> np.ndarray:
         centred = features[part] - centre if axes is None else (features[part] - centre) @ axes
         unit[part] = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
     return unit
+
+
+def side_by_side(weaker: np.ndarray, stronger: np.ndarray, file: Path) -> np.ndarray:
+    """Two backbones' features as one, on disk, weighted alike whatever their scales and widths."""
+    width = weaker.shape[1]
+    both = on_disk(file, np.float32, (len(weaker), width + stronger.shape[1]))
+    for features, weight, out in (
+        (weaker, _WEAKER, both[:, :width]),
+        (stronger, 1, both[:, width:]),
+    ):
+        spread = np.sqrt(_sample(features).var(0).sum())
+        np.multiply(features, weight / max(spread, 1e-12), out=out)
+    return both
 
 
 def nearest(unit: np.ndarray, k: int) -> Neighbours:
@@ -46,6 +61,10 @@ def nearest(unit: np.ndarray, k: int) -> Neighbours:
         np.take_along_axis(rows, others, 1),
         np.take_along_axis(cosines, others, 1).astype(np.float32),
     )
+
+
+def _sample(features: np.ndarray) -> np.ndarray:
+    return features[:: -(-len(features) // 10_000)]
 
 
 def _approximate(unit: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,9 @@ from safetensors.torch import load_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
+from cleanlab_cs.api.steps import pipeline
 from cleanlab_cs.api.steps.preparing import resolve
+from cleanlab_cs.models.backbones import random_backbone
 from cleanlab_cs.settings import METHODS, Settings
 from cleanlab_cs.training.learner import Learner
 
@@ -147,11 +149,20 @@ def test_a_read_only_dataset_is_left_as_it_was(images, tmp_path, tiny, monkeypat
 def test_a_test_set_gives_an_accuracy(images, tmp_path, tiny):
     tree(tmp_path / "trusted", ("a", "b", "c"), each=4, wrong=1, first=50)
     save(picture(4, 0), tmp_path / "trusted/other/a.png")
-    flags = tiny | {"method": "dividemix", "thorough": True}
+    flags = tiny | {"method": "dividemix"}
     test = cleanlab_cs.audit(
         images, out=tmp_path / "run", test=tmp_path / "trusted", **flags
     ).summary["test"]
     assert (test["images"], test["left_out"], test["accuracy"]) == (12, 1, 0.75)
+
+
+def test_thorough_judges_with_both_backbones(tmp_path, tiny, monkeypatch):
+    second = random_backbone("test_resnet", 48, 1, True)
+    monkeypatch.setattr(pipeline, "thorough_backbone", lambda *_: second)
+    misplaced = tree(images := tmp_path / "images", ("a", "b", "c"), each=20, wrong=2)
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
+    assert run.features.shape == (60, 2 * second.width)
+    assert set(run.report.query("is_label_issue")["path"]) == set(misplaced)
 
 
 def test_shuffled_labels_are_said_to_be_unreliable(images, tmp_path, tiny, cli):

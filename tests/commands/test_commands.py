@@ -49,6 +49,20 @@ def test_bad_input_gets_one_message_and_leaves_nothing(images, cli, words, messa
     assert not (images.parent / "nlclean-runs").exists()
 
 
+def test_thorough_says_what_it_could_not_download(images, tiny, cli, monkeypatch):
+    def offline(*_):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr("cleanlab_cs.models.backbones.hf_hub_download", offline)
+    result = cli("audit", images, "--thorough", *flags(tiny))
+    assert result.status == 2
+    assert (
+        "--thorough needs facebook/dinov2-base, which could not be downloaded (no route)"
+        in result.err
+    )
+    assert not list(images.parent.glob("nlclean-runs/*"))
+
+
 def test_a_failed_download_names_the_way_round_it(images, tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     result = nlclean("audit", images, env=offline)

@@ -128,6 +128,12 @@ def test_any_small_dataset_gets_probabilities(seed, classes, spread):
     assert (found.alternative != labels).all()
 
 
+def test_the_weaker_backbone_counts_half_whatever_its_scale(tmp_path):
+    weaker, stronger = np.float32([[100], [-100]]), np.float32([[3, 4], [-3, -4]])
+    both = neighbours.side_by_side(weaker, stronger, tmp_path / "both")
+    assert np.allclose(both, [[0.5, 0.6, 0.8], [-0.5, -0.6, -0.8]])
+
+
 def test_the_approximate_search_finds_the_exact_neighbours(monkeypatch):
     unit = unit_features(clusters(classes=30, each=200)[0])
     exact = nearest(unit, 5)

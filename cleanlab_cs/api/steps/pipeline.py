@@ -12,6 +12,7 @@ from cleanlab_cs import __version__, workspace
 from cleanlab_cs.api.steps import concluding, learning, preparing
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError
+from cleanlab_cs.models.backbones import thorough_backbone
 from cleanlab_cs.models.devices import choose_device
 from cleanlab_cs.progress import Observer, Stopwatch
 from cleanlab_cs.run import Run
@@ -30,6 +31,7 @@ def run_audit(
 ) -> Run:
     with ranks.joined(choose_device(settings.device)) as device:
         settings, backbone = preparing.resolve(settings, device)
+        larger = thorough_backbone(backbone, device.type == "cpu") if settings.thorough else None
         place = f"{ranks.count()} {device.type} ranks" if ranks.count() > 1 else f"the {device}"
         observer.notice(
             f"{settings.method} on {backbone.name} ({settings.train}, {backbone.size} px), "
@@ -37,7 +39,7 @@ def run_audit(
         )
         job = _job(manifest, test_set, settings) | {"the weights": backbone.digest()}
         with _claim(out, job, observer) as (folder, work):
-            data = preparing.embed(manifest, settings, backbone, cache, work, observer)
+            data = preparing.embed(manifest, settings, backbone, cache, work, observer, larger)
             watch.lap("embedding")
             learnt = learning.learn(data, test_set, settings, work, observer)
             readout = concluding.read(learnt, settings)

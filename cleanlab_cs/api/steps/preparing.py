@@ -17,7 +17,7 @@ from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 from cleanlab_cs.training import ranks
 from cleanlab_cs.training.embedding import Embedded, Embedder
 from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.neighbours import Neighbours, nearest, unit_features
+from cleanlab_cs.verdicts.neighbours import Neighbours, nearest, side_by_side, unit_features
 
 NEIGHBOURS = 20
 
@@ -65,8 +65,9 @@ def embed(
     cache: Path,
     work: Path,
     observer: Observer,
+    larger: Backbone | None = None,
 ) -> Data:
-    """Images that fail to decode are marked in `manifest`."""
+    """Images that fail to decode are marked in `manifest`. `larger` serves only the verdicts."""
     device, from_scratch = torch.device(settings.device), settings.train == "scratch"
 
     def embedder_of(network: Backbone) -> Embedder:
@@ -80,13 +81,11 @@ def embed(
     _mark_failures(manifest, embedded)
     classes, rows = settle_classes(manifest), manifest.rows[manifest.present()]
     features = embedded.plain
-    if settings.thorough:
-        size = backbone.size * 4 // 3
-        larger = load_backbone(backbone.name, size, settings.weights, device.type == "cpu")
+    if larger:
         second = embedder_of(larger).embed(work / "again", "Looking again", again=True)
         if second.failures:
             raise InputError(f"Images under {manifest.root} changed. Repeat the command.")
-        features = features + second.plain
+        features = side_by_side(features, second.plain, work / "both")
     unit = unit_features(features)
     with observer.task("Finding neighbours and copies", 1) as advance:
         neighbours = ranks.by_first(lambda: nearest(unit, NEIGHBOURS))
