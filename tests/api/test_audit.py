@@ -1,5 +1,6 @@
 import json
 import shutil
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -163,6 +164,24 @@ def test_thorough_judges_with_both_backbones(tmp_path, tiny, monkeypatch):
     run = cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
     assert run.features.shape == (60, 2 * second.width)
     assert set(run.report.query("is_label_issue")["path"]) == set(misplaced)
+
+
+def test_thorough_frees_the_larger_backbone_before_training(images, tmp_path, tiny, monkeypatch):
+    alive, counts, learn = weakref.WeakSet(), [], pipeline.learning.learn
+
+    def load(*_):
+        alive.add(larger := random_backbone("test_vit", 32, 1, True))
+        counts.append(len(alive))
+        return larger
+
+    def count_and_learn(*arguments):
+        counts.append(len(alive))
+        return learn(*arguments)
+
+    monkeypatch.setattr(pipeline, "thorough_backbone", load)
+    monkeypatch.setattr(pipeline.learning, "learn", count_and_learn)
+    cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
+    assert counts == [1, 0]
 
 
 def test_shuffled_labels_are_said_to_be_unreliable(images, tmp_path, tiny, cli):

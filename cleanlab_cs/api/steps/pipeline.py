@@ -40,6 +40,7 @@ def run_audit(
         job = _job(manifest, test_set, settings) | {"the weights": backbone.digest()}
         with _claim(out, job, observer) as (folder, work):
             data = preparing.embed(manifest, settings, backbone, cache, work, observer, larger)
+            del larger  # training needs the memory, on a GPU above all
             watch.lap("embedding")
             learnt = learning.learn(data, test_set, settings, work, observer)
             readout = concluding.read(learnt, settings)
