@@ -16,10 +16,9 @@ from torch.optim.swa_utils import update_bn
 import cleanlab_cs
 from benchmarks.cases import read_rows
 from benchmarks.parts import run_parts
-from cleanlab_cs.api.steps import preparing
-from cleanlab_cs.dataset.reading import fingerprint
+from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import read_source
-from cleanlab_cs.methods import stages
+from cleanlab_cs.pipeline import embed, setup, train
 from cleanlab_cs.progress import LOG, LogObserver
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.inputs import ImageInputs
@@ -33,11 +32,11 @@ image_size = 16
 flips = false
 rotation = false
 optimiser = "adamw"
-rate = 0.003
+lr = 0.003
 weight_decay = 0.01
 warmup_epochs = 15
 epochs = 105
-rate_drops = [0.8]
+lr_drops = [0.8]
 least_steps = 1
 least_warmup_steps = 1
 mixup_alpha = 1
@@ -110,43 +109,30 @@ def from_scratch(data: Path, scratch: Path) -> None:
 
 def dino(data: Path, scratch: Path) -> None:
     """A collapsed network gives every image one feature, so its effective rank is near 1."""
-    manifest = read_source(fashion_truth(data, scratch))
-    manifest.rows["digest"] = fingerprint(manifest, LOG)
+    manifest = with_digests(read_source(fashion_truth(data, scratch)), LOG)
     flags = {"train": "scratch", "backbone": _NARROW, "image_size": 16, "pretrain_epochs": 10}
-    settings, backbone = preparing.resolve(Settings(pretrain="dino", **flags), _CPU)
+    settings, backbone = setup.resolve(Settings(pretrain="dino", **flags), _CPU)
 
-    def measure(name: str, backbone) -> preparing.Data:
-        found = preparing.embed(manifest, settings, backbone, scratch, scratch / name, LOG)
-        unit, labels = found.unit, found.rows["label"].to_numpy()
-        accuracy = KNeighborsClassifier(20).fit(unit[1000:], labels[1000:])
-        spectrum = np.linalg.svd(unit, compute_uv=False)
+    def measure(name: str, backbone) -> embed.EmbeddedDataset:
+        found = embed.embed(manifest, None, settings, backbone, scratch, scratch / name, LOG)
+        features, labels = found.features, found.rows["label"].to_numpy()
+        accuracy = KNeighborsClassifier(20).fit(features[1000:], labels[1000:])
+        spectrum = np.linalg.svd(features, compute_uv=False)
         spectrum /= spectrum.sum()
         print(
-            f"{name}: 20-neighbour accuracy {accuracy.score(unit[:1000], labels[:1000]):.1%}, "
+            f"{name}: 20-neighbour accuracy {accuracy.score(features[:1000], labels[:1000]):.1%}, "
             f"effective rank {np.exp(-(spectrum * np.log(spectrum + 1e-12)).sum()):.0f} "
-            f"of {unit.shape[1]}",
+            f"of {features.shape[1]}",
             flush=True,
         )
         return found
 
     start = measure("random", backbone)
     # Batch statistics adapt with no learning at all, so DINO must beat that too.
-    adapted, images = copy.deepcopy(backbone), ImageInputs(start.embedded.files, 16, _CPU)
+    adapted, images = copy.deepcopy(backbone), ImageInputs(start.embeddings.images, 16, _CPU)
     update_bn(map(images.plain, torch.arange(len(start.rows)).split(250)), adapted)
     measure("random, with the images' batch statistics", adapted)
-    none = np.zeros(len(start.rows), int)
-    course = stages.Course(
-        settings=settings,
-        backbone=backbone,
-        embedded=start.embedded,
-        labels=none,
-        trusted=none > 0,
-        pool=np.arange(len(none)),
-        test=None,
-        work=scratch,
-        observer=LOG,
-    )
-    measure("after DINO", stages.pretrain(course)[0])
+    measure("after DINO", train.pretrain(start, backbone, settings, scratch, LOG)[0])
 
 
 def two_ranks(data: Path, scratch: Path) -> None:

@@ -8,7 +8,6 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +17,20 @@ from torch.utils.data import DataLoader, Dataset, RandomSampler
 from torchvision.transforms import v2
 
 from benchmarks.synthetic import small_images
-from cleanlab_cs.dataset.reading import usable_cores
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.methods.dividemix import co_divide, mixmatch_epoch
-from cleanlab_cs.methods.table import TABLE
+from cleanlab_cs.methods.parts import new_term
+from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models.backbones import build_backbone
 from cleanlab_cs.models.classifier import Classifier
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.inputs import ImageInputs, Inputs, Sample
 from cleanlab_cs.training.learner import Learner
-from cleanlab_cs.training.loop import Training
-from cleanlab_cs.training.recipe import Recipe, scratch_recipe
+from cleanlab_cs.training.recipe import Recipe
 from cleanlab_cs.training.recipe_files import with_recipe
+from cleanlab_cs.training.stage_recipes import scratch_recipe
+from cleanlab_cs.training.trainer import Trainer
 
 _CLASSES, _KEPT = 10, 0.8
 _WEAK = [v2.RandomCrop(32, padding=4), v2.RandomHorizontalFlip()]
@@ -83,19 +85,21 @@ class PlainInputs:
 
 
 def epoch_seconds(inputs: Inputs, recipe: Recipe, method: str, images: int) -> float:
-    """Scoring and training, for both networks, after a few steps that are not timed."""
+    """Scoring and trainer, for both networks, after a few steps that are not timed."""
 
     def learner() -> Learner:
         trunk = build_backbone("preact_resnet18", 32)
-        classifier = Classifier(trunk.width, _CLASSES, recipe.content_size, trunk=trunk)
-        term = TABLE[method].term(recipe, trunk.width, _CLASSES, images)
+        classifier = Classifier(
+            trunk.width, _CLASSES, recipe.architecture.content_size, trunk=trunk
+        )
+        term = new_term(METHODS[method], recipe, trunk.width, _CLASSES, images)
         made = Learner(classifier, term, recipe, inputs.device)
         if isinstance(inputs, PlainInputs):
             made.to(memory_format=torch.contiguous_format)
         return made
 
     rows = torch.arange(images)
-    training = Training(
+    trainer = Trainer(
         inputs=inputs,
         labels=rows % _CLASSES,
         trusted=rows < 0,
@@ -108,12 +112,12 @@ def epoch_seconds(inputs: Inputs, recipe: Recipe, method: str, images: int) -> f
         checkpoint=Path(),
     )
     for most_steps in (2, None):
-        training.recipe = replace(recipe, least_steps=1, most_steps=most_steps)
+        trainer.recipe = recipe.with_values(least_steps=1, most_steps=most_steps)
         started = time.perf_counter()
-        for own, peer in (training.learners, training.learners[::-1]):
-            co_divide(training, peer)
+        for own, peer in (trainer.learners, trainer.learners[::-1]):
+            co_divide(trainer, peer)
             clean = (rows < _KEPT * images).float()
-            mixmatch_epoch(training, own, peer, clean, 50, method == "cs-isolate-dm")
+            mixmatch_epoch(trainer, own, peer, clean, 50, method == "cs-isolate-dm")
         own.classifier.content.bias.sum().item()  # waits for the device
     return time.perf_counter() - started
 
@@ -123,11 +127,14 @@ def compare(device: torch.device, images: int, method: str, compiled: bool) -> N
     with tempfile.TemporaryDirectory() as scratch:
         folder = small_images(Path(scratch, "images"), _CLASSES, images // _CLASSES)
         files = [str(file) for file in folder.glob("*/*")]
-        ours, theirs = ImageInputs(files, 32, device), PlainInputs(files, device, recipe.batch_size)
+        ours, theirs = (
+            ImageInputs(ImageStore(folder, files), 32, device),
+            PlainInputs(files, device, recipe.schedule.batch_size),
+        )
     plain = epoch_seconds(theirs, recipe, method, len(files))
     print(f"{method}, {len(files):,} images, plain: {plain:.1f} s", flush=True)
     for compile in (False, True)[: 1 + compiled]:
-        seconds = epoch_seconds(ours, replace(recipe, compile=compile), method, len(files))
+        seconds = epoch_seconds(ours, recipe.with_values(compile=compile), method, len(files))
         print(
             f"ours, {ours.dtype}, {compile=}: {seconds:.1f} s, {plain / seconds:.2f} times as fast"
         )

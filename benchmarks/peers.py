@@ -23,7 +23,11 @@ def datalab(features: np.ndarray, labels: np.ndarray) -> Flags:
 
 
 def tuned_probe(features: np.ndarray, labels: np.ndarray) -> Flags:
-    """`find_label_issues` on a five-fold logistic regression, its penalty chosen by log loss."""
+    return confident_learning(probe_probabilities(features, labels), labels)
+
+
+def probe_probabilities(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """From a five-fold logistic regression, its penalty chosen by log loss."""
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         options = [
@@ -32,6 +36,9 @@ def tuned_probe(features: np.ndarray, labels: np.ndarray) -> Flags:
             )
             for c in (0.3, 1, 3, 10)
         ]
-    chances = min(options, key=lambda option: log_loss(labels, option))
+    return min(options, key=lambda option: log_loss(labels, option))
+
+
+def confident_learning(chances: np.ndarray, labels: np.ndarray) -> Flags:
     flagged = find_label_issues(labels, chances, n_jobs=1)
     return flagged, 1 - chances[np.arange(len(labels)), labels]

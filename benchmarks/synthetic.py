@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.reading import in_threads
+from cleanlab_cs.dataset.threads import in_threads
 
 
 def small_images(folder: Path, classes: int, each: int) -> Path:

@@ -3,6 +3,8 @@
 >>> import cleanlab_cs
 >>> run = cleanlab_cs.audit("images")
 >>> run.report.query("is_label_issue")
+
+The names in `__all__` are public. The modules behind them are private, and may move.
 """
 
 import importlib
@@ -18,13 +20,14 @@ if TYPE_CHECKING:
     from cleanlab_cs.api.corrupt import corrupt
     from cleanlab_cs.api.explain import explain
     from cleanlab_cs.api.export import export
+    from cleanlab_cs.api.find_label_issues import find_label_issues
     from cleanlab_cs.api.handoff import handoff
     from cleanlab_cs.api.predict import predict
     from cleanlab_cs.api.score import score
     from cleanlab_cs.api.serve_review import serve_review
     from cleanlab_cs.run import Run, open_run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Run",
@@ -35,12 +38,17 @@ __all__ = [
     "corrupt",
     "explain",
     "export",
+    "find_label_issues",
     "handoff",
     "open_run",
     "predict",
     "score",
     "serve_review",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 
@@ -22,6 +24,7 @@ STYLE_MODEL, EPOCHS = "style.safetensors", "epochs.csv"
 
 
 class Run:
+    @checked
     def __init__(self, folder: str | Path, root: str | Path | None = None) -> None:
         """`root` is where the images are now, if they have moved."""
         self.folder = Path(folder).expanduser()
@@ -60,7 +63,10 @@ class Run:
 
     @cached_property
     def files(self) -> pd.DataFrame:
-        """For each row of the report: `file` under the root, `digest` and `source_row`."""
+        """For each row of the report: `file` under the root, `digest` and `source_row`.
+
+        `source_row` is the row's identity: its place in the source.
+        """
         return self._read(FILES, pd.read_parquet)
 
     @cached_property
@@ -73,13 +79,18 @@ class Run:
         """The backbone's features as unit vectors, by `embedding_row`."""
         return self._read(FEATURES, lambda file: np.load(file, mmap_mode="r"))
 
+    @cached_property
+    def store(self) -> ImageStore:
+        """The images, by row of the report."""
+        return ImageStore(self.root, self.files["file"].tolist())
+
     def image(self, row: int) -> Path:
         """Where the image of a row of the report is."""
-        return self.root / self.files["file"].iat[row]
+        return self.store.location(row)
 
     def require_images(self) -> None:
         rows = np.flatnonzero(self.report["embedding_row"].notna())[:20]
-        if not any(self.image(row).is_file() for row in rows):
+        if not any(map(self.store.exists, rows)):
             raise InputError(
                 f"The run's images are not under {self.root}. Tried {self.image(rows[0])}. "
                 "Pass the folder that holds them now as --root."
@@ -94,8 +105,9 @@ class Run:
             ) from error
 
 
+@checked
 def open_run(
-    run: "Run | str | Path | None" = None,
+    run: Run | str | Path | None = None,
     *,
     root: str | Path | None = None,
     observer: Observer = LOG,

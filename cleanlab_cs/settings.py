@@ -5,15 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS, Method
 
-SELECTIONS = {  # each method, and the baseline whose way of selecting labels it has
-    "cs-isolate-dm": "dividemix",
-    "instancegm": "dividemix",
-    "cs-isolate-co": "coteaching",
-    "cs-isolate-me": "me-momentum",
-    **{name: name for name in ("dividemix", "coteaching", "me-momentum", "ce")},
-}
-METHODS = tuple(SELECTIONS)
 DEPTHS = ("auto", "frozen", "finetune", "scratch")
 DEFAULT_BACKBONE, SCRATCH_BACKBONE = "vit_small_patch14_dinov2", "preact_resnet18"
 THOROUGH_BACKBONE = "vit_base_patch14_dinov2"
@@ -23,7 +16,7 @@ THOROUGH_BACKBONE = "vit_base_patch14_dinov2"
 class Settings:
     """`None` means that the run chooses; `summary.json` records what it chose."""
 
-    method: str = METHODS[0]
+    method: str = DEFAULT_METHOD
     backbone: str | None = None
     train: str = "auto"
     image_size: int | None = None
@@ -35,10 +28,11 @@ class Settings:
     thorough: bool = False
     pretrain: str | None = None
     pretrain_epochs: int | None = None
-    tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's fields of `Recipe`
+    tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's values
+    stage_tuning: dict[str, dict[str, Any]] = field(default_factory=dict)  # and its stage tables
 
     def __post_init__(self) -> None:
-        require_choice("--method", self.method, METHODS)
+        require_choice("--method", self.method, tuple(METHODS))
         require_choice("--train", self.train, DEPTHS)
         require_range("--image-size", self.image_size, 16, 1024)
         require_range("--epochs", self.epochs, 1, 10_000)
@@ -55,8 +49,8 @@ class Settings:
             raise InputError("--thorough does not go with scratch or --pretrain. Leave it out.")
 
     @property
-    def selection(self) -> str:
-        return str(self.tuning.get("selection") or SELECTIONS[self.method])
+    def algorithm(self) -> Method:
+        return METHODS[self.method].with_selection(self.tuning.get("selection"))
 
     @property
     def switched_off(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import hypothesis
 import pytest
-from making import AWKWARD_CLASSES, Notices, hurry, picture, save, tree
+from making import AWKWARD_CLASSES, HURRIED, Notices, picture, save, tree
 
 import cleanlab_cs
 
@@ -59,9 +59,11 @@ def run(audited, tmp_path):
     return cleanlab_cs.Run(shutil.copytree(audited.run.folder, tmp_path / "run"))
 
 
-@pytest.fixture
-def hurried(monkeypatch):
-    hurry(monkeypatch.setattr)
+@pytest.fixture(scope="session")
+def hurried(tmp_path_factory):
+    """A recipe that caps every stage's epochs at five steps."""
+    (file := tmp_path_factory.mktemp("recipe") / "hurried.toml").write_text(HURRIED)
+    return file
 
 
 @pytest.fixture

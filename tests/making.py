@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 CHECKOUT = Path(__file__).parents[1]
 COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (235, 220, 50), (40, 220, 220)]
 AWKWARD_CLASSES = ["<script>", "a&b", "007", "é + #1"]
+HURRIED = "".join(f"\n[{s}]\nmost_steps = 5" for s in ("dino", "frozen", "finetune", "scratch"))
 
 
 def picture(kind, seed, size=48):
@@ -118,13 +119,4 @@ def interrupt():
 def audit_until_killed(task, flags):
     import cleanlab_cs
 
-    hurry()
     cleanlab_cs.audit(**flags, observer=StopAt(task, lambda: os.kill(os.getpid(), 9)))
-
-
-def hurry(patch=setattr):
-    """Caps every epoch at five steps: no recipe shortens DINO's, or those before `finetune`."""
-    from cleanlab_cs.training.recipe import Recipe
-
-    steps = Recipe.steps
-    patch(Recipe, "steps", lambda *given, **named: min(steps(*given, **named), 5))

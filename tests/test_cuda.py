@@ -5,7 +5,7 @@ from making import tree
 
 import cleanlab_cs
 from cleanlab_cs.methods.dividemix import mixmatch_epoch
-from cleanlab_cs.settings import METHODS
+from cleanlab_cs.methods.table import METHODS
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 
@@ -28,10 +28,10 @@ def test_an_audit_on_the_gpu_exports_what_it_reports(tmp_path, tiny, method, dep
     assert (both["label"] == both["model_label"]).mean() >= 0.97
 
 
-@pytest.mark.parametrize("method", METHODS[:2])
+@pytest.mark.parametrize("method", list(METHODS)[:2])
 def test_no_step_synchronises(tmp_path, method):
-    training = toy.training(method, tmp_path, "cuda")
-    real_fit = training.fit
+    trainer = toy.trainer(method, tmp_path, "cuda")
+    real_fit = trainer.fit
 
     def strict_fit(*arguments):
         torch.cuda.set_sync_debug_mode("error")
@@ -41,7 +41,7 @@ def test_no_step_synchronises(tmp_path, method):
             torch.cuda.set_sync_debug_mode("default")
 
     clean = (torch.arange(toy.IMAGES) % 2).float()
-    mixmatch_epoch(training, *training.learners, clean, 3, strong_view=True)  # first-call set-up
-    training.fit = strict_fit
-    mixmatch_epoch(training, *training.learners, clean, 3, strong_view=True)
-    assert all(o.defaults["fused"] and o.state for o in training.learners[0].optimisers)
+    mixmatch_epoch(trainer, *trainer.learners, clean, 3, strong_view=True)  # first-call set-up
+    trainer.fit = strict_fit
+    mixmatch_epoch(trainer, *trainer.learners, clean, 3, strong_view=True)
+    assert all(o.defaults["fused"] and o.state for o in trainer.learners[0].optimisers)

@@ -7,7 +7,7 @@ import pytest
 from making import read_csv
 
 import cleanlab_cs
-from cleanlab_cs.review.desk import Desk
+from cleanlab_cs.review.session import ReviewSession
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def test_format_1_opens_whole(stored):
     ]
     assert set(report.query("is_label_issue")["path"]) == {"a/c 0.png", "b/a 0.png", "c/b 0.png"}
     assert stored.embeddings.shape == (45, 32)
-    assert len(Desk(stored).related(0)["given"]) == 4
+    assert len(ReviewSession(stored).related(0)["given"]) == 4
 
 
 def test_format_1_keeps_its_decisions(stored, tmp_path):

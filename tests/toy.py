@@ -1,18 +1,17 @@
 """A small training problem, built straight from arrays."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from making import picture
 
-from cleanlab_cs.methods.table import TABLE
+from cleanlab_cs.methods.parts import new_term, selection_of
+from cleanlab_cs.methods.table import METHODS
+from cleanlab_cs.models import augment
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training import augment
 from cleanlab_cs.training.inputs import CachedInputs
 from cleanlab_cs.training.learner import Learner
-from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.recipe import Recipe
+from cleanlab_cs.training.trainer import Trainer
 
 IMAGES, CLASSES = 120, 3
 TRUTH = torch.arange(IMAGES) % CLASSES
@@ -32,28 +31,32 @@ def styled(styles):
     return augment.apply_style(PIXELS, augment.style_bank()[styles])
 
 
-def training(method, folder, device="cpu", **changes):
+def trainer(method, folder, device="cpu", **changes):
     """A third of the labels are wrong."""
     torch.manual_seed(0)
     device, styles = torch.device(device), 1 + torch.arange(IMAGES)
     views = torch.cat([PIXELS, styled(styles)])
     pairs = np.stack([np.arange(IMAGES), styles], axis=1)
     inputs = CachedInputs(features(views).numpy(), (views * 255).byte().numpy(), pairs, device)
-    recipe = replace(Recipe(batch_size=32, epochs=4, least_steps=8, rounds=1), **changes)
-    term, centre = TABLE[method].term, features(PIXELS).mean(0)
+    recipe = (
+        Recipe().with_values(batch_size=32, epochs=4, least_steps=8, rounds=1).with_values(changes)
+    )
+    centre, shape = features(PIXELS).mean(0), recipe.architecture
 
     def learner():
-        classifier = Classifier(48, CLASSES, recipe.content_size, recipe.dropout, centre)
-        return Learner(classifier, term and term(recipe, 48, CLASSES, IMAGES), recipe, device)
+        classifier = Classifier(48, CLASSES, shape.content_size, shape.dropout, centre)
+        return Learner(
+            classifier, new_term(METHODS[method], recipe, 48, CLASSES, IMAGES), recipe, device
+        )
 
     rows = torch.arange(IMAGES)
-    return Training(
+    return Trainer(
         inputs=inputs,
         labels=torch.where(rows < 40, (TRUTH + 1 + rows // 3 % 2) % CLASSES, TRUTH),
         trusted=torch.zeros(IMAGES, dtype=torch.bool),
         pool=rows,
         classes=CLASSES,
-        learners=[learner() for _ in range(TABLE[method].selection.networks)],
+        learners=[learner() for _ in range(selection_of(METHODS[method]).networks)],
         new_learner=learner,
         recipe=recipe,
         seed=0,

@@ -1,11 +1,12 @@
 """`apply`: answers in, a corrected dataset out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cleanlab_cs import atomic
+from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.source import refuse_to_overwrite
 from cleanlab_cs.dataset.tables import write_for_people
@@ -29,6 +30,7 @@ class Applied:
     written: list[Path]
 
 
+@checked
 def apply(
     answers: Files = None,
     *,
@@ -109,11 +111,11 @@ def _check_destination(
 
 def _copyable(manifest: Manifest, observer: Observer) -> Manifest:
     rows = manifest.rows
-    there = pd.Series([Path(file).is_file() for file in manifest.files()], rows.index, bool)
+    there = pd.Series(map(manifest.images().exists, range(len(rows))), rows.index, bool)
     kept = there & manifest.present() & (rows["label"] != "")
     if not kept.all():
         observer.notice(
             f"Left out of the tree: {count(int((~kept).sum()), 'image')} missing, unreadable or "
             f"without a label ({some(rows['path'][~kept], 3)})."
         )
-    return replace(manifest, rows=rows[kept], extra=manifest.extra[kept])
+    return manifest.select(kept)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cleanlab_cs.dataset.cache import cache_files, cache_folder
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.embedding.cache import cache_files, cache_folder
 
 
 class CacheUse(NamedTuple):
@@ -11,6 +12,7 @@ class CacheUse(NamedTuple):
     bytes: int
 
 
+@checked
 def cache(*, cache_dir: str | Path | None = None, clear: bool = False) -> CacheUse:
     """The cache's place and size; with `clear`, the size that it had."""
     folder = cache_folder(cache_dir)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.dataset.images import UnreadableImage, load_square
-from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.reading import over_files
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.writing import write_manifest
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation import noise as noises
@@ -29,6 +29,7 @@ class Corrupted(NamedTuple):
         return self.changed / self.labelled
 
 
+@checked
 def corrupt(
     source: str | Path,
     *,
@@ -59,28 +60,23 @@ def corrupt(
         )
     rng = np.random.default_rng(seed)
     if noise == "idn":
-        pixels = _pixels(manifest, usable, observer)
+        pixels = _pixels(manifest.select(usable).images(), observer)
         noisy = noises.instance_dependent(labels, len(names), rate, rng, pixels)
     else:
         noisy = (noises.pair if noise == "pair" else noises.symmetric)(
             labels, len(names), rate, rng
         )
-    rows.loc[usable, "label"] = names[noisy]
-    write_manifest(manifest, file, observer)
+    planted = rows["label"].mask(usable, pd.Series(names[noisy], rows.index[usable]))
+    write_manifest(manifest.assign(label=planted), file, observer)
     return Corrupted(file, len(labels), int((noisy != labels).sum()))
 
 
-def _pixels(manifest: Manifest, usable: pd.Series, observer: Observer) -> np.ndarray:
-    def load(file: str) -> np.ndarray:
-        try:
-            return load_square(file, _SIDE)
-        except UnreadableImage:
-            return np.zeros((3, _SIDE, _SIDE), np.uint8)  # any other class is then as likely
-
-    files = [file for file, wanted in zip(manifest.files(), usable, strict=True) if wanted]
-    pixels = np.empty((len(files), 3, _SIDE, _SIDE), np.uint8)
-    with observer.task("Reading pixels", len(files)) as advance:
-        for row, square in enumerate(over_files(load, files)):
-            pixels[row] = square
+def _pixels(images: ImageStore, observer: Observer) -> np.ndarray:
+    """An unreadable image is black, which makes any other class as likely."""
+    pixels = np.zeros((len(images), 3, _SIDE, _SIDE), np.uint8)
+    with observer.task("Reading pixels", len(images)) as advance:
+        for row, square in enumerate(images.map(lambda image: images.square(image, _SIDE))):
+            if not isinstance(square, UnreadableImage):
+                pixels[row] = square
             advance(1)
     return pixels

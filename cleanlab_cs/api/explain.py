@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.images import UnreadableImage, decode
-from cleanlab_cs.dataset.reading import file_digest
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.run import Run, open_run
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _SIDE = 400
 
 
+@checked
 def explain(
     images: str | Path | Sequence[str | Path],
     *,
@@ -37,13 +39,14 @@ def explain(
     located, written = [_locate(str(name), run) for name in names], []
     atomic.require_empty(folder)
 
-    from cleanlab_cs.review.heat_maps import sheet
+    from cleanlab_cs.reports.heat_maps import sheet
 
     explainer = _explainer(run)
     with atomic.writing_folder(folder) as scratch, observer.task("Explaining", len(located)) as go:
-        for number, (file, row) in enumerate(located, 1):
+        for number, (store, row) in enumerate(located, 1):
+            file = store.location(0)
             try:
-                image, picture = explainer.load(file), _picture(file)
+                image, picture = explainer.load(store, 0), _picture(store, 0)
             except UnreadableImage as error:
                 raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
             heats = {
@@ -65,11 +68,11 @@ def heat_pictures(run: Run) -> Callable[[int, int], bytes]:
 
     def picture(row: int, label: int) -> bytes:
         with one_at_a_time:
-            from cleanlab_cs.review.heat_maps import overlay
+            from cleanlab_cs.reports.heat_maps import overlay
 
-            heat = explainer().class_heat(explainer().load(run.image(row)), label)
+            heat = explainer().class_heat(explainer().load(run.store, row), label)
         buffer = io.BytesIO()
-        overlay(_picture(run.image(row)), heat).save(buffer, "JPEG", quality=85)
+        overlay(_picture(run.store, row), heat).save(buffer, "JPEG", quality=85)
         return buffer.getvalue()
 
     return picture
@@ -81,20 +84,24 @@ def _explainer(run: Run) -> "Explainer":
     return Explainer(run)
 
 
-def _picture(file: Path) -> Image.Image:
-    return ImageOps.contain(decode(file, _SIDE), (_SIDE, _SIDE))
+def _picture(store: ImageStore, image: int) -> Image.Image:
+    return ImageOps.contain(store.picture(image, _SIDE), (_SIDE, _SIDE))
 
 
-def _locate(name: str, run: Run) -> tuple[Path, int | None]:
-    """The file, and its row of the report if it has one."""
+def _locate(name: str, run: Run) -> tuple[ImageStore, int | None]:
+    """The one image, and its row of the report if it has one."""
     file = Path(name).expanduser()
-    if file.is_file():
-        copies = np.flatnonzero(run.files["digest"] == file_digest(file)).tolist()
+    store = ImageStore.of_file(file)
+    if store.exists(0):
+        try:
+            copies = np.flatnonzero(run.files["digest"] == store.digest(0)).tolist()
+        except UnreadableImage as error:
+            raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
         itself = [row for row in copies if run.image(row).resolve() == file.resolve()]
-        return file, next(iter(itself + copies), None)
+        return store, next(iter(itself + copies), None)
     if rows := np.flatnonzero(run.report["path"] == name).tolist():
         run.require_images()
-        return run.image(rows[0]), rows[0]
+        return run.store.take(rows[:1]), rows[0]
     raise InputError(f"{name} is neither a file nor a path in {run.folder}'s report. Check it.")
 
 

@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 
 from cleanlab_cs import __version__
-from cleanlab_cs.dataset.images import BACKGROUND, RESIZE_RULE
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.decoding import BACKGROUND, RESIZE_RULE
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.run import MODEL, Run, open_run
 
 
+@checked
 def export(
     model: str | Path, *, run: Run | str | Path | None = None, observer: Observer = LOG
 ) -> Path:

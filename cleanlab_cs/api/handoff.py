@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cleanlab_cs import atomic
+from cleanlab_cs.arguments import checked
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio
@@ -21,6 +22,7 @@ class HandedOff(NamedTuple):
     project_url: str | None
 
 
+@checked
 def handoff(
     tool: str,
     *,

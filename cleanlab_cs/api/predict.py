@@ -4,15 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from cleanlab_cs.dataset.images import UnreadableImage
-from cleanlab_cs.dataset.reading import in_threads
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
 from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import count
 from cleanlab_cs.models.exported import ExportedModel
 from cleanlab_cs.progress import LOG, Observer
 
 
+@checked
 def predict(
     model: str | Path,
     source: str | Path,
@@ -31,14 +33,18 @@ def predict(
     if out:
         refuse_to_overwrite(Path(out), file, manifest.source)
 
-    def answer(image: tuple[str, bool, str]) -> tuple[str, float | None, str]:
-        path, present, note = image
+    store = manifest.images()
+
+    def answer(row: tuple[int, bool, str]) -> tuple[str, float | None, str]:
+        image, present, note = row
+        if not present:
+            return "", None, note
         try:
-            return (*classifier.classify(path), "") if present else ("", None, note)
+            return *classifier.classify(store.square(image, classifier.size)), ""
         except UnreadableImage as error:
             return "", None, str(error)
 
-    images = zip(manifest.files(), manifest.present(), manifest.rows["note"], strict=True)
+    images = zip(range(len(store)), manifest.present(), manifest.rows["note"], strict=True)
     answers = []
     with observer.task("Predicting", len(manifest.rows)) as advance:
         for result in in_threads(answer, images):

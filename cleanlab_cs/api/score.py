@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.manifest import Manifest, path_key
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.errors import InputError, count, some
@@ -14,6 +15,7 @@ from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.run import Run, open_run
 
 
+@checked
 def score(
     truth: str | Path,
     *,

@@ -8,16 +8,18 @@ import waitress
 from filelock import FileLock, Timeout
 
 from cleanlab_cs.api.explain import heat_pictures
+from cleanlab_cs.arguments import checked
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
-from cleanlab_cs.review.desk import Desk
 from cleanlab_cs.review.server import create_app
+from cleanlab_cs.review.session import ReviewSession
 from cleanlab_cs.run import Run, open_run
 from cleanlab_cs.settings import require_range
 
 _LOOPBACK = "127.0.0.1"
 
 
+@checked
 def serve_review(
     *,
     run: Run | str | Path | None = None,
@@ -37,7 +39,7 @@ def serve_review(
             f"{run.folder} is already open in another nlclean review. Use that page, or stop it."
         ) from None
     with lock:
-        app = create_app(Desk(run), heat_pictures(run))
+        app = create_app(ReviewSession(run), heat_pictures(run))
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid always queues
         try:
             server = waitress.create_server(app, host=_LOOPBACK, port=port, threads=6)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cleanlab_cs import __version__
-from cleanlab_cs.commands import auditing, measuring, reviewing, shipping
+from cleanlab_cs.commands import audit, evaluation, export, review
 from cleanlab_cs.commands.terminal import fail
 from cleanlab_cs.errors import InputError
 
@@ -20,9 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(auditing.check, auditing.audit, reviewing.review, reviewing.handoff, reviewing.apply),
-    *(reviewing.explain, shipping.export, shipping.predict),
-    *(measuring.corrupt, measuring.score, auditing.cache),
+    *(audit.check, audit.audit, review.review, review.handoff, review.apply),
+    *(review.explain, export.export, export.predict),
+    *(evaluation.corrupt, evaluation.score, audit.cache),
 ):
     app.command()(command)
 

@@ -1,1 +1,1 @@
-"""A folder or a CSV becomes a `Manifest`; its files become pictures. No torch here."""
+"""A folder or a CSV becomes a `Manifest`, and `ImageStore` opens its images. No torch here."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.folders import LAYOUT
@@ -46,8 +47,8 @@ def trainable(manifest: Manifest) -> pd.Series:
     return learning if learning.any() else usable
 
 
-def settle_classes(manifest: Manifest) -> list[str]:
-    """The classes large enough to judge, sorted. Images of the others are marked `too_few`."""
+def settle_classes(manifest: Manifest) -> tuple[Manifest, list[str]]:
+    """The classes large enough to judge, sorted, with images of the others marked `too_few`."""
     rows = manifest.rows
     sizes = rows["label"][trainable(manifest)].value_counts()
     classes = sorted(sizes.index[sizes >= MIN_CLASS_SIZE])
@@ -55,8 +56,13 @@ def settle_classes(manifest: Manifest) -> list[str]:
         raise InputError(_too_few_classes(manifest, classes))
     small = (rows["status"] == "ok") & ~rows["label"].isin(classes)
     where = " in the training split" if held_out(rows["split"]).any() else ""
-    manifest.mark(small, "too_few", f"its class has fewer than {MIN_CLASS_SIZE} images{where}")
-    return classes
+    note = f"its class has fewer than {MIN_CLASS_SIZE} images{where}"
+    return manifest.marked(small, "too_few", note), classes
+
+
+def class_indices(labels: pd.Series, classes: list[str]) -> np.ndarray:
+    """-1 for any other label."""
+    return pd.Index(classes).get_indexer(labels).astype(np.int64)
 
 
 def one_spelling(labels: pd.Series) -> pd.Series:

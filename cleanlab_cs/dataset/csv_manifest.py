@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from cleanlab_cs.dataset import images, tables
+from cleanlab_cs.dataset import decoding, tables
 from cleanlab_cs.dataset.locating import Locator
-from cleanlab_cs.dataset.manifest import COLUMNS, Manifest, split_role
+from cleanlab_cs.dataset.manifest import Manifest, split_role
 from cleanlab_cs.dataset.tables import Row, column_key
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
@@ -67,7 +67,7 @@ def read_csv_manifest(
             f"{rows[0][5]}. Pass the images' folder as --root, or name another --path-column."
         )
     extra = others.drop(columns=[label_name] if label_name else []).reset_index(drop=True)
-    return Manifest(source=file, root=root, rows=pd.DataFrame(rows, columns=COLUMNS), extra=extra)
+    return Manifest.listing(file, root, rows, extra)
 
 
 def _under_header(
@@ -100,7 +100,7 @@ def _under_header(
 
 def _names_image(row: Row, locator: Locator) -> bool:
     return any(
-        os.path.splitext(cell)[1].lower() in images.SUFFIXES or locator.exact(cell)
+        os.path.splitext(cell)[1].lower() in decoding.SUFFIXES or locator.exact(cell)
         for cell in row.cells
     )
 

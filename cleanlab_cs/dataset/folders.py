@@ -4,10 +4,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
-from cleanlab_cs.dataset import images
-from cleanlab_cs.dataset.manifest import COLUMNS, Manifest, split_role
+from cleanlab_cs.dataset import decoding
+from cleanlab_cs.dataset.manifest import Manifest, split_role
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
@@ -59,8 +58,7 @@ def read_folder(root: Path, observer: Observer) -> Manifest:
     classes = [parts for parts in listing.folders if len(parts) == class_depth.get(parts[0], 0) + 1]
     if empty := [_shown(parts) for parts in classes if parts not in filled]:
         observer.notice(f"No images in {some(empty)}: not counted as a class there.")
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    return Manifest(source=root, root=root, rows=table, extra=table[[]])
+    return Manifest.listing(root, root, rows)
 
 
 def list_images(root: Path) -> Listing:
@@ -98,9 +96,11 @@ def list_images(root: Path) -> Listing:
 
 def _is_image(entry: os.DirEntry[str]) -> bool:
     suffix = os.path.splitext(entry.name)[1].lower()
-    if suffix in images.SUFFIXES:
+    if suffix in decoding.SUFFIXES:
         return entry.is_symlink() or entry.is_file()  # a broken link is a missing image
-    return suffix not in _NEVER_IMAGES and os.path.isfile(entry) and images.is_image(entry.path)
+    if suffix in _NEVER_IMAGES or not os.path.isfile(entry):
+        return False
+    return ImageStore.of_file(entry.path).looks_like_image(0)
 
 
 def _class_depths(paths: list[Parts]) -> dict[str, int]:

@@ -4,12 +4,15 @@ import os
 import posixpath
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-COLUMNS = ["path", "file", "label", "split", "status", "note"]
+from cleanlab_cs.dataset.store import ImageStore
+
+_LISTED = ["path", "file", "label", "split", "status", "note"]
 
 _SPLIT_WORDS = {
     "train": ("train", "training", "trainval"),
@@ -21,9 +24,17 @@ _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """`rows` has `COLUMNS`: `path` as the user knows it, `file` as it opens under `root`.
+    """Never edited: each step returns a new one, and every one has the same columns.
 
-    An audit adds `digest`, `original_label` and `reviewed`.
+    A row's identity is its index, its place in the source. Two rows may share a path or a digest.
+
+    path, file       as the user knows it, and as it opens under `root`
+    label, split     text, which may be empty
+    status, note     `ok`, or else why the label cannot be judged
+    digest           the content's hash; empty until the file has been read
+    original_label   the source's own, before any decision
+    reviewed         whether a person's decision settled the label
+
     `extra` holds a CSV's other columns, row for row.
     """
 
@@ -33,13 +44,37 @@ class Manifest:
     extra: pd.DataFrame
 
     @classmethod
-    def of_one(cls, image: Path) -> "Manifest":
-        rows = pd.DataFrame([(image.name, image.name, "", "", "unlabeled", "")], columns=COLUMNS)
-        return cls(source=image, root=image.parent, rows=rows, extra=rows[[]])
+    def listing(
+        cls, source: Path, root: Path, rows: list[tuple], extra: pd.DataFrame | None = None
+    ) -> "Manifest":
+        """From each row's path, file, label, split, status and note."""
+        table = pd.DataFrame(rows, columns=_LISTED)
+        table = table.assign(digest="", original_label=table["label"], reviewed=False)
+        return cls(
+            source=source, root=root, rows=table, extra=table[[]] if extra is None else extra
+        )
 
-    def files(self) -> list[str]:
-        root = str(self.root)
-        return [os.path.join(root, file) for file in self.rows["file"].tolist()]
+    @classmethod
+    def of_one(cls, image: Path) -> "Manifest":
+        return cls.listing(image, image.parent, [(image.name, image.name, "", "", "unlabeled", "")])
+
+    def images(self) -> ImageStore:
+        """One for each row, in order."""
+        return ImageStore(self.root, self.rows["file"].tolist())
+
+    def select(self, which: pd.Series | pd.Index) -> "Manifest":
+        return replace(self, rows=self.rows.loc[which], extra=self.extra.loc[which])
+
+    def assign(self, **columns: object) -> "Manifest":
+        assert set(columns) <= set(self.rows), "a manifest's columns are fixed"
+        return replace(self, rows=self.rows.assign(**columns))
+
+    def marked(
+        self, which: ArrayLike, status: str | list[str], note: str | list[str]
+    ) -> "Manifest":
+        statuses, notes = self.rows["status"].copy(), self.rows["note"].copy()
+        statuses.loc[which], notes.loc[which] = status, note
+        return self.assign(status=statuses, note=notes)
 
     def folder(self) -> Path:
         """The smallest folder that holds the dataset's images."""
@@ -48,10 +83,6 @@ class Manifest:
         present = self.rows["file"][self.rows["status"] != "missing"]
         folders = {os.path.dirname(file) for file in present}
         return Path(os.path.commonpath([(self.root / name).resolve() for name in folders]))
-
-    def mark(self, which: pd.Series | pd.Index, status: str, note: str | pd.Series) -> None:
-        self.rows.loc[which, "status"] = status
-        self.rows.loc[which, "note"] = note
 
     def present(self) -> pd.Series:
         """Rows whose file is, as far as is known, a picture to audit."""

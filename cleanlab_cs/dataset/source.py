@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cleanlab_cs.dataset import classes, images
+from cleanlab_cs.dataset import classes, decoding
 from cleanlab_cs.dataset.csv_manifest import read_csv_manifest
 from cleanlab_cs.dataset.folders import LAYOUT, read_folder
 from cleanlab_cs.dataset.manifest import Manifest, path_key
@@ -35,7 +35,7 @@ def read_source(
                 "a CSV manifest. Leave them out, or give the manifest."
             )
         manifest = read_folder(source.resolve(), observer)
-    elif source.suffix.lower() in images.SUFFIXES:
+    elif source.suffix.lower() in decoding.SUFFIXES:
         if labelled:
             raise InputError(f"{source} is a single image, not a dataset. {LAYOUT}")
         return Manifest.of_one(source)
@@ -47,7 +47,8 @@ def read_source(
             source, base, path_column, label_column, labelled, need_files, observer
         )
     if labelled:
-        manifest.rows["label"] = classes.one_spelling(manifest.rows["label"])
+        labels = classes.one_spelling(manifest.rows["label"])
+        manifest = manifest.assign(label=labels, original_label=labels)
         classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, observer)
     return manifest
@@ -57,7 +58,7 @@ def refuse_to_overwrite(out: Path, *inputs: Path) -> None:
     """Users' own files are never changed."""
     if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
         raise InputError(f"--out {out} is one of the inputs. Give another name.")
-    if out.suffix.lower() in images.SUFFIXES:
+    if out.suffix.lower() in decoding.SUFFIXES:
         raise InputError(f"--out {out} is an image's name, but the result is a table. Use .csv.")
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from pathlib import Path, PurePosixPath
 
 from cleanlab_cs import atomic
@@ -60,10 +59,10 @@ def tree_paths(manifest: Manifest) -> list[str]:
 
 def write_tree(manifest: Manifest, folder: Path, observer: Observer) -> None:
     """Copies, not links, so that editing the new tree can never change an original."""
-    paths = tree_paths(manifest)
+    paths, images = tree_paths(manifest), manifest.images()
     with atomic.writing_folder(folder) as scratch, observer.task("Copying", len(paths)) as advance:
         made: set[Path] = set()
-        for source, path in zip(manifest.files(), paths, strict=True):
+        for image, path in enumerate(paths):
             parent = (scratch / path).parent
             if parent not in made:
                 parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +72,7 @@ def write_tree(manifest: Manifest, folder: Path, observer: Observer) -> None:
                         f"This disk cannot tell the folder {parent.name!r} from one spelt nearly "
                         "the same. Give --out a .csv file, or rename the class."
                     )
-            shutil.copyfile(source, scratch / path)
+            images.copy(image, scratch / path)
             advance(1)
 
 

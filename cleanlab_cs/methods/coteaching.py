@@ -9,47 +9,49 @@ from torch import Tensor
 
 from cleanlab_cs.methods.codivide import fit_mixture
 from cleanlab_cs.methods.cross_entropy import warm_up
+from cleanlab_cs.models import ranks
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training import ranks
 from cleanlab_cs.training.learner import Losses
-from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.sampling import shuffled_batches
+from cleanlab_cs.training.trainer import Trainer
 
 
-def coteaching(training: Training) -> None:
-    recipe = training.recipe
-    for epoch in training.epochs():
-        if epoch < recipe.warmup_epochs:
-            warm_up(training)
+def coteaching(trainer: Trainer) -> None:
+    schedule = trainer.recipe.schedule
+    for epoch in trainer.epochs():
+        if epoch < schedule.warmup_epochs:
+            warm_up(trainer)
             continue
-        losses = np.stack([training.marks(each, training.pool)[0] for each in training.learners])
-        noise = ranks.by_first(partial(noise_rate, losses))
-        forget = forget_rate(noise, 1 + epoch - recipe.warmup_epochs, recipe.forget_epochs)
-        teaching_epoch(training, losses, forget)
+        losses = np.stack(
+            [trainer.per_sample_loss(each, trainer.pool)[0] for each in trainer.learners]
+        )
+        noise = ranks.on_rank_zero(partial(noise_rate, losses))
+        forget = forget_rate(noise, 1 + epoch - schedule.warmup_epochs, schedule.forget_epochs)
+        teaching_epoch(trainer, losses, forget)
 
 
-def teaching_epoch(training: Training, pool_losses: np.ndarray, forget: float) -> None:
-    inputs, learners, pool = training.inputs, training.learners, training.pool
-    lessons = []
+def teaching_epoch(trainer: Trainer, pool_losses: np.ndarray, forget: float) -> None:
+    inputs, learners, pool = trainer.inputs, trainer.learners, trainer.pool
+    contexts = []
     for peer_losses in pool_losses[::-1]:
-        confident = training.trusted.clone()
+        confident = trainer.trusted.clone()
         confident[pool] |= torch.from_numpy(smallest(peer_losses, forget))
-        lessons.append(training.lesson(confident))
+        contexts.append(trainer.epoch_context(confident))
 
     def step_losses(rows: Tensor) -> list[Losses]:
-        views, labels = inputs.weak(rows), send(training.labels[rows], inputs.device)
+        views, labels = inputs.weak(rows), send(trainer.labels[rows], inputs.device)
         first, second = (
             F.cross_entropy(learner.classifier(views), labels, reduction="none")
             for learner in learners
         )
-        taught = exchange(first, second, forget, send(training.trusted[rows], inputs.device))
+        taught = exchange(first, second, forget, send(trainer.trusted[rows], inputs.device))
         return [
-            {"cross_entropy": loss} | learner.generative_losses(lesson)
-            for learner, loss, lesson in zip(learners, taught, lessons, strict=True)
+            {"cross_entropy": loss} | learner.generative_losses(context)
+            for learner, loss, context in zip(learners, taught, contexts, strict=True)
         ]
 
-    batches = shuffled_batches(pool, training.steps(pool), training.recipe.batch_size)
-    training.fit(learners, batches, step_losses)
+    batches = shuffled_batches(pool, trainer.steps(pool), trainer.recipe.schedule.batch_size)
+    trainer.fit(learners, batches, step_losses)
 
 
 def exchange(first: Tensor, second: Tensor, forget: float, trusted: Tensor) -> list[Tensor]:

@@ -5,41 +5,43 @@ from torch import Tensor
 
 from cleanlab_cs.methods.losses import negative_entropy
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training.learner import Learner, Lesson, Losses
-from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.learner import EpochContext, Learner, Losses
 from cleanlab_cs.training.sampling import shuffled_batches
+from cleanlab_cs.training.trainer import Trainer
 
 
-def cross_entropy(training: Training) -> None:
-    pool, recipe = training.pool, training.recipe
-    for epoch in training.epochs():
-        warming_up = epoch < recipe.warmup_epochs
-        for learner in training.learners:
-            lesson = None if warming_up else training.lesson(training.labels >= 0)
-            plain_epoch(training, learner, pool, training.steps(pool, warming_up), lesson=lesson)
+def cross_entropy(trainer: Trainer) -> None:
+    pool, recipe = trainer.pool, trainer.recipe
+    for epoch in trainer.epochs():
+        warming_up = epoch < recipe.schedule.warmup_epochs
+        for learner in trainer.learners:
+            context = None if warming_up else trainer.epoch_context(trainer.labels >= 0)
+            plain_epoch(trainer, learner, pool, trainer.steps(pool, warming_up), context=context)
 
 
-def warm_up(training: Training) -> None:
+def warm_up(trainer: Trainer) -> None:
     """One epoch for each network, with the confidence penalty and no generative term."""
-    pool, penalty = training.pool, training.recipe.confidence_penalty
-    for learner in training.learners:
-        plain_epoch(training, learner, pool, training.steps(pool, warming_up=True), penalty)
+    pool, penalty = trainer.pool, trainer.recipe.label_selection.confidence_penalty
+    for learner in trainer.learners:
+        plain_epoch(trainer, learner, pool, trainer.steps(pool, warming_up=True), penalty)
 
 
 def plain_epoch(
-    training: Training,
+    trainer: Trainer,
     learner: Learner,
     rows: Tensor,
     steps: int,
     penalty: float = 0,
-    lesson: Lesson | None = None,
+    context: EpochContext | None = None,
 ) -> None:
     def losses(batch: Tensor) -> list[Losses]:
-        logits = learner.classifier(training.inputs.weak(batch))
-        labels = send(training.labels[batch], logits.device)
+        logits = learner.classifier(trainer.inputs.weak(batch))
+        labels = send(trainer.labels[batch], logits.device)
         terms = {"cross_entropy": F.cross_entropy(logits, labels)}
         if penalty:
             terms["confidence"] = penalty * negative_entropy(logits)
-        return [terms | (learner.generative_losses(lesson) if lesson else {})]
+        return [terms | (learner.generative_losses(context) if context else {})]
 
-    training.fit([learner], shuffled_batches(rows, steps, training.recipe.batch_size), losses)
+    trainer.fit(
+        [learner], shuffled_batches(rows, steps, trainer.recipe.schedule.batch_size), losses
+    )

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from cleanlab_cs.methods.losses import gaussian_kl, gaussian_sample, masked_cross_entropy
 from cleanlab_cs.models import generative
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training.learner import Lesson, Losses
+from cleanlab_cs.training.learner import EpochContext, Losses
 from cleanlab_cs.training.recipe import Recipe
 
 _CONTENT_CODE, _STYLE_CODE = 32, 10
@@ -23,7 +23,8 @@ class CSIsolate(nn.Module):
 
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
         super().__init__()
-        content, style, size = recipe.content_size, recipe.style_size, recipe.copy_size
+        content, size = recipe.architecture.content_size, recipe.architecture.copy_size
+        style = recipe.cs_isolate.style_size
         hidden = generative.trunk_width(size)
         self.content_log_variance = nn.Linear(width, content)
         self.style_trunk = generative.conv_trunk(3, size)
@@ -34,11 +35,13 @@ class CSIsolate(nn.Module):
         self.style_prior = generative.mlp(_STYLE_CODE, 64, 64, style)
         self.register_buffer("own_id", classes + torch.randperm(images))
 
-    def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
+    def forward(self, classifier: Classifier, context: EpochContext) -> Losses:
         """λ_ELBO · (L_rec + KL_c + KL_s) + λ_ref · L_ref, on one batch of styled views."""
-        recipe = lesson.recipe
-        batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, True)
-        labels, confident = lesson.labels[batch.rows], lesson.confident[batch.rows]
+        recipe = context.recipe
+        batch = context.inputs.sample(
+            context.pool, recipe.schedule.generative_batch, recipe.architecture.copy_size, True
+        )
+        labels, confident = context.labels[batch.rows], context.confident[batch.rows]
         pixels = standardised(batch.pixels)
 
         features, texture = classifier.features(batch.inputs), self.style_trunk(pixels)
@@ -49,14 +52,14 @@ class CSIsolate(nn.Module):
         content_ids = torch.where(confident, labels, self.own_id[batch.rows])
         content_prior = self.content_prior(id_code(content_ids, _CONTENT_CODE))
         style_prior = self.style_prior(id_code(batch.styles, _STYLE_CODE))
-        style_weight = recipe.elbo_weight * recipe.style_kl_share
+        style_weight = recipe.cs_isolate.elbo_weight * recipe.cs_isolate.style_kl_share
         terms = {
-            "reconstruction": recipe.elbo_weight * F.mse_loss(decoded.float(), pixels),
-            "content_kl": recipe.elbo_weight * gaussian_kl(*content, content_prior),
+            "reconstruction": recipe.cs_isolate.elbo_weight * F.mse_loss(decoded.float(), pixels),
+            "content_kl": recipe.cs_isolate.elbo_weight * gaussian_kl(*content, content_prior),
             "style_kl": style_weight * gaussian_kl(*style, style_prior),
         }
-        if lesson.progress is not None:  # CS-Isolate-Co and -Me have no L_ref
-            weight = recipe.refinement_weight * refinement_ramp(lesson.progress)
+        if context.progress is not None:  # CS-Isolate-Co and -Me have no L_ref
+            weight = recipe.cs_isolate.refinement_weight * refinement_ramp(context.progress)
             logits = classifier.head(content[0]).float()
             terms["refinement"] = weight * masked_cross_entropy(logits, labels, confident)
         return terms

@@ -12,12 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training import augment, ranks
 from cleanlab_cs.training.learner import Losses
-from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.sampling import shuffled_batches
+from cleanlab_cs.training.trainer import Trainer
 
 _GLOBAL_CROPS, _LOCAL_CROPS, _LOCAL_SIDE = 2, 6, 96 / 224
 _STUDENT_TEMPERATURE, _TEACHER_TEMPERATURES, _WARMING_EPOCHS = 0.1, (0.04, 0.07), 50
@@ -42,21 +41,32 @@ class Head(nn.Module):
         return F.linear(F.normalize(self.project(features)), F.normalize(self.prototypes)).float()
 
 
+class Student(nn.Module):
+    """The backbone that learns. A pretrained one keeps its batch statistics."""
+
+    def __init__(self, trunk: Backbone, pretrained: bool) -> None:
+        super().__init__()
+        self.trunk, self.pretrained = trunk, pretrained
+
+    def train(self, mode: bool = True) -> "Student":
+        super().train(mode)
+        self.trunk.train(mode and not self.pretrained)
+        return self
+
+
 class Dino(nn.Module):
-    """All but the student's backbone, which is the learner's trunk."""
+    """The student's head, the teacher and the centre."""
 
     centre: Tensor
 
-    def __init__(self, student: Classifier, width: int) -> None:
+    def __init__(self, student: Student) -> None:
         super().__init__()
-        self.head = Head(width)
+        self.head = Head(student.trunk.width)
         self.teacher = copy.deepcopy(student).requires_grad_(False)
         self.teacher_head = copy.deepcopy(self.head).requires_grad_(False)
         self.register_buffer("centre", torch.zeros(len(self.head.prototypes)))
 
-    def forward(
-        self, student: Classifier, large: Tensor, small: Tensor, temperature: float
-    ) -> Tensor:
+    def forward(self, student: Student, large: Tensor, small: Tensor, temperature: float) -> Tensor:
         """`large` and `small` are the batch's crops, one crop of every image after another."""
         images = len(large) // _GLOBAL_CROPS
         with torch.no_grad():
@@ -68,7 +78,7 @@ class Dino(nn.Module):
         return dino_loss(said.unflatten(0, (-1, images)), targets.unflatten(0, (-1, images)))
 
     @torch.no_grad()
-    def follow(self, student: Classifier, momentum: float) -> None:
+    def follow(self, student: Student, momentum: float) -> None:
         ours = [*self.teacher.trunk.parameters(), *self.teacher_head.parameters()]
         theirs = [*student.trunk.parameters(), *self.head.parameters()]
         for weight, target in zip(ours, theirs, strict=True):
@@ -95,31 +105,31 @@ def crop_areas(size: int) -> tuple[tuple[float, float], tuple[float, float]]:
     return (share(0.7, 0.14), 1.0), (share(0.2, 0.05), share(0.5, 0.14))
 
 
-def dino(training: Training) -> Backbone:
+def dino(trainer: Trainer) -> Backbone:
     """Train the one learner's trunk, and return the teacher's."""
-    (learner,), recipe, inputs = training.learners, training.recipe, training.inputs
-    term, student, trunk = learner.term, learner.classifier, learner.classifier.trunk
+    (learner,), recipe, inputs = trainer.learners, trainer.recipe, trainer.inputs
+    term, student = learner.term, learner.model
     assert isinstance(term, Dino)
-    assert isinstance(trunk, Backbone)
+    assert isinstance(student, Student)
+    trunk = student.trunk
     side = round(_LOCAL_SIDE * trunk.size)
     side = side if trunk.accepts(side) else trunk.size
     global_area, local_area = crop_areas(trunk.size)
-    steps = training.steps(training.pool)
-    total = steps * recipe.epochs
+    steps = trainer.steps(trainer.pool)
+    total = steps * recipe.schedule.epochs
 
     def losses(batch: tuple[int, Tensor]) -> list[Losses]:
         step, rows = batch
         progress, images = (step + 0.5) / total, inputs.plain(rows)
         fading = (1 + math.cos(math.pi * progress)) / 2
-        learner.scale_rates(min(progress / 0.05, 1) * fading)
+        learner.scale_lr(min(progress / 0.05, 1) * fading)
         term.follow(student, 1 - (1 - _TEACHER_MOMENTUM) * fading)
         large = augment.crops(images, _GLOBAL_CROPS, global_area, trunk.size, inputs.off)
         small = augment.crops(images, _LOCAL_CROPS, local_area, side, inputs.off)
         temperature = float(np.interp(step / steps, (0, _WARMING_EPOCHS), _TEACHER_TEMPERATURES))
         return [{"dino": term(student, large, small, temperature)}]
 
-    for epoch in training.epochs():
-        batches = shuffled_batches(training.pool, steps, recipe.batch_size)
-        training.fit([learner], enumerate(batches, epoch * steps), losses)
-    assert isinstance(term.teacher.trunk, Backbone)
+    for epoch in trainer.epochs():
+        batches = shuffled_batches(trainer.pool, steps, recipe.schedule.batch_size)
+        trainer.fit([learner], enumerate(batches, epoch * steps), losses)
     return term.teacher.trunk.requires_grad_(True).eval()

@@ -8,40 +8,42 @@ from torch import Tensor
 from cleanlab_cs.methods import losses
 from cleanlab_cs.methods.codivide import fit_mixture, with_class_floor
 from cleanlab_cs.methods.cross_entropy import warm_up
+from cleanlab_cs.models import ranks
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training import ranks
 from cleanlab_cs.training.learner import Learner, Losses
-from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.sampling import shuffled_batches
+from cleanlab_cs.training.trainer import Trainer
 
 _RAMP_EPOCHS = 16
 
 
-def dividemix(training: Training, strong_view: bool = False) -> None:
+def dividemix(trainer: Trainer, strong_view: bool = False) -> None:
     """With `strong_view`, as in CS-Isolate, each image's second view is strongly augmented."""
-    first, second = training.learners
-    for epoch in training.epochs():
-        if epoch < training.recipe.warmup_epochs:
-            warm_up(training)
+    first, second = trainer.learners
+    for epoch in trainer.epochs():
+        if epoch < trainer.recipe.schedule.warmup_epochs:
+            warm_up(trainer)
         else:
-            by_first, by_second = co_divide(training, first), co_divide(training, second)
-            mixmatch_epoch(training, first, second, by_second, epoch, strong_view)
-            mixmatch_epoch(training, second, first, by_first, epoch, strong_view)
+            first_split, second_split = co_divide(trainer, first), co_divide(trainer, second)
+            mixmatch_epoch(trainer, first, second, second_split, epoch, strong_view)
+            mixmatch_epoch(trainer, second, first, first_split, epoch, strong_view)
 
 
-def co_divide(training: Training, learner: Learner) -> Tensor:
+def co_divide(trainer: Trainer, learner: Learner) -> Tensor:
     """w for every image: the probability that its label is clean, or 0 outside the pool."""
-    pool = training.pool
-    label_losses, _ = training.marks(learner, pool)
-    mixture = ranks.by_first(lambda: fit_mixture(label_losses))
-    floored = with_class_floor(mixture, training.labels[pool].numpy(), training.recipe.threshold)
-    clean = torch.zeros(len(training.labels))
-    clean[pool] = torch.from_numpy(floored).float().maximum(training.trusted[pool])
+    pool = trainer.pool
+    label_losses, _ = trainer.per_sample_loss(learner, pool)
+    mixture = ranks.on_rank_zero(lambda: fit_mixture(label_losses))
+    floored = with_class_floor(
+        mixture, trainer.labels[pool].numpy(), trainer.recipe.label_selection.threshold
+    )
+    clean = torch.zeros(len(trainer.labels))
+    clean[pool] = torch.from_numpy(floored).float().maximum(trainer.trusted[pool])
     return clean
 
 
 def mixmatch_epoch(
-    training: Training,
+    trainer: Trainer,
     learner: Learner,
     peer: Learner,
     clean: Tensor,
@@ -49,33 +51,36 @@ def mixmatch_epoch(
     strong_view: bool,
 ) -> None:
     """One pass over the labelled set X, with the rest as the unlabelled set U."""
-    inputs, recipe = training.inputs, training.recipe
-    pool, classes = training.pool, training.classes
+    inputs, recipe = trainer.inputs, trainer.recipe
+    schedule, settings = recipe.schedule, recipe.label_selection
+    pool, classes = trainer.pool, trainer.classes
     device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
-    confident = clean > recipe.threshold
+    confident = clean > settings.threshold
     labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
     # A stage with no warm-up goes on from one that has already been through the whole schedule.
-    progress = epoch / (recipe.warmup_epochs + recipe.epochs) if recipe.warmup_epochs else 1
-    lesson = training.lesson(confident, progress)
+    progress = epoch / (schedule.warmup_epochs + schedule.epochs) if schedule.warmup_epochs else 1
+    context = trainer.epoch_context(confident, progress)
     # The papers' uniform prior would force rare classes to be predicted as often as common ones.
-    prior = (training.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
+    prior = (trainer.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
     # A batch cannot show the share of more classes than it has rows.
-    prior_weight = min(1, recipe.batch_size / classes)
-    noisy = len(unlabelled) > recipe.unlabelled_above * len(pool)
-    unlabelled_weight = recipe.unlabelled_weight * noisy * min(1, classes / 10)
+    prior_weight = min(1, schedule.batch_size / classes)
+    noisy = len(unlabelled) > settings.unlabelled_above * len(pool)
+    unlabelled_weight = settings.unlabelled_weight * noisy * min(1, classes / 10)
 
     def step_losses(batch: tuple[float, Tensor, Tensor]) -> list[Losses]:
         ramp, x, u = batch
         views = [inputs.weak(x), second_view(x)]
         with torch.no_grad():
-            given = F.one_hot(send(training.labels[x], device), classes)
+            given = F.one_hot(send(trainer.labels[x], device), classes)
             guess = mean_prediction([learner], views)
-            targets = [co_refine(given, send(clean[x], device), guess, recipe.temperature)] * 2
+            targets = [co_refine(given, send(clean[x], device), guess, settings.temperature)] * 2
             if len(u):
                 views += [inputs.weak(u), second_view(u)]
                 guess = mean_prediction([learner, peer], views[2:])
-                targets += [losses.sharpen(guess, recipe.temperature)] * 2
-        mixed, mixed_targets = mixup(torch.cat(views), torch.cat(targets), recipe.mixup_alpha)
+                targets += [losses.sharpen(guess, settings.temperature)] * 2
+        mixed, mixed_targets = mixup(
+            torch.cat(views), torch.cat(targets), recipe.optimisation.mixup_alpha
+        )
         logits, cut = learner.classifier(mixed), 2 * len(x)
         terms = {
             "labelled": losses.labelled_loss(logits[:cut], mixed_targets[:cut]),
@@ -84,14 +89,16 @@ def mixmatch_epoch(
         if len(u):
             distance = losses.unlabelled_loss(logits[cut:], mixed_targets[cut:])
             terms["unlabelled"] = unlabelled_weight * ramp * distance
-        return [terms | learner.generative_losses(lesson)]
+        return [terms | learner.generative_losses(context)]
 
-    steps = training.steps(labelled)
-    ramps = np.clip((epoch - recipe.warmup_epochs + np.arange(steps) / steps) / _RAMP_EPOCHS, 0, 1)
-    x_batches = shuffled_batches(labelled, steps, recipe.batch_size)
-    u_batches = shuffled_batches(unlabelled, steps, recipe.batch_size)
+    steps = trainer.steps(labelled)
+    ramps = np.clip(
+        (epoch - schedule.warmup_epochs + np.arange(steps) / steps) / _RAMP_EPOCHS, 0, 1
+    )
+    x_batches = shuffled_batches(labelled, steps, schedule.batch_size)
+    u_batches = shuffled_batches(unlabelled, steps, schedule.batch_size)
     peer.eval()
-    training.fit([learner], zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
+    trainer.fit([learner], zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
 
 
 def mean_prediction(learners: list[Learner], views: list[Tensor]) -> Tensor:

@@ -1,18 +1,17 @@
 """What a finished run's first network looks at, as arrays."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from cleanlab_cs.dataset.images import load_square
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.methods.cs_isolate import CSIsolate, standardised
+from cleanlab_cs.methods.table import METHODS
+from cleanlab_cs.models import augment
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.gradcam import backbone_heat, grad_cam
 from cleanlab_cs.models.storage import load_classifier, stored_weights
 from cleanlab_cs.run import MODEL, STYLE_MODEL, Run
-from cleanlab_cs.training import augment
 from cleanlab_cs.training.recipe import Recipe
 
 _STYLES = 6
@@ -23,21 +22,21 @@ class Explainer:
     """Heat maps are H × W in 0..1, at the network's own coarseness."""
 
     def __init__(self, run: Run) -> None:
-        settings, self.recipe = run.summary["settings"], Recipe(**run.summary["recipe"])
+        settings, self.recipe = run.summary["settings"], Recipe().with_values(run.summary["recipe"])
         self.classifier = load_classifier(
             run.folder / MODEL, settings["backbone"], settings["image_size"]
         ).requires_grad_(False)
         assert isinstance(self.classifier.trunk, Backbone)
         self.backbone = self.classifier.trunk
         self.isolate: CSIsolate | None = None
-        if settings["method"].startswith("cs-isolate"):
+        if METHODS[settings["method"]].term == "cs-isolate":
             with stored_weights(run.folder / STYLE_MODEL) as state:
                 shape = self.backbone.width, len(run.classes), len(state["own_id"])
                 self.isolate = CSIsolate(self.recipe, *shape).eval().requires_grad_(False)
                 self.isolate.load_state_dict(state)
 
-    def load(self, file: Path) -> Tensor:
-        return torch.from_numpy(load_square(file, self.backbone.size)) / 255
+    def load(self, images: ImageStore, image: int) -> Tensor:
+        return torch.from_numpy(images.square(image, self.backbone.size)) / 255
 
     def ranking(self, image: Tensor) -> list[int]:
         """The classes, likeliest first."""
@@ -54,7 +53,7 @@ class Explainer:
         if self.isolate is None:
             return {}
         content = backbone_heat(self.backbone, image, lambda x: self._content(x).square().sum())
-        pixels = standardised(augment.small_copy(image[None], self.recipe.copy_size))
+        pixels = standardised(augment.small_copy(image[None], self.recipe.architecture.copy_size))
         maps = self.isolate.style_trunk[:_STYLE_LAYERS](pixels).requires_grad_()
         style = self.isolate.style_mean(self.isolate.style_trunk[_STYLE_LAYERS:](maps))
         (gradients,) = torch.autograd.grad(style.square().sum(), maps)
@@ -64,11 +63,11 @@ class Explainer:
         """2 × styles × H × W × 3: styled views, and the plain image's content decoded in each."""
         if self.isolate is None:
             return None
-        off = tuple(k for k in ("colour", "flips", "rotation") if not getattr(self.recipe, k))
+        off = self.recipe.augmentation.switched_off
         views = augment.apply_style(
             image.repeat(_STYLES, 1, 1, 1), augment.style_bank(off)[:_STYLES]
         )
-        small = augment.small_copy(views, self.recipe.copy_size)
+        small = augment.small_copy(views, self.recipe.architecture.copy_size)
         content = self._content(self.backbone(image[None])).expand(_STYLES, -1)
         return torch.stack([small, self.isolate.restyle(content, small)]).movedim(2, 4).numpy()
 

@@ -13,25 +13,30 @@ from torch import nn
 from cleanlab_cs.methods import losses
 from cleanlab_cs.models import generative
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training.learner import Lesson, Losses
+from cleanlab_cs.training.learner import EpochContext, Losses
 from cleanlab_cs.training.recipe import Recipe
 
 
 class InstanceGM(nn.Module):
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
         super().__init__()
-        size, hidden = recipe.copy_size, generative.trunk_width(recipe.copy_size)
+        size, hidden = (
+            recipe.architecture.copy_size,
+            generative.trunk_width(recipe.architecture.copy_size),
+        )
         self.encoder = generative.ConditionedTrunk(classes, size)
-        self.latent_mean = nn.Linear(hidden, recipe.latent_size)
-        self.latent_log_variance = nn.Linear(hidden, recipe.latent_size)
-        self.decoder = generative.decoder(recipe.latent_size + classes, size)
+        self.latent_mean = nn.Linear(hidden, recipe.instancegm.latent_size)
+        self.latent_log_variance = nn.Linear(hidden, recipe.instancegm.latent_size)
+        self.decoder = generative.decoder(recipe.instancegm.latent_size + classes, size)
         self.noisy_trunk = generative.ConditionedTrunk(classes, size)
         self.noisy_head = nn.Linear(hidden, classes)
 
-    def forward(self, classifier: Classifier, lesson: Lesson) -> Losses:
+    def forward(self, classifier: Classifier, context: EpochContext) -> Losses:
         """The four terms of the variational free energy, on one batch of all images."""
-        recipe = lesson.recipe
-        batch = lesson.inputs.sample(lesson.pool, recipe.generative_batch, recipe.copy_size, False)
+        recipe = context.recipe
+        batch = context.inputs.sample(
+            context.pool, recipe.schedule.generative_batch, recipe.architecture.copy_size, False
+        )
         logits = classifier(batch.inputs)
         label = F.gumbel_softmax(logits)
 
@@ -41,14 +46,14 @@ class InstanceGM(nn.Module):
         noisy_logits = self.noisy_head(self.noisy_trunk(eta.sigmoid(), label)).float()
 
         from_uniform = losses.negative_entropy(logits) + math.log(logits.shape[1])
-        if recipe.reconstruction == "squared-error":
+        if recipe.instancegm.reconstruction == "squared-error":
             reconstruction = F.mse_loss(eta.float().sigmoid(), batch.pixels)
         else:
             reconstruction = losses.continuous_bernoulli_loss(eta, batch.pixels)
-        noisy_label = F.cross_entropy(noisy_logits, lesson.labels[batch.rows])
+        noisy_label = F.cross_entropy(noisy_logits, context.labels[batch.rows])
         return {
             "reconstruction": reconstruction,
-            "noisy_label": recipe.noisy_label_weight * noisy_label,
-            "label_kl": recipe.label_prior_weight * from_uniform,
-            "latent_kl": recipe.latent_weight * losses.gaussian_kl(*latent),
+            "noisy_label": recipe.instancegm.noisy_label_weight * noisy_label,
+            "label_kl": recipe.instancegm.label_prior_weight * from_uniform,
+            "latent_kl": recipe.instancegm.latent_weight * losses.gaussian_kl(*latent),
         }

@@ -16,80 +16,82 @@ import torch
 from cleanlab_cs.methods.codivide import best_of_each_class
 from cleanlab_cs.methods.cross_entropy import plain_epoch
 from cleanlab_cs.progress import Advance
-from cleanlab_cs.training.loop import Training
 from cleanlab_cs.training.sampling import hold_out
+from cleanlab_cs.training.trainer import Trainer
 
 _MARGIN_STEP, _PATIENCE = 0.001, 20  # a tenth of a point for each epoch without a save
 
 
-def me_momentum(training: Training) -> None:
-    recipe = training.recipe
-    first_epochs = max(1, recipe.warmup_epochs)
-    most = recipe.rounds * (first_epochs + recipe.passes * recipe.epochs)
-    with training.observer.task(training.title, most - len(training.history)) as advance:
-        student, overall = _Student(training, advance), -math.inf
-        for _ in range(recipe.rounds):
+def me_momentum(trainer: Trainer) -> None:
+    schedule = trainer.recipe.schedule
+    first_epochs = max(1, schedule.warmup_epochs)
+    most = schedule.rounds * (first_epochs + schedule.passes * schedule.epochs)
+    with trainer.observer.task(trainer.title, most - len(trainer.history)) as advance:
+        alternation, overall = _Alternation(trainer, advance), -math.inf
+        for _ in range(schedule.rounds):
             best, waited = -math.inf, 0
             for epoch in range(first_epochs):
                 bar = best + _MARGIN_STEP * waited
-                score = student.epoch(None if epoch else student.renew, 0, round=bar)
+                score = alternation.epoch(None if epoch else alternation.renew, 0, round=bar)
                 best, waited = (score, 0) if score > bar else (best, waited + 1)
                 if waited > _PATIENCE:
                     break
-            for turn in range(recipe.passes):
+            for turn in range(schedule.passes):
                 before = best
-                for epoch in range(recipe.epochs):
-                    opening = None if epoch else student.reselect
-                    score = student.epoch(opening, epoch / recipe.epochs, round=best, run=overall)
+                for epoch in range(schedule.epochs):
+                    opening = None if epoch else alternation.reselect
+                    score = alternation.epoch(
+                        opening, epoch / schedule.epochs, round=best, run=overall
+                    )
                     best, overall = max(best, score), max(overall, score)
                 if turn and best == before:
                     break
-    training.learners[0].load_state_dict(training.memory["run"])
+    trainer.learners[0].load_state_dict(trainer.memory["run"])
 
 
-class _Student:
-    """All that changes weights. `training.memory` holds the confident set and the best weights."""
+class _Alternation:
+    """All that changes weights. `trainer.memory` holds the confident set and the best weights."""
 
-    def __init__(self, training: Training, advance: Advance) -> None:
-        self.training, self.advance, self.numbers = training, advance, itertools.count()
-        self.rows, held = hold_out(training.pool, training.labels, training.seed)
+    def __init__(self, trainer: Trainer, advance: Advance) -> None:
+        self.trainer, self.advance, self.numbers = trainer, advance, itertools.count()
+        self.rows, held = hold_out(trainer.pool, trainer.labels, trainer.seed)
         self.held = held if len(held) else self.rows
-        training.memory.setdefault("set", {"confident": training.labels >= 0})
+        trainer.memory.setdefault("set", {"confident": trainer.labels >= 0})
 
     def epoch(self, opening: Callable[[], None] | None, progress: float, **bars: float) -> float:
         """The validation score. The weights are saved under each name whose bar it passes."""
-        training, number = self.training, next(self.numbers)
-        if number == len(training.history):
-            with training.epoch():
+        trainer, number = self.trainer, next(self.numbers)
+        if number == len(trainer.history):
+            with trainer.epoch():
                 if opening:
                     opening()
-                training.drop_rates(progress)
-                learner, confident = training.learners[0], training.memory["set"]["confident"]
+                trainer.step_lr(progress)
+                learner, confident = trainer.learners[0], trainer.memory["set"]["confident"]
                 rows = self.rows[confident[self.rows]]
-                lesson = replace(training.lesson(confident), pool=self.rows)
-                plain_epoch(training, learner, rows, training.steps(rows), lesson=lesson)
-                agrees = training.marks(learner, self.held)[1]
-                score = class_accuracy(agrees, training.labels[self.held].numpy())
-                training.note("validation_accuracy", score)
+                context = replace(trainer.epoch_context(confident), pool=self.rows)
+                plain_epoch(trainer, learner, rows, trainer.steps(rows), context=context)
+                agrees = trainer.per_sample_loss(learner, self.held)[1]
+                score = class_accuracy(agrees, trainer.labels[self.held].numpy())
+                trainer.log("validation_accuracy", score)
                 for name in (name for name, bar in bars.items() if score > bar):
-                    training.memory[name] = {k: v.clone() for k, v in learner.state_dict().items()}
+                    trainer.memory[name] = {k: v.clone() for k, v in learner.state_dict().items()}
             self.advance(1)
-        return training.history[number]["validation_accuracy"]
+        return trainer.history[number]["validation_accuracy"]
 
     def renew(self) -> None:
-        self.training.learners[0] = self.training.new_learner()
+        self.trainer.learners[0] = self.trainer.new_learner()
 
     def reselect(self) -> None:
         """Go back to the round's best weights, with a new optimiser, and let them choose."""
-        training, learner = self.training, self.training.learners[0]
-        learner.load_state_dict(training.memory["round"])
+        trainer, learner = self.trainer, self.trainer.learners[0]
+        learner.load_state_dict(trainer.memory["round"])
         for optimiser in learner.optimisers:
             optimiser.state.clear()
-        losses, agrees = training.marks(learner, training.pool)
-        chosen = agreeing_split(losses[None], agrees, training.labels[training.pool].numpy())
-        confident = training.trusted.clone()
-        confident[training.pool] |= torch.from_numpy(chosen)
-        training.memory["set"] = {"confident": confident}
+        losses, agrees = trainer.per_sample_loss(learner, trainer.pool)
+        chosen = agreeing_split(losses[None], agrees, trainer.labels[trainer.pool].numpy())
+        confident = trainer.trusted.clone()
+        confident[trainer.pool] |= torch.from_numpy(chosen)
+        trainer.memory["set"] = {"confident": confident}
 
 
 def class_accuracy(agrees: np.ndarray, labels: np.ndarray) -> float:

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 
 from cleanlab_cs.dataset.arrays import on_disk
 from cleanlab_cs.methods.codivide import Mixture, fit_mixture
-from cleanlab_cs.methods.table import Selection
-from cleanlab_cs.training.loop import Training, scan
+from cleanlab_cs.methods.parts import Selection
+from cleanlab_cs.training.trainer import Trainer, scan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,15 +24,15 @@ class Readout:
     mixture: Mixture  # the first network's
 
 
-def read_out(training: Training, selection: Selection, given: np.ndarray, width: int) -> Readout:
-    """Candidates include each image's class in `given` and in `training.labels`."""
-    count, width = len(given), min(width, training.classes)
-    content = np.empty((count, training.recipe.content_size), np.float32)
+def read_out(trainer: Trainer, selection: Selection, given: np.ndarray, width: int) -> Readout:
+    """Candidates include each image's class in `given` and in `trainer.labels`."""
+    count, width = len(given), min(width, trainer.classes)
+    content = np.empty((count, trainer.recipe.architecture.content_size), np.float32)
     model_class, candidates = np.empty(count, int), np.empty((count, width), int)
     scores = np.empty((count, width), np.float32)
-    losses = np.empty((len(training.learners), count), np.float32)
-    wanted = torch.stack([training.labels, torch.tensor(given)], dim=1)
-    readers = [training.read(learner, torch.arange(count)) for learner in training.learners]
+    losses = np.empty((len(trainer.learners), count), np.float32)
+    wanted = torch.stack([trainer.labels, torch.tensor(given)], dim=1)
+    readers = [trainer.predict(learner, torch.arange(count)) for learner in trainer.learners]
     part = slice(0, 0)
     for outputs in zip(*readers, strict=True):
         factors = outputs[0][0]
@@ -44,13 +44,15 @@ def read_out(training: Training, selection: Selection, given: np.ndarray, width:
         candidates[part], scores[part] = best.numpy(), mean.gather(1, best).numpy()
         losses[:, part] = -each[:, torch.arange(len(mean)), columns[:, 0]].numpy()
 
-    labelled = (training.labels >= 0).numpy()
-    labels, losses = training.labels.numpy()[labelled], losses[:, labelled]
+    labelled = (trainer.labels >= 0).numpy()
+    labels, losses = trainer.labels.numpy()[labelled], losses[:, labelled]
     mixtures = [fit_mixture(own) for own in losses]
-    clean, confident = np.full(count, np.nan), training.trusted.numpy().copy()
+    clean, confident = np.full(count, np.nan), trainer.trusted.numpy().copy()
     clean[labelled] = np.mean([mixture.clean_probability for mixture in mixtures], axis=0)
     agrees = model_class[labelled] == labels
-    confident[labelled] |= selection.split(losses, agrees, labels, training.recipe.threshold)
+    confident[labelled] |= selection.split(
+        losses, agrees, labels, trainer.recipe.label_selection.threshold
+    )
     return Readout(
         content=content,
         model_class=model_class,
@@ -62,15 +64,15 @@ def read_out(training: Training, selection: Selection, given: np.ndarray, width:
     )
 
 
-def trunk_features(training: Training, width: int, file: Path) -> np.ndarray:
+def trunk_features(trainer: Trainer, width: int, file: Path) -> np.ndarray:
     """N × (networks · width), on disk: each trained trunk's features at length 1, side by side."""
-    classifiers = [learner.eval().classifier for learner in training.learners]
-    rows = torch.arange(len(training.labels))
+    classifiers = [learner.eval().classifier for learner in trainer.learners]
+    rows = torch.arange(len(trainer.labels))
     features, done = on_disk(file, np.float32, (len(rows), len(classifiers) * width)), 0
 
     def side_by_side(images: torch.Tensor) -> torch.Tensor:
         return torch.cat([F.normalize(each.features(images)) for each in classifiers], dim=1)
 
-    for batch in scan(training.inputs, rows, side_by_side):
+    for batch in scan(trainer.inputs, rows, side_by_side):
         features[done : done + len(batch)], done = batch.cpu().numpy(), done + len(batch)
     return features

@@ -1,1 +1,1 @@
-"""Backbones, the classifier, the generative networks, fast embedding and ONNX export."""
+"""Networks and what runs them: backbones, the classifier, augmentation, devices, ONNX export."""

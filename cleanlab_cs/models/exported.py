@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from cleanlab_cs.dataset.images import load_square
 from cleanlab_cs.errors import InputError
 
 
@@ -27,8 +26,8 @@ class ExportedModel:
                 f"{file} is not a model from nlclean, or is damaged. Make one with nlclean export."
             ) from error
 
-    def classify(self, image: str) -> tuple[str, float]:
-        """The likeliest class and its probability. Raises `UnreadableImage`."""
-        pixels = load_square(image, self.size)[None].astype(np.float32) / 255
+    def classify(self, square: np.ndarray) -> tuple[str, float]:
+        """The likeliest class and its probability, for uint8 pixels of 3 × size × size."""
+        pixels = square[None].astype(np.float32) / 255
         chances = self.session.run(["probabilities"], {"image": pixels})[0][0]
         return self.classes[chances.argmax()], float(chances.max())

@@ -14,12 +14,12 @@ from cleanlab_cs.models.backbones import Backbone, build_backbone
 from cleanlab_cs.models.classifier import Classifier
 
 
-def save_classifier(classifier: Classifier, backbone: Backbone, file: Path) -> None:
-    """A classifier with no trunk of its own is saved with the frozen `backbone` in front."""
+def classifier_weights(classifier: Classifier, backbone: Backbone) -> dict[str, Tensor]:
+    """A classifier with no trunk of its own gets the frozen `backbone` in front."""
     state = classifier.state_dict()
     if not isinstance(classifier.trunk, Backbone):
         state |= backbone.state_dict(prefix="trunk.")
-    save_weights(state, file)
+    return state
 
 
 def save_weights(state: dict[str, Tensor], file: Path) -> None:

@@ -1,1 +1,1 @@
-"""What people see and answer: report files, pages, labeling tools and the corrected dataset."""
+"""What people answer: the review page, labeling tools, and the corrections that follow."""

@@ -43,10 +43,11 @@ def corrected(run: Run, decided: dict[int, Answer]) -> Manifest:
     rows = report[["path", "split", "status", "note"]].assign(file=run.files["file"], label=labels)
     rows["status"] = rows["status"].replace("dropped", "ok")
     order = run.files["source_row"][rows["label"].notna()].sort_values().index
-    extra = report[list(names.values())].set_axis(list(names), axis=1)
-    return Manifest(
-        source=Path(run.summary["source"]),
-        root=run.root,
-        rows=rows.loc[order],
-        extra=extra.loc[order],
+    listed = rows.loc[order, ["path", "file", "label", "split", "status", "note"]]
+    extra = report.loc[order, list(names.values())].set_axis(list(names), axis=1)
+    return Manifest.listing(
+        Path(run.summary["source"]),
+        run.root,
+        list(listed.itertuples(index=False, name=None)),
+        extra.reset_index(drop=True),
     )

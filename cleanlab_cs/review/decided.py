@@ -13,12 +13,11 @@ from cleanlab_cs.review.answers.matching import Matcher
 from cleanlab_cs.review.answers.reading import Files, as_paths, read_answers
 
 
-def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> None:
-    """Give `manifest` its `original_label` and `reviewed` columns, and the decided labels."""
+def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> Manifest:
+    """`manifest` with the decided labels and drops, and those rows marked `reviewed`."""
     rows = manifest.rows
-    rows["original_label"], rows["reviewed"] = rows["label"], False
     if not (files := as_paths(decisions)):
-        return
+        return manifest
     labels = sorted(set(rows["label"]) - {""})
     matcher = Matcher(rows[["path", "digest"]].assign(given_label=rows["label"]), labels)
     answers = [answer for file in files for answer in _answers(file, matcher)]
@@ -31,14 +30,16 @@ def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> 
     decided = pd.Series({row: answer.label for row, answer in settled.agreed.items()}, dtype=object)
     decided = decided[manifest.present()[decided.index].to_numpy()]
     labelled = decided.dropna()
-    rows.loc[decided.index, "reviewed"] = True
-    rows.loc[labelled.index, "label"] = labelled.astype(str)
-    manifest.mark(labelled.index, "ok", "")
-    manifest.mark(decided.index[decided.isna()], "dropped", "a reviewer dropped it")
     observer.notice(f"Trusting {count(len(decided), 'decision')}.")
     if settled.conflicts:
         paths = rows["path"][list(settled.conflicts)]
         observer.notice(f"Answers conflict, and are not used, for {some(paths)}.")
+    relabelled = rows["label"].mask(rows.index.isin(labelled.index), labelled.astype(str))
+    return (
+        manifest.assign(label=relabelled, reviewed=rows.index.isin(decided.index))
+        .marked(labelled.index, "ok", "")
+        .marked(decided.index[decided.isna()], "dropped", "a reviewer dropped it")
+    )
 
 
 def _answers(file: Path, matcher: Matcher) -> list[Answer]:

@@ -1,1 +1,1 @@
-"""What every method shares: inputs, augmentation, the batch loop and checkpoints."""
+"""What every method shares: inputs, recipes, the trainer and checkpoints."""

@@ -8,7 +8,7 @@ from safetensors.torch import save as serialise
 from torch import Tensor
 
 from cleanlab_cs import atomic
-from cleanlab_cs.training import ranks
+from cleanlab_cs.models import ranks
 from cleanlab_cs.training.learner import Learner
 
 History = list[dict[str, float]]  # one entry for each finished epoch
@@ -30,7 +30,7 @@ def save(file: Path, learners: list[Learner], history: History, memory: Memory) 
 
 def restore(file: Path, learners: list[Learner]) -> tuple[History, Memory]:
     """Both are empty, and nothing is changed, if no checkpoint can be read."""
-    history, tensors = ranks.by_first(lambda: _read(file))
+    history, tensors = ranks.on_rank_zero(lambda: _read(file))
     if not history:
         return [], {}
 

@@ -3,6 +3,7 @@
 `rows` are always indices on the host, and results are always on the device.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,10 +11,10 @@ import torch
 from torch import Tensor
 
 from cleanlab_cs.dataset.arrays import chunks
-from cleanlab_cs.dataset.images import load_square
-from cleanlab_cs.dataset.reading import in_threads
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.models import augment
 from cleanlab_cs.models.devices import as_images, backbone_dtype, compute_dtype, send
-from cleanlab_cs.training import augment
 
 _DEVICE_BYTES = 2 << 30  # an array up to this size lives on the GPU
 _DECODED_BYTES = 2 << 30  # pictures up to this size are decoded once; more, on every use
@@ -96,25 +97,25 @@ class ImageInputs:
     """A small set lives on the device as uint8. A large one is decoded batch by batch."""
 
     def __init__(
-        self, files: list[str], size: int, device: torch.device, off: augment.Off = ()
+        self, images: ImageStore, size: int, device: torch.device, off: augment.Off = ()
     ) -> None:
-        self.files, self.size, self.device, self.off = files, size, device, off
+        self.images, self.size, self.device, self.off = images, size, device, off
         self.dtype, self.bank = backbone_dtype(device), augment.style_bank(off).to(device)
         pixels = (128 if device.type == "cuda" else 8) * 224**2
         self.scoring_batch = int(np.clip(pixels // size**2, 32, 2048))
         self._last: tuple[Tensor, Tensor] | None = None
         self.decoded: Tensor | None = None
-        if len(files) * 3 * size**2 <= _DECODED_BYTES:
-            decoded = np.empty((len(files), 3, size, size), np.uint8)
-            for part in chunks(len(files), 512):
-                decoded[part] = self._decode(files[part])
+        if len(images) * 3 * size**2 <= _DECODED_BYTES:
+            decoded = np.empty((len(images), 3, size, size), np.uint8)
+            for part in chunks(len(images), 512):
+                decoded[part] = self._decode(range(len(images))[part])
             self.decoded = _resident(decoded, device)
 
     def plain(self, rows: Tensor) -> Tensor:
         if self.decoded is not None:
             return as_images(_take(self.decoded, rows, self.device))
         if self._last is None or self._last[0] is not rows:  # a step asks for two views in turn
-            squares = self._decode([self.files[row] for row in rows.tolist()])
+            squares = self._decode(rows.tolist())
             self._last = rows, send(torch.from_numpy(squares), self.device)
         return as_images(self._last[1])
 
@@ -132,8 +133,8 @@ class ImageInputs:
         )
         return Sample(send(rows, self.device), styles, views, augment.small_copy(views, size))
 
-    def _decode(self, files: list[str]) -> np.ndarray:
-        return np.stack(list(in_threads(lambda file: load_square(file, self.size), files)))
+    def _decode(self, rows: Iterable[int]) -> np.ndarray:
+        return np.stack(list(in_threads(lambda row: self.images.square(row, self.size), rows)))
 
 
 def draw(pool: Tensor, count: int) -> Tensor:

@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cleanlab_cs.models import devices
+from cleanlab_cs.models import devices, ranks
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training import ranks
 from cleanlab_cs.training.inputs import Inputs
 from cleanlab_cs.training.recipe import Recipe
 
@@ -16,7 +15,7 @@ Losses = dict[str, Tensor]  # weighted terms, by name; a step minimises their su
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
+class EpochContext:
     """What a selection method tells a generative term for one epoch."""
 
     inputs: Inputs
@@ -28,42 +27,48 @@ class Lesson:
 
 
 class Learner(nn.Module):
-    """`term`, if any, is a module from (classifier, lesson) to `Losses`."""
+    """`model` has a `trunk`. A generative `term` maps (classifier, context) to `Losses`."""
 
     def __init__(
-        self, classifier: Classifier, term: nn.Module | None, recipe: Recipe, device: torch.device
+        self, model: nn.Module, term: nn.Module | None, recipe: Recipe, device: torch.device
     ) -> None:
         super().__init__()
-        self.classifier, self.term = classifier, term
-        trunk = list(classifier.trunk.parameters())
+        self.model, self.term = model, term
+        trunk = list(model.get_submodule("trunk").parameters())
         devices.place(self, device, channels_last=bool(trunk))
-        trunk_rate = recipe.rate if recipe.trunk_rate is None else recipe.trunk_rate
-        own = [*classifier.content.parameters(), *classifier.head.parameters()]
-        groups: list[dict[str, Any]] = [{"params": own}, {"params": trunk, "lr": trunk_rate}]
-        fused, decay = device.type in ("cpu", "cuda"), recipe.weight_decay
+        settings = recipe.optimisation
+        trunk_lr = settings.lr if settings.trunk_lr is None else settings.trunk_lr
+        own = [p for name, p in model.named_parameters() if not name.startswith("trunk.")]
+        groups: list[dict[str, Any]] = [{"params": own}, {"params": trunk, "lr": trunk_lr}]
+        fused, decay = device.type in ("cpu", "cuda"), settings.weight_decay
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.SGD(groups, recipe.rate, momentum=0.9, weight_decay=decay, fused=fused)
-            if recipe.optimiser == "sgd"
-            else torch.optim.AdamW(groups, recipe.rate, weight_decay=decay, fused=fused)
+            torch.optim.SGD(groups, settings.lr, momentum=0.9, weight_decay=decay, fused=fused)
+            if settings.optimiser == "sgd"
+            else torch.optim.AdamW(groups, settings.lr, weight_decay=decay, fused=fused)
         ]
         if term is not None:
-            adam = torch.optim.Adam(term.parameters(), recipe.generative_rate, fused=fused)
+            adam = torch.optim.Adam(term.parameters(), settings.generative_lr, fused=fused)
             self.optimisers.append(adam)
-        scheduled = self.optimisers if recipe.generative_rate_drops else self.optimisers[:1]
-        self._rates = [[group["lr"] for group in each.param_groups] for each in scheduled]
+        scheduled = self.optimisers if settings.generative_lr_drops else self.optimisers[:1]
+        self._initial_lrs = [[group["lr"] for group in each.param_groups] for each in scheduled]
         half = devices.compute_dtype(device) == torch.float16
         self.scaler = torch.amp.GradScaler("cuda", enabled=half)
-        if recipe.compile and trunk:
-            classifier.trunk.compile()
+        if settings.compile and trunk:
+            model.get_submodule("trunk").compile()
         ranks.align(self)
 
-    def generative_losses(self, lesson: Lesson) -> Losses:
-        return self.term(self.classifier, lesson) if self.term is not None else {}
+    @property
+    def classifier(self) -> Classifier:
+        assert isinstance(self.model, Classifier)
+        return self.model
 
-    def scale_rates(self, factor: float) -> None:
-        for optimiser, rates in zip(self.optimisers, self._rates, strict=False):
-            for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                group["lr"] = factor * rate
+    def generative_losses(self, context: EpochContext) -> Losses:
+        return self.term(self.classifier, context) if self.term is not None else {}
+
+    def scale_lr(self, factor: float) -> None:
+        for optimiser, lrs in zip(self.optimisers, self._initial_lrs, strict=False):
+            for group, lr in zip(optimiser.param_groups, lrs, strict=True):
+                group["lr"] = factor * lr
 
     def step(self, loss: Tensor) -> None:
         self.zero_grad()

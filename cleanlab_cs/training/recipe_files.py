@@ -1,15 +1,16 @@
-"""`--recipe`: a TOML file of `Recipe`'s fields, one of ours by name or the user's own."""
+"""`--recipe`: a TOML file of `Recipe`'s keys, one of ours by name or the user's own."""
 
 import difflib
 import math
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 from cleanlab_cs.errors import InputError, some
-from cleanlab_cs.settings import METHODS, SELECTIONS, Settings
-from cleanlab_cs.training.recipe import Recipe
+from cleanlab_cs.methods.table import METHODS
+from cleanlab_cs.settings import Settings
+from cleanlab_cs.training.recipe import ALIASES, KEY_TYPES, STAGE_KEYS, STAGES
 
 _FOLDER = Path(__file__).with_name("recipes")
 _SCRATCH = "cifar10"  # what `--train scratch` starts from
@@ -30,7 +31,8 @@ def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
     unset = [name for name in _FLAGS if getattr(settings, name) in (None, "auto")]
     settings = replace(
         settings,
-        tuning={name: value for name, value in values.items() if name not in _FLAGS},
+        tuning={name: value for name, value in values.items() if name in KEY_TYPES},
+        stage_tuning={stage: values[stage] for stage in STAGES if stage in values},
         **{name: values[name] for name in unset if name in values},
     )
     if settings.pretrain_epochs and not settings.pretrain:
@@ -39,15 +41,20 @@ def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
 
 
 def _read(recipe: str, method: str) -> dict[str, Any]:
-    """Its base's values, its own, then those of its tables for the selection and the method."""
+    """Its base's values, its own, then those of its tables for the selection and the method.
+
+    A stage's table is kept apart, under the stage's name.
+    """
     table = _parse(recipe)
     base = table.pop("base", None)
     if base is not None and base not in named_recipes():
         raise InputError(f"--recipe {recipe}: base = {base!r} is not known. {_choices()}.")
     sections = {name: table.pop(name) for name in METHODS if isinstance(table.get(name), dict)}
     checked = {name: _checked(section, recipe) for name, section in sections.items()}
+    stages = {name: table.pop(name) for name in STAGES if isinstance(table.get(name), dict)}
     values = (_read(base, method) if base else {}) | _checked(table, recipe)
-    return values | checked.get(SELECTIONS[method], {}) | checked.get(method, {})
+    values |= {name: _checked_stage(name, section, recipe) for name, section in stages.items()}
+    return values | checked.get(METHODS[method].selection, {}) | checked.get(method, {})
 
 
 def _parse(recipe: str) -> dict[str, Any]:
@@ -68,11 +75,12 @@ def _parse(recipe: str) -> dict[str, Any]:
 def _checked(table: dict[str, Any], recipe: str) -> dict[str, Any]:
     from pydantic import TypeAdapter, ValidationError  # most audits have no recipe
 
-    types, checked = get_type_hints(Recipe, include_extras=True) | _FLAGS, {}
+    types, checked = KEY_TYPES | _FLAGS, {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
+        name = ALIASES.get(name, name)
         if name not in types:
-            close = difflib.get_close_matches(name, [*types, *METHODS], 1)
+            close = difflib.get_close_matches(name, [*types, *METHODS, *STAGES], 1)
             hint = f"Did you mean {close[0]}?" if close else "docs/recipes.md lists them."
             raise InputError(f"--recipe {recipe}: {key!r} is not a setting. {hint}")
         try:
@@ -82,6 +90,16 @@ def _checked(table: dict[str, Any], recipe: str) -> dict[str, Any]:
             problem = error.errors()[0]["msg"]
         if problem:
             raise InputError(f"--recipe {recipe}: {key} = {value!r} does not fit. {problem}.")
+    return checked
+
+
+def _checked_stage(stage: str, table: dict[str, Any], recipe: str) -> dict[str, Any]:
+    checked = _checked(table, recipe)
+    if shared := sorted(set(checked) - STAGE_KEYS):
+        raise InputError(
+            f"--recipe {recipe}: {some(shared)} cannot differ between stages. "
+            f"Move that above [{stage}]."
+        )
     return checked
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from cleanlab_cs.training import ranks
+from cleanlab_cs.models import ranks
 
 
 def shuffled_batches(rows: Tensor, steps: int, size: int) -> list[Tensor]:

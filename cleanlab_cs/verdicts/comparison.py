@@ -8,11 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from cleanlab_cs.verdicts.opinions import table
+from cleanlab_cs.verdicts import discriminant
 
 CONVINCING = 2.0  # standard errors
 _FEWEST, _MOST_CELLS, _MOST_TEACHERS = 30, 2_000_000, 200_000
-_SHRINKAGE = 0.4
 
 
 def advantage(
@@ -24,24 +23,13 @@ def advantage(
     classes = labels.max() + 1
     held = held[:: -(-len(held) // max(_MOST_CELLS // classes, 1000))]
     teachers = teachers[:: -(-len(teachers) // _MOST_TEACHERS)]
-    first, second = (
-        _log_likelihoods(_scores(unit, labels, teachers, held), labels[held]) for unit in (new, old)
-    )
-    gains = first - second
+
+    def log_likelihoods(features: np.ndarray) -> np.ndarray:
+        classify = discriminant.from_labels(features[teachers], labels[teachers], classes)
+        return _log_likelihoods(classify(features[held]).astype(float), labels[held])
+
+    gains = log_likelihoods(new) - log_likelihoods(old)
     return float(gains.mean() / max(gains.std() / np.sqrt(len(gains)), 1e-9))
-
-
-def _scores(
-    unit: np.ndarray, labels: np.ndarray, teachers: np.ndarray, held: np.ndarray
-) -> np.ndarray:
-    """A shrunken linear discriminant's, for held rows × classes."""
-    taught, classes = unit[teachers], labels[teachers]
-    members = table(classes[:, None], np.ones((len(classes), 1)), labels.max() + 1)
-    means = members.T @ taught / np.maximum(members.sum(0), 1)[:, None]
-    within = (taught - means[classes]).T @ (taught - means[classes])
-    ridge = _SHRINKAGE * max(np.trace(within), 1e-6) / len(within) * np.eye(len(within))
-    weights = np.linalg.solve((1 - _SHRINKAGE) * within + ridge, means.T)
-    return unit[held] @ weights - (means.T * weights).sum(0) / 2
 
 
 def _log_likelihoods(scores: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -10,20 +10,13 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from cleanlab_cs.verdicts.flips import Flips
-
-SHARPEST = 5.5
-_CALIBRATED_RATIO = 0.29  # of expected errors to the overlap, on true labels
-_DISTANCES = (0.1, 0.55)  # not far outside those at which that ratio was measured
-_BEYOND_CHANCE = (1.15, 1.45)  # random flips have shown an excess doubt of up to the first
-_RULED_OUT = 0.02
-_LOOKALIKE_FLOOR, _LOOKALIKE_UNIT = 0.003, 0.006
-_SAMPLED_CELLS = 2_000_000
+from cleanlab_cs.verdicts.constants import CONSTANTS, Constants
+from cleanlab_cs.verdicts.noise_transition import NoiseTransition
 
 
 def target_factor(scores: np.ndarray, targets: np.ndarray) -> float:
     """The factor on `scores` whose softmax best predicts the soft `targets`."""
-    every = -(-scores.size // _SAMPLED_CELLS)
+    every = -(-scores.size // CONSTANTS.sampled_cells)
     spread = max(float(scores.std()), 1e-9)
     scores, targets = scores[::every] / spread, targets[::every]
     factor, wanted = 1.0, (targets * scores).sum()
@@ -35,36 +28,43 @@ def target_factor(scores: np.ndarray, targets: np.ndarray) -> float:
     return factor / spread
 
 
-def label_factor(scores: np.ndarray, flips: Flips) -> float:
+def label_factor(scores: np.ndarray, transition: NoiseTransition) -> float:
     """The factor on `scores` under which the given labels are likeliest."""
     factor = 1.0
     for _ in range(3):
-        flips.fit(factor * scores, rounds=3)
+        transition.fit(factor * scores, rounds=3)
         search = minimize_scalar(
-            lambda f: -flips.evidence(float(f) * scores), bounds=(0.05, 4), options={"xatol": 0.02}
+            lambda f: -transition.evidence(float(f) * scores),
+            bounds=(0.05, 4),
+            options={"xatol": 0.02},
         )
         factor = float(search.x)
     return factor
 
 
-def choose_sharpness(excess_doubt: float, lookalikes: float) -> float:
-    """From 1, for errors that fall anywhere, to `SHARPEST`."""
-    preference = 1 + np.clip((lookalikes - _LOOKALIKE_FLOOR) / _LOOKALIKE_UNIT, 0, 1)
+def choose_sharpness(excess_doubt: float, lookalikes: float, constants: Constants) -> float:
+    """From 1, for errors that fall anywhere, to `constants.sharpest`."""
+    units = (lookalikes - constants.lookalike_floor) / constants.lookalike_unit
+    preference = 1 + np.clip(units, 0, 1)
     # Poor features also put true labels among look-alikes, but then they show no excess doubt.
-    belief = np.interp(excess_doubt, _BEYOND_CHANCE, (0, 1))
-    return float(np.clip(excess_doubt * preference**belief, 1, SHARPEST))
+    belief = np.interp(excess_doubt, constants.beyond_chance, (0, 1))
+    return float(np.clip(excess_doubt * preference**belief, constants.bluntest, constants.sharpest))
 
 
-def softness(sharpness: float, overlap: float) -> float:
+def softness(sharpness: float, overlap: float, constants: Constants) -> float:
     """What the final log-odds are divided by.
 
     Sharpening moves the boundary to the right place, but is no new evidence, least of all where
     the classes overlap.
     """
-    return 1 + min(sharpness - 1, 3) * min(0.25 + 7 * overlap, 1.6)
+    least, most = constants.softness
+    slope = min(least + constants.softness_by_overlap * overlap, most)
+    return 1 + min(sharpness - 1, constants.softened_up_to) * slope
 
 
-def excess_doubt(scores: np.ndarray, disagrees: np.ndarray, distances: np.ndarray) -> float:
+def excess_doubt(
+    scores: np.ndarray, disagrees: np.ndarray, distances: np.ndarray, constants: Constants
+) -> float:
     """The errors that the scores expect of themselves, over what the classes' overlap explains.
 
     About 1 for true labels or random flips. Overlap is how often an image and its nearest
@@ -72,22 +72,24 @@ def excess_doubt(scores: np.ndarray, disagrees: np.ndarray, distances: np.ndarra
     neighbours seldom disagree, however mixed the classes are.
     """
     expected = (1 - softmax(scores, axis=1).max(1)).sum()
-    apart = np.clip(distances.mean(), *_DISTANCES)
-    return float((expected * apart / _CALIBRATED_RATIO + 1) / (disagrees.sum() + 1))
+    apart = np.clip(distances.mean(), *constants.distances)
+    return float((expected * apart / constants.calibrated_ratio + 1) / (disagrees.sum() + 1))
 
 
-def lookalike_share(scores: np.ndarray, candidates: np.ndarray, chosen: np.ndarray) -> float:
+def lookalike_share(
+    scores: np.ndarray, candidates: np.ndarray, chosen: np.ndarray, constants: Constants
+) -> float:
     """How far surely wrong labels favour the pictures that look most like them; 0 if not at all.
 
     Each label that the scores rule out is ranked, from -0.5 to 0.5, among the images of the
     same likeliest class for which it is ruled out too. `chosen` marks the given labels. The
     result is the ranks' sum less its standard error, for each image.
     """
-    every = -(-scores.size // _SAMPLED_CELLS)
+    every = -(-scores.size // CONSTANTS.sampled_cells)
     scores, candidates, chosen = scores[::every], candidates[::every], chosen[::every]
     chances = softmax(scores, axis=1)
     likeliest = np.take_along_axis(candidates, scores.argmax(1)[:, None], 1)
-    far = (chances < _RULED_OUT) & (candidates != likeliest)
+    far = (chances < constants.ruled_out) & (candidates != likeliest)
     pairs = pd.Series(chances[far]).groupby((likeliest * (candidates.max() + 1) + candidates)[far])
     ranks = ((pairs.rank() - 0.5) / pairs.transform("size") - 0.5).to_numpy()[chosen[far]]
     return float((ranks.sum() - np.sqrt(len(ranks) / 12)) / len(scores))

@@ -11,10 +11,12 @@ from safetensors.torch import load_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.api.steps import pipeline
-from cleanlab_cs.api.steps.preparing import resolve
+from cleanlab_cs.methods.table import METHODS
+from cleanlab_cs.models import backbones
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.settings import METHODS, Settings
+from cleanlab_cs.pipeline import train
+from cleanlab_cs.pipeline.setup import resolve
+from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.learner import Learner
 
 SCORES = [
@@ -159,7 +161,7 @@ def test_a_test_set_gives_an_accuracy(images, tmp_path, tiny):
 
 def test_thorough_judges_with_both_backbones(tmp_path, tiny, monkeypatch):
     second = random_backbone("test_resnet", 48, 1, True)
-    monkeypatch.setattr(pipeline, "thorough_backbone", lambda *_: second)
+    monkeypatch.setattr(backbones, "thorough_backbone", lambda *_: second)
     misplaced = tree(images := tmp_path / "images", ("a", "b", "c"), each=20, wrong=2)
     run = cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
     assert run.features.shape == (60, 2 * second.width)
@@ -167,7 +169,7 @@ def test_thorough_judges_with_both_backbones(tmp_path, tiny, monkeypatch):
 
 
 def test_thorough_frees_the_larger_backbone_before_training(images, tmp_path, tiny, monkeypatch):
-    alive, counts, learn = weakref.WeakSet(), [], pipeline.learning.learn
+    alive, counts, learn = weakref.WeakSet(), [], train.train
 
     def load(*_):
         alive.add(larger := random_backbone("test_vit", 32, 1, True))
@@ -178,8 +180,8 @@ def test_thorough_frees_the_larger_backbone_before_training(images, tmp_path, ti
         counts.append(len(alive))
         return learn(*arguments)
 
-    monkeypatch.setattr(pipeline, "thorough_backbone", load)
-    monkeypatch.setattr(pipeline.learning, "learn", count_and_learn)
+    monkeypatch.setattr(backbones, "thorough_backbone", load)
+    monkeypatch.setattr(train, "train", count_and_learn)
     cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
     assert counts == [1, 0]
 
@@ -212,9 +214,10 @@ def test_training_lowers_its_batch_when_memory_runs_out(
     assert run.summary["recipe"]["batch_size"] == 32
 
 
-@pytest.mark.usefixtures("hurried")
-def test_finetuning_that_shows_no_gain_gives_the_frozen_run(images, tmp_path, tiny, notices):
-    flags = tiny | {"method": "dividemix", "observer": notices}
+def test_finetuning_that_shows_no_gain_gives_the_frozen_run(
+    images, tmp_path, tiny, notices, hurried
+):
+    flags = tiny | {"recipe": hurried, "method": "dividemix", "observer": notices}
     tuned = cleanlab_cs.audit(images, out=tmp_path / "tuned", train="finetune", **flags)
     frozen = cleanlab_cs.audit(images, out=tmp_path / "frozen", **flags | {"epochs": None})
     assert "did not do clearly better" in notices
@@ -228,10 +231,10 @@ def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
     assert resolve(settings, torch.device(device))[0].train == depth
 
 
-@pytest.mark.parametrize("method", METHODS[:2])
-@pytest.mark.usefixtures("hurried")
-def test_finetuning_that_shows_a_gain_is_kept(images, tmp_path, tiny, method, monkeypatch):
-    monkeypatch.setattr("cleanlab_cs.api.steps.learning.advantage", lambda *_: 9.0)
+@pytest.mark.parametrize("method", list(METHODS)[:2])
+def test_finetuning_that_shows_a_gain_is_kept(images, tmp_path, tiny, method, monkeypatch, hurried):
+    tiny = tiny | {"recipe": hurried}
+    monkeypatch.setattr("cleanlab_cs.pipeline.train.advantage", lambda *_: 9.0)
     run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", method=method, **tiny)
     before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
     assert not torch.equal(

@@ -2,10 +2,10 @@
 
 import pandas as pd
 import pytest
-from making import StopAt, interrupt, picture, save, tree
+from making import HURRIED, StopAt, interrupt, picture, save, tree
 
 import cleanlab_cs
-from cleanlab_cs.settings import METHODS, SELECTIONS
+from cleanlab_cs.methods.table import METHODS
 
 SHORT = "least_steps = 6\nleast_warmup_steps = 10\nepochs = 2\nrounds = 2\npasses = 2\n"
 ALWAYS_FILLED = [
@@ -49,7 +49,7 @@ def assert_exports_what_it_reports(run, folder):
 def test_a_method_trains_resumes_reports_and_exports(dataset, tiny, tmp_path, method):
     flags = flags_for(dataset, tiny, tmp_path, SHORT + "warmup_epochs = 2", method=method)
     run = interrupted_and_whole(
-        flags, tmp_path, "Training", 8 if SELECTIONS[method] == "me-momentum" else 3
+        flags, tmp_path, "Training", 8 if METHODS[method].selection == "me-momentum" else 3
     )
     assert run.report[ALWAYS_FILLED].notna().all().all()
     assert set(run.report.query("is_label_issue")["path"]) == set(dataset[1])
@@ -62,24 +62,22 @@ def test_a_method_trains_resumes_reports_and_exports(dataset, tiny, tmp_path, me
 
 @pytest.mark.parametrize("depth", ["finetune", "scratch"])
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.usefixtures("hurried")
 def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, depth):
     recipe = "least_steps = 2\nepochs = 1\nrounds = 1\npasses = 1\nbatch_size = 16\n"
     recipe += "generative_batch = 8\ncopy_size = 16\n"
-    flags = flags_for(dataset, tiny, tmp_path, recipe, method=method, train=depth)
+    recipe += "warmup_epochs = 1" * (depth == "scratch")
+    flags = flags_for(dataset, tiny, tmp_path, recipe + HURRIED, method=method, train=depth)
     if depth == "scratch":
-        (tmp_path / "recipe.toml").write_text(recipe + "warmup_epochs = 1")
         del flags["weights"]
     run = cleanlab_cs.audit(**flags, out=tmp_path / "run")
     assert run.report[ALWAYS_FILLED].notna().all().all()
     assert run.summary["epochs"][-1]["stage"] == depth
-    assert ("reconstruction" in run.summary["epochs"][-1]) == (method in METHODS[:4])
+    assert ("reconstruction" in run.summary["epochs"][-1]) == (method in list(METHODS)[:4])
 
 
-@pytest.mark.usefixtures("hurried")
 def test_dino_then_scratch_resumes_and_exports(dataset, tiny, tmp_path):
     recipe = "base = 'red-mini-imagenet-ss'\nwarmup_epochs = 2\nepochs = 1\nbatch_size = 32\n"
-    recipe += "least_steps = 5\ngenerative_batch = 8\npretrain_epochs = 1"
+    recipe += "least_steps = 5\ngenerative_batch = 8\npretrain_epochs = 1" + HURRIED
     flags = flags_for(dataset, tiny, tmp_path, recipe, method="instancegm", weights=None)
     flags |= {"backbone": "preact_resnet18_narrow", "image_size": 16, "batch_size": 16}
     run = interrupted_and_whole(flags, tmp_path, "Training", 2)

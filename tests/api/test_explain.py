@@ -9,7 +9,7 @@ from cleanlab_cs import InputError
 from cleanlab_cs.methods.explaining import Explainer
 from cleanlab_cs.models.backbones import random_backbone
 from cleanlab_cs.models.gradcam import backbone_heat, grad_cam
-from cleanlab_cs.review.heat_maps import sheet
+from cleanlab_cs.reports.heat_maps import sheet
 
 
 def test_grad_cam_by_hand():
@@ -56,7 +56,7 @@ def test_explain_takes_report_paths_and_new_files(audited, tmp_path, cli):
 def test_one_content_is_decoded_differently_in_each_style(audited, tiny, tmp_path):
     run = cleanlab_cs.audit(audited.images, out=tmp_path / "run", **tiny | {"epochs": None})
     explainer = Explainer(run)
-    views, decoded = explainer.restyled(explainer.load(run.image(0)))
+    views, decoded = explainer.restyled(explainer.load(run.store, 0))
     assert views.shape == decoded.shape == (6, 16, 16, 3)
     assert decoded.std(0).mean() > 0.1 * views.std(0).mean()
 

@@ -8,7 +8,6 @@ from making import CHECKOUT, nlclean, read_csv
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.dataset.images import load_square
 from cleanlab_cs.models import onnx_graph
 
 
@@ -19,7 +18,7 @@ def model(audited, tmp_path_factory):
 
 def test_the_file_stands_alone_and_takes_any_batch(model, audited):
     run, session = audited.run, onnxruntime.InferenceSession(model)
-    batch = np.stack([load_square(run.image(row), 32) for row in range(5)]).astype("f") / 255
+    batch = np.stack([run.store.square(row, 32) for row in range(5)]).astype("f") / 255
     _, chances, content = session.run(["logits", "probabilities", "content"], {"image": batch})
     assert list(model.parent.iterdir()) == [model]
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == run.classes

@@ -7,29 +7,27 @@ from making import CHECKOUT, flags, tree
 
 import cleanlab_cs
 
-HURRIED = """
+NLCLEAN = """
 import runpy
-from tests.making import hurry
 
-hurry()
 runpy.run_module("cleanlab_cs", run_name="__main__")
 """
 KILLED_IN_EPOCH_THREE = """
 import os
-from cleanlab_cs.training.loop import Training
+from cleanlab_cs.training.trainer import Trainer
 
-real_lesson = Training.lesson
+real_context = Trainer.epoch_context
 
-def lesson(training, *arguments):
-    if os.environ["RANK"] == "1" and len(training.history) == 3:
+def epoch_context(trainer, *arguments):
+    if os.environ["RANK"] == "1" and len(trainer.history) == 3:
         os.kill(os.getpid(), 9)
-    return real_lesson(training, *arguments)
+    return real_context(trainer, *arguments)
 
-Training.lesson = lesson
+Trainer.epoch_context = epoch_context
 """
 SHARING = """
 import torch
-from cleanlab_cs.training import ranks
+from cleanlab_cs.models import ranks
 from cleanlab_cs.training.sampling import shuffled_batches
 
 with ranks.joined(torch.device("cpu")):
@@ -37,7 +35,7 @@ with ranks.joined(torch.device("cpu")):
     assert ranks.gather(10 * ranks.share(rows), 5).tolist() == [0, 10, 20, 30, 40]
     ranks.average(gradients := [torch.full((2, 3), 1.0 + 2 * ranks.index()).T])
     assert gradients[0].eq(2).all()
-    batches = ranks.from_each(sorted(shuffled_batches(rows, 1, 8)[0].tolist()))
+    batches = ranks.all_gather_object(sorted(shuffled_batches(rows, 1, 8)[0].tolist()))
     assert batches == [[0, 2, 4], [1, 3]]
 """
 
@@ -55,18 +53,23 @@ def test_ranks_share_rows_and_average_gradients():
     assert result.returncode == 0, result.stderr
 
 
-def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny):
+def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny, hurried):
     misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
     (tmp_path / "images/a/broken.png").write_text("no picture")
-    words = ["audit", tmp_path / "images", *flags(tiny | {"train": "finetune"}), "--out"]
+    words = [
+        "audit",
+        tmp_path / "images",
+        *flags(tiny | {"train": "finetune", "recipe": hurried}),
+        "--out",
+    ]
 
-    assert torchrun(KILLED_IN_EPOCH_THREE + HURRIED, *words, tmp_path / "resumed").returncode != 0
+    assert torchrun(KILLED_IN_EPOCH_THREE + NLCLEAN, *words, tmp_path / "resumed").returncode != 0
     assert (tmp_path / "resumed/.work/frozen.safetensors").exists()
-    resumed = torchrun(HURRIED, *words, tmp_path / "resumed")
+    resumed = torchrun(NLCLEAN, *words, tmp_path / "resumed")
     assert resumed.returncode == 0, resumed.stderr
     assert resumed.stderr.count("Resuming") == resumed.stdout.count("labels look wrong") == 1
 
-    assert torchrun(HURRIED, *words, tmp_path / "whole").returncode == 0
+    assert torchrun(NLCLEAN, *words, tmp_path / "whole").returncode == 0
     for name in ("report.csv", "epochs.csv"):
         assert (tmp_path / "whole" / name).read_text() == (tmp_path / "resumed" / name).read_text()
     report = cleanlab_cs.Run(tmp_path / "whole").report

@@ -23,11 +23,12 @@ def report(run):
     return (run.folder / "report.csv").read_bytes()
 
 
-@pytest.mark.usefixtures("hurried")
-def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
-    flags |= {"train": "finetune", "out": tmp_path / "killed"}
+def test_an_audit_killed_again_and_again_ends_with_the_same_report(
+    flags, tmp_path, notices, hurried
+):
+    flags |= {"recipe": hurried, "train": "finetune", "out": tmp_path / "killed"}
     processes = multiprocessing.get_context("forkserver")  # so that torch is imported only once
-    processes.set_forkserver_preload(["cleanlab_cs.api.steps.pipeline"])
+    processes.set_forkserver_preload(["cleanlab_cs.pipeline.judge", "cleanlab_cs.pipeline.write"])
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
         process = processes.Process(target=audit_until_killed, args=(task, flags))
         process.start()

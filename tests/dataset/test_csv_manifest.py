@@ -86,7 +86,8 @@ def test_when_nothing_resolves_a_tried_path_is_shown(tmp_path):
 
 def test_backslashes_and_absolute_paths_resolve(root):
     rows = [(p.replace("/", "\\") if n % 2 else str(root / p), c) for n, (p, c) in enumerate(ROWS)]
-    assert read(root, [HEADER, *rows]).files() == [str(root / path) for path, _ in ROWS]
+    images = read(root, [HEADER, *rows]).images()
+    assert [images.location(n) for n in range(len(images))] == [root / path for path, _ in ROWS]
 
 
 def test_two_label_columns_are_named(root):

@@ -4,11 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from making import picture, save, tree
+from making import picture, save, tree, write_csv
 
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset.classes import settle_classes
+from cleanlab_cs.dataset.scanning import verified, with_digests
 from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.review.decided import with_decisions
 
 NAMES = st.text(
     st.characters(codec="utf-8", exclude_characters="/\0"), min_size=1, max_size=12
@@ -46,7 +48,7 @@ def test_splits_share_their_classes_by_name(tmp_path, notices, splits):
         tree(tmp_path / split, ("dog",))
     manifest = read_source(tmp_path, observer=notices)
     assert set(manifest.rows["split"]) == set(splits)
-    assert settle_classes(manifest) == ["ant", "cat", "dog"]
+    assert settle_classes(manifest)[1] == ["ant", "cat", "dog"]
     assert "Splits:" in notices
 
 
@@ -59,14 +61,14 @@ def test_a_train_among_vehicles_is_a_class(tmp_path):
 @pytest.mark.parametrize("names", [("1", "10", "2", "007"), ("NA", "None", "null", "nan")])
 def test_class_names_are_text(tmp_path, names):
     tree(tmp_path, names)
-    assert settle_classes(read_source(tmp_path)) == sorted(names)
+    assert settle_classes(read_source(tmp_path))[1] == sorted(names)
 
 
 def test_a_tiny_class_is_not_judged(tmp_path):
     tree(tmp_path)
     tree(tmp_path, ("owl",), each=4)
-    manifest = read_source(tmp_path)
-    assert settle_classes(manifest) == ["cat", "dog"]
+    manifest, classes = settle_classes(read_source(tmp_path))
+    assert classes == ["cat", "dog"]
     assert set(manifest.rows.query("label == 'owl'")["status"]) == {"too_few"}
 
 
@@ -93,3 +95,22 @@ def test_any_names_come_back_as_they_are_and_in_order(pairs):
     assert list(zip(rows["label"], rows["path"], strict=True)) == [
         (label, f"{label}/{name}") for label, name in sorted(pairs)
     ]
+
+
+def test_no_step_changes_the_manifest_that_it_is_given(tmp_path, notices):
+    tree(tmp_path / "images")
+    tree(tmp_path / "images", ("owl",), each=2)
+    (tmp_path / "images/cat/gone.png").symlink_to("nowhere")
+    answers = write_csv(tmp_path / "a.csv", [("path", "decision"), ("cat/cat 0.png", "dog")])
+    manifest = read_source(tmp_path / "images")
+    before = manifest.rows.copy()
+    for result in (
+        with_digests(manifest, notices),
+        verified(manifest, notices)[0],
+        with_decisions(manifest, answers, notices),
+        settle_classes(manifest)[0],
+    ):
+        assert not result.rows.equals(before)
+        assert result.rows.columns.equals(before.columns)
+        assert result.rows.index.equals(before.index)
+    assert manifest.rows.equals(before)

@@ -6,10 +6,15 @@ import pytest
 from making import picture, save
 from PIL import Image
 
-from cleanlab_cs.dataset import images
-from cleanlab_cs.dataset.images import UnreadableImage, decode
+from cleanlab_cs.dataset import decoding
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.store import ImageStore
 
 RAMP = np.tile(np.linspace(0, 1, 64), (16, 1))
+
+
+def decode(file, at_least):
+    return ImageStore.of_file(file).picture(0, at_least)
 
 
 def seen(file):
@@ -31,8 +36,8 @@ def test_a_broken_file_gives_its_reason(tmp_path, cut, reason, suffix):
     file.write_bytes(cut(file.read_bytes()))
     with pytest.raises(UnreadableImage, match=reason):
         decode(file, 32)
-    with pytest.raises(UnreadableImage, match=reason), file.open("rb") as content:
-        images.verify(str(file), content)
+    with pytest.raises(UnreadableImage, match=reason):
+        ImageStore.of_file(file).verify(0)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +105,9 @@ def test_an_animation_is_its_first_frame(tmp_path):
 
 def test_heic_without_its_extra_names_it(tmp_path, monkeypatch):
     file = save(picture(0, 0), tmp_path / "a.heic", format="HEIF")
-    monkeypatch.setattr(images, "_FORMATS", [name for name in images._FORMATS if name != "HEIF"])
+    monkeypatch.setattr(
+        decoding, "_FORMATS", [name for name in decoding._FORMATS if name != "HEIF"]
+    )
     with pytest.raises(UnreadableImage, match="pillow-heif"):
         decode(file, 32)
 

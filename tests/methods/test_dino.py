@@ -3,9 +3,8 @@ from math import log
 import pytest
 import torch
 
-from cleanlab_cs.methods.dino import Dino, crop_areas, dino_loss
+from cleanlab_cs.methods.dino import Dino, Student, crop_areas, dino_loss
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.models.classifier import Classifier
 
 
 def test_the_loss_by_hand():
@@ -32,8 +31,8 @@ def test_a_backbone_knows_whether_it_can_read_a_local_crop(name, accepted):
 
 def test_only_the_student_has_gradients_and_the_teacher_follows_it():
     trunk = random_backbone("preact_resnet18_narrow", 16, 0, on_cpu=True)
-    student = Classifier(trunk.width, 2, 2, trunk=trunk).train()
-    dino = Dino(student, trunk.width)
+    student = Student(trunk, pretrained=False).train()
+    dino = Dino(student)
     dino(student, torch.rand(8, 3, 16, 16), torch.rand(24, 3, 16, 16), 0.04).backward()
     assert all(p.grad.any() for p in (*trunk.parameters(), dino.head.prototypes))
     assert all(

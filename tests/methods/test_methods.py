@@ -7,13 +7,14 @@ import toy
 from making import picture, save
 from torch import nn
 
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.methods import coteaching, dividemix
 from cleanlab_cs.methods.cross_entropy import warm_up
-from cleanlab_cs.methods.table import TABLE
+from cleanlab_cs.methods.parts import selection_of
+from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models.backbones import build_backbone
-from cleanlab_cs.settings import METHODS
 from cleanlab_cs.training.inputs import ImageInputs, Sample
-from cleanlab_cs.training.learner import Lesson
+from cleanlab_cs.training.learner import EpochContext
 
 MIXMATCH = {"labelled", "unlabelled", "prior"}
 ELBO = {"reconstruction", "content_kl", "style_kl"}
@@ -31,57 +32,53 @@ HALF_CLEAN = (torch.arange(toy.IMAGES) % 2).float()
 
 
 def trained(method, folder, **changes):
-    training = toy.training(method, folder, **changes)
-    TABLE[method].selection.train(training)
-    return training
+    trainer = toy.trainer(method, folder, **changes)
+    selection_of(METHODS[method]).train(trainer)
+    return trainer
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_learns_the_truth_with_all_its_terms(tmp_path, method):
-    training = trained(method, tmp_path)
-    _, logits = next(training.read(training.learners[0], training.pool))
+    trainer = trained(method, tmp_path)
+    _, logits = next(trainer.predict(trainer.learners[0], trainer.pool))
     assert (logits.argmax(1) == toy.TRUTH).float().mean() > 0.95
-    assert set(training.history[-1]) - {"confident_images", "validation_accuracy"} == TERMS[method]
+    assert set(trainer.history[-1]) - {"confident_images", "validation_accuracy"} == TERMS[method]
     if "reconstruction" in TERMS[method]:
-        first, *_, last = (e["reconstruction"] for e in training.history if "reconstruction" in e)
+        first, *_, last = (e["reconstruction"] for e in trainer.history if "reconstruction" in e)
         assert last < first - 0.1 * abs(first)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_term_reaches_the_weights(tmp_path, monkeypatch, method):
-    training, reached = toy.training(method, tmp_path, epochs=8, passes=1), {}
+    trainer, reached = toy.trainer(method, tmp_path, epochs=8, passes=1), {}
 
     def fit(learners, batches, losses):
         learner = learners[0]
-        for name, loss in (
-            losses(list(batches)[-1])[0].items() if len(training.history) == 3 else ()
-        ):
+        for name, loss in losses(list(batches)[-1])[0].items() if len(trainer.history) == 3 else ():
             learner.zero_grad()
             loss.backward(retain_graph=True)
             reached[name] = {
                 n for n, p in learner.named_parameters() if p.grad is not None and p.grad.any()
             }
 
-    training.fit = fit
+    trainer.fit = fit
     monkeypatch.setattr(dividemix, "co_divide", lambda *_: HALF_CLEAN)
-    TABLE[method].selection.train(training)
+    selection_of(METHODS[method]).train(trainer)
     assert set(reached) == TERMS[method]
     assert all(
-        "classifier.content.weight" in names
-        for term, names in reached.items()
-        if term != "style_kl"
+        "model.content.weight" in names for term, names in reached.items() if term != "style_kl"
     )
     assert set().union(*reached.values()) >= {
-        n for n, _ in training.learners[0].named_parameters() if "weight" in n
+        n for n, _ in trainer.learners[0].named_parameters() if "weight" in n
     }
 
 
 def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
-    training, seen = toy.training("dividemix", tmp_path, warmup_epochs=0, epochs=1), []
+    trainer, seen = toy.trainer("dividemix", tmp_path, warmup_epochs=0, epochs=1), []
     monkeypatch.setattr(dividemix, "co_divide", lambda _, learner: learner)
     monkeypatch.setattr(dividemix, "mixmatch_epoch", lambda _, *rest: seen.append(rest[:3]))
-    dividemix.dividemix(training)
-    first, second = training.learners
+    dividemix.dividemix(trainer)
+    first, second = trainer.learners
     assert seen == [(first, second, second), (second, first, first)]
 
 
@@ -103,27 +100,27 @@ def constant(layer, value):
     nn.init.constant_(layer.bias, value)
 
 
-def on_grey_images(training, level):
+def on_grey_images(trainer, level):
     class Grey:
         def sample(self, pool, count, size, styled):
             pixels = torch.full((count, 3, size, size), level)
             return Sample(pool[:count], pool[:count], torch.rand(count, 48), pixels)
 
     everyone = torch.ones(toy.IMAGES, dtype=torch.bool)
-    lesson = Lesson(
+    context = EpochContext(
         inputs=Grey(),
-        recipe=training.recipe,
-        pool=training.pool,
+        recipe=trainer.recipe,
+        pool=trainer.pool,
         labels=toy.TRUTH,
         confident=everyone,
         progress=70 / 300,
     )
-    return {k: v.item() for k, v in training.learners[0].generative_losses(lesson).items()}
+    return {k: v.item() for k, v in trainer.learners[0].generative_losses(context).items()}
 
 
 def test_cs_isolates_terms_by_hand(tmp_path):
-    training = toy.training("cs-isolate-dm", tmp_path)
-    term, classifier = training.learners[0].term, training.learners[0].classifier
+    trainer = toy.trainer("cs-isolate-dm", tmp_path)
+    term, classifier = trainer.learners[0].term, trainer.learners[0].classifier
     for layer, value in (
         *((classifier.content, 3), (term.content_log_variance, 0), (term.content_prior, 1)),
         *((term.style_mean, 1), (term.style_log_variance, 1), (term.style_prior, 0)),
@@ -131,7 +128,7 @@ def test_cs_isolates_terms_by_hand(tmp_path):
     ):
         constant(layer, value)
     # A grey of 0.67 is 1 when standardised, and both factors have 32 dimensions.
-    assert on_grey_images(training, 0.67) == pytest.approx(
+    assert on_grey_images(trainer, 0.67) == pytest.approx(
         {
             "reconstruction": 0.001 * (3 - 1) ** 2,
             "content_kl": 0.001 * 16 * (3 - 1) ** 2,
@@ -143,8 +140,8 @@ def test_cs_isolates_terms_by_hand(tmp_path):
 
 
 def test_instancegms_terms_by_hand(tmp_path):
-    training = toy.training("instancegm", tmp_path)
-    term, head = training.learners[0].term, training.learners[0].classifier.head
+    trainer = toy.trainer("instancegm", tmp_path)
+    term, head = trainer.learners[0].term, trainer.learners[0].classifier.head
     for layer, value in (
         (term.latent_mean, 2),
         (term.latent_log_variance, 0),
@@ -154,7 +151,7 @@ def test_instancegms_terms_by_hand(tmp_path):
     ):
         constant(layer, value)
     head[-1].bias.data[0] = log(2)  # q = (1/2, 1/4, 1/4)
-    assert on_grey_images(training, 0.25) == pytest.approx(
+    assert on_grey_images(trainer, 0.25) == pytest.approx(
         {
             "reconstruction": log(e - 1) - 0.25,
             "noisy_label": log(3),
@@ -167,43 +164,44 @@ def test_instancegms_terms_by_hand(tmp_path):
 
 def test_instancegms_ablations_by_hand(tmp_path):
     changes = {"reconstruction": "squared-error", "noisy_label_weight": 0, "latent_size": 4}
-    training = toy.training("instancegm", tmp_path, **changes)
-    constant(training.learners[0].term.decoder, log(3))  # 3/4 through the sigmoid
-    terms = on_grey_images(training, 0.25)
+    trainer = toy.trainer("instancegm", tmp_path, **changes)
+    constant(trainer.learners[0].term.decoder, log(3))  # 3/4 through the sigmoid
+    terms = on_grey_images(trainer, 0.25)
     assert (terms["reconstruction"], terms["noisy_label"]) == pytest.approx((0.25, 0))
 
 
 def test_rates_drop_tenfold_at_the_recipes_shares(tmp_path):
-    changes = {"rate_drops": (0.5, 0.8), "generative_rate_drops": False, "optimiser": "sgd"}
-    training = toy.training("instancegm", tmp_path, warmup_epochs=1, rate=1.0, **changes)
-    optimisers = training.learners[0].optimisers
-    rates = [[each.param_groups[0]["lr"] for each in optimisers] for _ in training.epochs()]
+    changes = {"lr_drops": (0.5, 0.8), "generative_lr_drops": False, "optimiser": "sgd"}
+    trainer = toy.trainer("instancegm", tmp_path, warmup_epochs=1, lr=1.0, **changes)
+    optimisers = trainer.learners[0].optimisers
+    rates = [[each.param_groups[0]["lr"] for each in optimisers] for _ in trainer.epochs()]
     assert np.allclose(rates, [[rate, 0.001] for rate in (1, 1, 1, 0.1, 0.01)])
 
 
 def test_half_precision_still_gives_every_weight_a_gradient(tmp_path):
-    training = toy.training("dividemix", tmp_path, most_steps=1)
-    training.inputs.dtype = torch.bfloat16
-    dividemix.mixmatch_epoch(training, *training.learners, HALF_CLEAN, 3, strong_view=False)
-    assert all(weight.grad.any() for weight in training.learners[0].parameters())
+    trainer = toy.trainer("dividemix", tmp_path, most_steps=1)
+    trainer.inputs.dtype = torch.bfloat16
+    dividemix.mixmatch_epoch(trainer, *trainer.learners, HALF_CLEAN, 3, strong_view=False)
+    assert all(weight.grad.any() for weight in trainer.learners[0].parameters())
 
 
 @pytest.mark.parametrize("depth", ["frozen", "finetune"])
-@pytest.mark.parametrize("method", METHODS[:2])
+@pytest.mark.parametrize("method", list(METHODS)[:2])
 def test_a_step_never_waits_for_the_device(tmp_path, method, depth):
     """The meta device has no values, so reading one back fails."""
-    training = toy.training(method, tmp_path, "meta", most_steps=1)
+    trainer = toy.trainer(method, tmp_path, "meta", most_steps=1)
     if depth == "finetune":
-        file = str(save(picture(0, 0), tmp_path / "a.png"))
-        training.inputs = ImageInputs([file] * toy.IMAGES, 32, torch.device("meta"))
-        for learner in training.learners:
+        save(picture(0, 0), tmp_path / "a.png")
+        images = ImageStore(tmp_path, ["a.png"] * toy.IMAGES)
+        trainer.inputs = ImageInputs(images, 32, torch.device("meta"))
+        for learner in trainer.learners:
             learner.classifier.trunk = nn.Sequential(
                 backbone := build_backbone("test_resnet", 32), nn.Linear(backbone.width, 48)
             ).to("meta")
-    learner, peer = training.learners
-    warm_up(training)
-    coteaching.teaching_epoch(training, np.ones((2, toy.IMAGES)), 0.3)
-    dividemix.mixmatch_epoch(training, learner, peer, HALF_CLEAN, 3, strong_view=True)
+    learner, peer = trainer.learners
+    warm_up(trainer)
+    coteaching.teaching_epoch(trainer, np.ones((2, toy.IMAGES)), 0.3)
+    dividemix.mixmatch_epoch(trainer, learner, peer, HALF_CLEAN, 3, strong_view=True)
     assert all(optimiser.state for optimiser in learner.optimisers)
     with pytest.raises(RuntimeError):
         learner.classifier.content.bias.sum().item()

@@ -42,19 +42,17 @@ def test_a_tenth_of_each_class_is_held_out():
 def test_me_momentum_stops_waiting_leaves_a_fruitless_pass_and_keeps_the_best(
     tmp_path, monkeypatch
 ):
-    training = toy.training(
-        "me-momentum", tmp_path, warmup_epochs=100, epochs=1, passes=9, rounds=1
-    )
+    trainer = toy.trainer("me-momentum", tmp_path, warmup_epochs=100, epochs=1, passes=9, rounds=1)
     # One save, 21 epochs without; then passes: none better (the first never leaves), better, none.
     scores = iter([0.5, *[0.5] * 21, 0.4, 0.6, 0.55])
     monkeypatch.setattr(me_momentum, "class_accuracy", lambda *_: next(scores))
     seen = SimpleNamespace(epochs=0)
 
-    def mark(training, learner, *_, **__):
+    def mark(trainer, learner, *_, **__):
         seen.epochs += 1
         learner.classifier.content.bias.data.fill_(seen.epochs)
 
     monkeypatch.setattr(me_momentum, "plain_epoch", mark)
-    me_momentum.me_momentum(training)
+    me_momentum.me_momentum(trainer)
     assert seen.epochs == 25
-    assert training.learners[0].classifier.content.bias[0] == 24
+    assert trainer.learners[0].classifier.content.bias[0] == 24

@@ -7,7 +7,7 @@ import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.review.answers.answer import DROP
 from cleanlab_cs.review.answers.journal import Journal
-from cleanlab_cs.review.desk import Desk
+from cleanlab_cs.review.session import ReviewSession
 
 CLEAN = [f"train/007/007 {n}.png" for n in range(20, 28)]
 
@@ -184,7 +184,7 @@ def test_a_label_studio_table_with_its_header_retyped(run, tmp_path):
 
 
 def test_a_conflict_is_not_settled_by_the_model(run):
-    Desk(run).decide([{"row": 0, "action": "drop"}])
+    ReviewSession(run).decide([{"row": 0, "action": "drop"}])
     path = run.report["path"][0]
     changed, done = changes(run, edited(run, {path: {"decision": "keep"}}), accept_above=0.5)
     assert (path in changed, len(changed), len(done.conflicts)) == (False, 11, 2)
@@ -210,9 +210,9 @@ def test_a_wrong_file_names_its_cause(run, tmp_path, name, text, cause):
 def test_the_journal_outlives_a_write_cut_short(run, cut):
     file = run.folder / "decisions.jsonl"
     for row in (0, 1):
-        Desk(run).decide([{"row": row, "action": "drop"}])
+        ReviewSession(run).decide([{"row": row, "action": "drop"}])
     file.write_bytes(file.read_bytes()[:-cut])
-    Desk(run).decide([{"row": 2, "action": "drop"}])
+    ReviewSession(run).decide([{"row": 2, "action": "drop"}])
     assert list(Journal(file).standing()) == ([0, 1, 2] if cut == 1 else [0, 2])
 
 
@@ -222,7 +222,7 @@ def test_decisions_are_trusted_in_the_next_audit_and_reach_its_dataset(
     paths, given, suggested = (
         run.report[name] for name in ("path", "given_label", "predicted_label")
     )
-    Desk(run).decide(
+    ReviewSession(run).decide(
         [
             {"row": 0, "action": "label", "label": run.labels.index(suggested[0])},
             {"row": 1, "action": "label", "label": run.labels.index(given[1])},

@@ -5,7 +5,8 @@ from making import picture
 from PIL import Image
 
 from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.neighbours import nearest, unit_features
+from cleanlab_cs.verdicts.features import normalised
+from cleanlab_cs.verdicts.neighbours import nearest
 from cleanlab_cs.verdicts.outliers import outlier_scores, outlier_threshold
 
 
@@ -15,9 +16,9 @@ def test_resized_and_recompressed_copies_are_grouped_and_nothing_else():
     pictures[2].save(buffer, "JPEG", quality=40)
     pictures += [pictures[0], pictures[1].resize((100, 100)), Image.open(buffer)]
     pixels = np.stack([p.resize((32, 32)) for p in pictures]).transpose(0, 3, 1, 2)
-    unit = unit_features(pixels[:, :, ::4, ::4].reshape(93, -1).astype(np.float32))
+    features = normalised(pixels[:, :, ::4, ::4].reshape(93, -1).astype(np.float32))
     original = duplicates.find_originals(
-        np.array([*range(90), 0, 91, 92]), nearest(unit, 20), pixels
+        np.array([*range(90), 0, 91, 92]), nearest(features, 20), pixels
     )
     assert original.tolist() == [*range(90), 0, 1, 2]
     assert duplicates.group_numbers(original).dropna().tolist() == [1, 2, 3, 1, 2, 3]
@@ -38,8 +39,8 @@ def test_training_takes_one_copy_and_none_whose_labels_disagree():
 def test_strangers_score_highest_even_in_a_crowd_of_their_own():
     rng = np.random.default_rng(0)
     kinds = np.repeat(range(4), [200, 200, 200, 12])
-    unit = unit_features(
+    features = normalised(
         (2 * rng.normal(size=(4, 32))[kinds] + rng.normal(size=(612, 32))).astype("f")
     )
-    scores = outlier_scores(unit, nearest(unit, 20), np.arange(612), kinds % 3)
+    scores = outlier_scores(features, nearest(features, 20), np.arange(612), kinds % 3)
     assert scores[600:].min() > max(scores[:600].max(), outlier_threshold(scores))

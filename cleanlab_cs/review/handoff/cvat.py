@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 import pandas as pd
 from PIL import Image
 
-from cleanlab_cs.dataset.images import UnreadableImage, preview
-from cleanlab_cs.dataset.reading import in_threads
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.review.answers.answer import DROP
@@ -40,7 +40,7 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
 
     def picture(row: int) -> bytes:
         try:
-            return preview(run.image(row), _SIDE, quality=92)
+            return run.store.preview(row, _SIDE, quality=92)
         except UnreadableImage as error:
             raise InputError(f"{run.image(row)}: {error}. Restore it, or audit again.") from error
 

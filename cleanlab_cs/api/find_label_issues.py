@@ -1,0 +1,84 @@
+"""`find_label_issues`: the audit's verdict, on embeddings or predictions that you already have."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset import label_arrays
+from cleanlab_cs.dataset.classes import MIN_CLASS_SIZE
+from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.reports.report import label_columns
+from cleanlab_cs.reports.summary import verdict_warnings
+from cleanlab_cs.verdicts import label_issues
+from cleanlab_cs.verdicts.constants import CONSTANTS, WITHOUT_FEATURES
+from cleanlab_cs.verdicts.from_arrays import evidence_from
+from cleanlab_cs.verdicts.outliers import outlier_scores
+
+_SUGGESTED = ("predicted_label", "alternative_label")
+
+
+@checked
+def find_label_issues(
+    labels: ArrayLike,
+    features: ArrayLike | None = None,
+    pred_probs: ArrayLike | None = None,
+    *,
+    classes: ArrayLike | None = None,
+    observer: Observer = LOG,
+) -> pd.DataFrame:
+    """One row for each label, in order, with the report's columns as far as they apply.
+
+    labels      N texts or whole numbers. Empty text means unlabelled.
+    features    N × width embeddings, from any model.
+    pred_probs  N × C probabilities, from a classifier that never saw that row's label.
+    classes     The class of each column of `pred_probs`. By default a DataFrame's own column
+                names, else the labels as column numbers, else the distinct labels, sorted.
+    """
+    given = label_arrays.as_labels(labels, "labels")
+    if features is None and pred_probs is None:
+        raise InputError("Labels alone cannot be judged. Give features, pred_probs or both.")
+    sizes = given[given != ""].value_counts()
+    judged = sorted(sizes.index[sizes >= MIN_CLASS_SIZE])
+    if len(judged) < 2:
+        raise InputError(
+            f"labels has {count(len(judged), 'class', 'classes')} with at least {MIN_CLASS_SIZE} "
+            "rows; at least two are needed. Give one class for each row, and more rows."
+        )
+    embeddings = chances = None
+    if features is not None:
+        embeddings = label_arrays.as_matrix(features, "features", len(given))
+    if pred_probs is not None:
+        chances = label_arrays.as_probabilities(pred_probs, len(given))
+        columns = label_arrays.column_classes(pred_probs, chances.shape[1], sizes.index, classes)
+        chances = chances[:, columns.get_indexer(judged)]
+
+    numbers = pd.Index(judged, dtype=object).get_indexer(given.astype(object))
+    evidence = evidence_from(numbers, len(judged), embeddings, chances)
+    constants = WITHOUT_FEATURES if embeddings is None else CONSTANTS
+    verdicts = label_issues.score(label_issues.fit(evidence, constants), constants)
+    for warning in verdict_warnings(verdicts, judged, of_images=False):
+        observer.notice(warning)
+
+    status = np.select([given == "", numbers < 0], ["unlabeled", "too_few"], "ok")
+    rows = pd.DataFrame({"label": given, "status": status})
+    table = label_columns(rows, np.array(judged, object), verdicts)
+    table.insert(0, "given_label", given)
+    table = _typed_like(table, given).assign(status=status)
+    if embeddings is not None:
+        believed = np.where(verdicts.error_probability <= 0.5, numbers, verdicts.alternative)
+        table["outlier_score"] = outlier_scores(
+            evidence.features, evidence.neighbours, evidence.original, believed
+        )
+    return table.set_axis(labels.index) if isinstance(labels, pd.Series) else table
+
+
+def _typed_like(table: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
+    """Labels come back as they were given. Only `alternative_label` can be empty."""
+    kind: Any = given.dtype
+    if kind.kind not in "ib":
+        return table.fillna({"alternative_label": ""}).astype(dict.fromkeys(_SUGGESTED, str))
+    return table.astype(dict(zip(_SUGGESTED, (kind, given.convert_dtypes().dtype), strict=True)))

@@ -1,1 +1,0 @@
-"""The steps of `audit` that need torch: each hands one layer's results to the next."""

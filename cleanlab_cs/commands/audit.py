@@ -1,0 +1,193 @@
+"""`check`, `audit` and `cache`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import cleanlab_cs
+from cleanlab_cs.commands.options import CacheDir, LabelColumn, PathColumn, Root, Seed, Source
+from cleanlab_cs.commands.terminal import Terminal, command, say
+from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS
+from cleanlab_cs.progress import QUIET
+from cleanlab_cs.settings import DEFAULT_BACKBONE, DEPTHS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BARS, _EXAMPLES = 20, 3
+_PROBLEMS = {
+    "unreadable": "unreadable",
+    "missing": "missing",
+    "unlabeled": "without a label",
+    "too_few": "in classes too small to judge",
+    "dropped": "dropped by a reviewer",
+    "duplicate": "byte-identical copies",
+    "class_name": "suspicious class names",
+}
+
+
+def check(
+    source: Source,
+    out: Annotated[Path | None, Option(help="Write every problem to this CSV file.")] = None,
+    root: Root = None,
+    path_column: PathColumn = None,
+    label_column: LabelColumn = None,
+) -> None:
+    """Show what an audit would see, and what is wrong with the files."""
+    found = cleanlab_cs.check(
+        source,
+        out=out,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        observer=Terminal(),
+    )
+    images = found.images
+    sizes = images["label"][images["label"] != ""].value_counts()
+    layout = "a class-per-folder tree" if found.source.is_dir() else "a manifest"
+    splits = [name for name in images["split"].unique() if name]
+    within = f", in splits {', '.join(splits)}" if splits else ""
+    say(
+        f"{source}: {layout} of {count(len(images), 'image')} in "
+        f"{count(len(sizes), 'class', 'classes')}{within}.\n"
+    )
+    _print_bars(sizes)
+    if len(decoded := images.dropna(subset="width")):
+        by_area = decoded.loc[(decoded["width"] * decoded["height"]).sort_values().index]
+        shapes = [
+            "{} x {}".format(*by_area[["width", "height"]].iloc[at])
+            for at in (0, len(by_area) // 2, -1)
+        ]
+        say("\nImage sizes: smallest {}, median {}, largest {}.".format(*shapes))
+    for problem, rows in found.problems.groupby("problem"):
+        say(f"\n{len(rows):,} {_PROBLEMS[str(problem)]}:")
+        for row in rows.head(_EXAMPLES).itertuples():
+            say(f"  {row.path or row.label}: {row.detail}")
+    if found.problems.empty:
+        say("No problems found.")
+    else:
+        say(f"\nAll are listed in {out}." if out else "\nTo list them all, add --out problems.csv.")
+    if found.obstacle:
+        raise InputError(found.obstacle)
+
+
+def audit(
+    source: Source,
+    method: Annotated[str, Option(help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    backbone: Annotated[
+        str | None, Option(help=f"Any timm model. Default: {DEFAULT_BACKBONE}.")
+    ] = None,
+    train: Annotated[str, Option(help=f"What learns: {', '.join(DEPTHS)}.")] = "auto",
+    image_size: Annotated[int | None, Option(help="Pixels a side for the backbone.")] = None,
+    epochs: Annotated[int | None, Option(help="Passes after warm-up.")] = None,
+    batch_size: Annotated[int | None, Option(help="Labelled images a step.")] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    seed: Seed = 0,
+    weights: Annotated[Path | None, Option(help="A local file of the backbone's weights.")] = None,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Judge with a larger network too. Four times as slow.")
+    ] = False,
+    recipe: Annotated[
+        str | None, Option(help="A paper's settings, such as cifar10, or a TOML file of your own.")
+    ] = None,
+    pretrain: Annotated[
+        str | None, Option(help="dino: first train the backbone on the images, without labels.")
+    ] = None,
+    pretrain_epochs: Annotated[int | None, Option(help="Passes of --pretrain.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
+    ] = None,
+    cache_dir: CacheDir = None,
+    test: Annotated[Path | None, Option(help="A trusted set to report accuracy on.")] = None,
+    root: Root = None,
+    path_column: PathColumn = None,
+    label_column: LabelColumn = None,
+    decisions: Annotated[
+        list[Path] | None, Option(help="Answers to trust: a reviewed run, or a file. Repeatable.")
+    ] = None,
+) -> None:
+    """Find the wrong labels, and train a classifier that ignores them."""
+    speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
+    try:
+        run = cleanlab_cs.audit(
+            source,
+            method=method,
+            backbone=backbone,
+            train=train,
+            image_size=image_size,
+            epochs=epochs,
+            batch_size=batch_size,
+            device=device,
+            seed=seed,
+            weights=weights,
+            thorough=thorough,
+            recipe=recipe,
+            pretrain=pretrain,
+            pretrain_epochs=pretrain_epochs,
+            out=out,
+            cache_dir=cache_dir,
+            test=test,
+            root=root,
+            path_column=path_column,
+            label_column=label_column,
+            decisions=decisions,
+            observer=Terminal() if speaks else QUIET,
+        )
+    except KeyboardInterrupt:
+        say("Stopped. Repeat the command to go on from here.", error=True)
+        raise
+    if not speaks:
+        return
+    _print_summary(run.summary)
+    which = ["--run", run.folder] if out else []
+    say(f"\nReport: {run.folder / 'report.html'} (and report.csv beside it)")
+    say(f"Next:   {command('review', *which)}")
+    say(f"        {command('export', 'model.onnx', *which)}")
+
+
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Delete the cached embeddings.")] = False,
+    cache_dir: CacheDir = None,
+) -> None:
+    """Show the embedding cache's place and size, or clear it."""
+    use = cleanlab_cs.cache(cache_dir=cache_dir, clear=clear)
+    size = f"{use.bytes / 1e6:,.1f} MB"
+    say(f"Cleared {size} from {use.folder}." if clear else f"{use.folder} holds {size}.")
+
+
+def _print_bars(sizes: "pd.Series") -> None:
+    width = min(30, max(map(len, sizes.index), default=0))
+    for at, (name, size) in enumerate(sizes.items()):
+        if at < _BARS // 2 or at >= len(sizes) - _BARS // 2:
+            say(f"  {name:<{width}} {size:>9,} {'█' * max(1, round(30 * size / sizes.iloc[0]))}")
+        elif at == _BARS // 2:
+            say(f"  ... {len(sizes) - _BARS:,} more ...")
+
+
+def _print_summary(summary: dict) -> None:
+    counts = summary["counts"]
+    say(
+        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong "
+        f"(estimated noise {summary['estimated_noise_rate']:.1%})."
+    )
+    for confusion in summary["confusions"][:5]:
+        say("  {count:>6,}  {given_label} -> {predicted_label}".format(**confusion))
+    for name, split in list(summary["noise_by_split"].items())[:10]:
+        say(f"In {name or 'no split'}: {split['label_issues']:,} of {split['images']:,}.")
+    others = {
+        **_PROBLEMS,
+        "duplicates": "copies",
+        "leaks": "of them across splits",
+        "outliers": "outliers",
+    }
+    if also := [f"{counts[key]:,} {words}" for key, words in others.items() if counts.get(key)]:
+        say(f"Also: {', '.join(also)}.")
+    if splits := summary["trained_on"]["splits"]:
+        say(f"The classifier learnt from {', '.join(splits)} only.")
+    if test := summary["test"]:
+        say(f"Test accuracy: {test['accuracy']:.1%} on {count(test['images'], 'image')}.")
+    for warning in summary["warnings"]:
+        say(f"\nWarning: {warning}")

@@ -1,0 +1,158 @@
+"""The one decoder: training, previews and `predict` all see the picture that it returns."""
+
+import contextlib
+import io
+import threading
+import warnings
+from collections.abc import Callable
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+from PIL import Image, ImageCms
+
+Result = TypeVar("Result")
+
+DECODER_VERSION = 1  # part of every cache key: raise it when a picture could come out differently
+MAX_PIXELS = 178_956_970  # where Pillow itself stops
+BACKGROUND = "white"
+RESIZE_RULE = "resize the whole picture to the input size (bicubic, antialiased); no crop"
+
+HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+SUFFIXES = HEIC_SUFFIXES | {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp"),
+    *(".tif", ".tiff", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".qoi"),
+}
+# Named, so that a stray EPS or PDF file never reaches Ghostscript.
+_FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "QOI", "TGA"]
+with contextlib.suppress(ImportError):
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    _FORMATS.append("HEIF")
+
+# Large pictures below our limit and damaged EXIF are both handled here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")
+
+_ORIENTATION = 0x0112
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_GIANT_PIXELS = 40_000_000
+_one_giant_at_a_time = threading.Lock()
+
+
+class UnreadableImage(Exception):
+    """The message is the reason, in words for the report."""
+
+
+def decode(content: BinaryIO, at_least: int) -> Image.Image:
+    """The upright RGB picture, perhaps reduced, but not below `at_least` pixels a side."""
+    return _read(content, at_least, lambda image: _as_viewed(image, at_least))[0]
+
+
+def verify(content: BinaryIO) -> tuple[int, int]:
+    """Decode all of it, and return its stored width and height."""
+    return _read(content, 1, lambda image: image.load())[1]
+
+
+def starts_like_image(content: BinaryIO) -> bool:
+    """For a file with no image suffix, as scrapers' downloads are."""
+    try:
+        Image.open(content, formats=[name for name in _FORMATS if name != "TGA"])
+    except Image.DecompressionBombError:
+        return True
+    except Exception:
+        return False
+    return True
+
+
+def _read(
+    content: BinaryIO,
+    at_least: int,
+    load: Callable[[Image.Image], Result],
+) -> tuple[Result, tuple[int, int]]:
+    start = content.read(64)
+    content.seek(0)
+    try:
+        with Image.open(content, formats=_FORMATS) as image:
+            width, height = image.size
+            if width * height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.draft(None, (at_least, at_least))
+            if image.width * image.height <= _GIANT_PIXELS:
+                return load(image), (width, height)
+            with _one_giant_at_a_time:
+                return load(image), (width, height)
+    except Exception as error:  # decoders fail on damaged bytes with errors of every type
+        raise UnreadableImage(_reason(start, error)) from error
+
+
+def _as_viewed(image: Image.Image, at_least: int) -> Image.Image:
+    # Pillow keeps only the high byte of 16-bit colour, and says so only before loading.
+    tiles = getattr(image, "tile", None)
+    deep_colour = image.mode == "RGB" and bool(tiles) and "RGB;16" in str(tiles and tiles[0][3])
+    image.load()
+    turn = None
+    with contextlib.suppress(Exception):  # damaged EXIF must not cost the pixels
+        turn = _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))
+    if deep_colour:
+        image = Image.fromarray(_to_8_bits(np.asarray(image).astype(np.uint16) * 257))
+    picture = _to_rgb(image)
+    if (factor := min(picture.size) // (2 * at_least)) > 1:
+        picture = picture.reduce(factor)
+    return picture if turn is None else picture.transpose(turn)
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_to_8_bits(np.asarray(image)))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        with contextlib.suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            managed = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+            image = managed or image
+    if image.has_transparency_data:
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", layer.size, BACKGROUND)
+        image.paste(layer, mask=layer)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_8_bits(values: np.ndarray) -> np.ndarray:
+    """Scale by the smallest usual range that holds the values, or else by their own range."""
+    ranges = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+    if values.dtype.kind == "f":
+        ranges.insert(0, 1)
+    scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = float(scaled.min()), float(scaled.max())
+    if low >= 0 and high <= ranges[-1]:
+        # A tenth of slack: resampled 0..1 data overshoots, and must not be read as 0..255.
+        low, high = 0, next(top for top in ranges if high <= top * 1.1)
+    scaled -= low
+    scaled *= 255 / ((high - low) or 1)
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def _reason(start: bytes, error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return f"larger than the limit of {MAX_PIXELS:,} pixels; scale it down"
+    if isinstance(error, MemoryError):
+        return "too large for this machine's memory; scale it down"
+    if not start:
+        return "the file is empty"
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{")):
+        return "a web page or other text, not a picture"
+    if start.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer, not a picture; run git lfs pull"
+    if start[4:10] in (b"ftyphe", b"ftypmi", b"ftypms") and "HEIF" not in _FORMATS:
+        return "a HEIC picture, which needs the 'heic' extra: pip install pillow-heif"
+    if isinstance(error, Image.UnidentifiedImageError):
+        return "not a picture in a supported format"
+    return f"damaged or truncated: {error}"

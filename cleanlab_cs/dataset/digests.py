@@ -1,0 +1,17 @@
+"""Content hashes, by which caches and decisions know a file."""
+
+import hashlib
+from pathlib import Path
+from typing import BinaryIO
+
+
+def stream_digest(stream: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    while block := stream.read(1 << 16):
+        digest.update(block)
+    return digest.hexdigest()[:32]
+
+
+def file_digest(file: str | Path) -> str:
+    with open(file, "rb", buffering=0) as stream:
+        return stream_digest(stream)

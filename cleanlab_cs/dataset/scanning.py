@@ -1,0 +1,51 @@
+"""Passes over a manifest's files. Each returns a new manifest, with the failures marked."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import pandas as pd
+
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.store import ImageStore, MissingImage
+from cleanlab_cs.progress import Observer
+
+Result = TypeVar("Result")
+
+
+def with_digests(manifest: Manifest, observer: Observer) -> Manifest:
+    manifest, digests = _scan(manifest, ImageStore.digest, "Reading files", observer)
+    return manifest.assign(digest=[digests.get(row, "") for row in manifest.rows.index])
+
+
+def verified(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataFrame]:
+    """Every image is decoded whole. The table has `width`, `height` and `digest`, by row."""
+    manifest, found = _scan(manifest, ImageStore.verify, "Decoding images", observer)
+    table = pd.DataFrame(list(found.values()), list(found), ["width", "height", "digest"])
+    sizes = table.astype({"width": "Int64", "height": "Int64"}).reindex(manifest.rows.index)
+    return manifest.assign(digest=sizes["digest"].fillna("").astype(str)), sizes
+
+
+def with_failures(manifest: Manifest, failures: dict[int, UnreadableImage]) -> Manifest:
+    """`failures` are by row."""
+    statuses = [
+        "missing" if isinstance(e, MissingImage) else "unreadable" for e in failures.values()
+    ]
+    return manifest.marked(list(failures), statuses, list(map(str, failures.values())))
+
+
+def _scan(
+    manifest: Manifest, read: Callable[[ImageStore, int], Result], title: str, observer: Observer
+) -> tuple[Manifest, dict[int, Result]]:
+    present = manifest.select(manifest.present())
+    store, found, failures = present.images(), {}, {}
+    with observer.task(title, len(store)) as advance:
+        for row, result in zip(
+            present.rows.index, store.map(lambda i: read(store, i)), strict=True
+        ):
+            if isinstance(result, UnreadableImage):
+                failures[row] = result
+            else:
+                found[row] = result
+            advance(1)
+    return with_failures(manifest, failures), found

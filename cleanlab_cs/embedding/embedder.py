@@ -1,0 +1,230 @@
+"""Backbone features and small pixel copies of a dataset: from the cache, or decoded once."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import onnxruntime
+import torch
+from PIL import Image
+
+from cleanlab_cs.dataset.arrays import chunks, on_disk
+from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.embedding.cache import Cache, recipe_key
+from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
+from cleanlab_cs.models import augment, ranks
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.progress import Observer
+
+COPY_SIZE = 32
+_MIRROR = -1  # a view that is no style of the bank
+_PROBES = 8
+_COMMIT_EVERY = 256
+
+
+class View(NamedTuple):
+    """One picture to embed: an image, by its position in the store, under a style."""
+
+    image: int
+    style: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embeddings:
+    """Memory-mapped rows: first each readable image, in order, then each styled view."""
+
+    features: np.ndarray  # float32, rows × width
+    pixels: np.ndarray  # uint8, rows × 3 × COPY_SIZE × COPY_SIZE
+    styled: np.ndarray  # for each styled view, its image's row and its style
+    images: ImageStore  # the readable ones
+    failures: dict[int, UnreadableImage]  # why each other is not, by its position in the input
+    computed: int  # views that the cache did not hold
+    precision: str
+
+    @property
+    def plain(self) -> np.ndarray:
+        return self.features[: len(self.images)]
+
+
+class _Job(NamedTuple):
+    image: int
+    digest: str
+    styles: list[int]
+
+
+class Embedder:
+    """One backbone, engine and cache, so that all that it embeds can be compared."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        device: torch.device,
+        images: ImageStore,
+        digests: list[str],
+        cache_folder: Path,
+        observer: Observer,
+        off: augment.Off = (),
+        through_torch: bool = False,
+    ) -> None:
+        """The engine's precision is chosen on a few of `images`."""
+        self.backbone, self.observer = backbone, observer
+        self.off, self.bank = off, augment.style_bank(off)
+        recipe = {
+            "backbone": backbone.name,
+            "weights": backbone.digest(),
+            "size": backbone.size,
+            "decoder": DECODER_VERSION,
+            "styles": augment.STYLE_VERSION,
+            "runtime": onnxruntime.__version__,
+        }
+        probed = _by_digest(digests)[: 4 * _PROBES]
+        probe_key = recipe_key({"probes": [digests[image] for image in probed]})
+        probe = partial(_probe, images.take(probed), backbone.size)
+        self.engine: Engine = (
+            TorchEngine(backbone, device, observer)
+            if through_torch
+            else choose_engine(backbone, device, cache_folder, recipe, probe, probe_key, observer)
+        )
+        self.cache = Cache(cache_folder, recipe | {"precision": self.engine.precision})
+
+    def embed(
+        self,
+        images: ImageStore,
+        digests: list[str],
+        scratch: Path,
+        title: str = "Embedding",
+        views: Literal["plain", "styled", "mirrored"] = "plain",
+    ) -> Embeddings:
+        """`styled` adds styled views of some images. `mirrored` applies only if flips are safe."""
+        style = _MIRROR if views == "mirrored" and "flips" not in self.off else 0
+        wanted = [View(image, style) for image in range(len(images))]
+        wanted += _styled_views(digests) if views == "styled" else []
+        features, pixels, failures, computed = self._fill(images, digests, wanted, scratch, title)
+        kept = np.flatnonzero([view.image not in failures for view in wanted])
+        for part in chunks(len(kept) if failures else 0):
+            features[part], pixels[part] = features[kept[part]], pixels[kept[part]]
+        readable = kept[kept < len(images)]
+        styled = np.array([wanted[row] for row in kept[len(readable) :]], int).reshape(-1, 2)
+        styled[:, 0] = np.searchsorted(readable, styled[:, 0])
+        return Embeddings(
+            features=features[: len(kept)],
+            pixels=pixels[: len(kept)],
+            styled=styled,
+            images=images.take(readable),
+            failures=failures,
+            computed=computed,
+            precision=self.engine.precision,
+        )
+
+    def _fill(
+        self, images: ImageStore, digests: list[str], views: list[View], scratch: Path, title: str
+    ) -> tuple[np.ndarray, np.ndarray, dict[int, UnreadableImage], int]:
+        width, shape = self.backbone.width, (3, COPY_SIZE, COPY_SIZE)
+        features = on_disk(scratch / "features", np.float32, (len(views), width))
+        pixels = on_disk(scratch / "pixels", np.uint8, (len(views), *shape))
+        wanted: dict[str, list[int]] = {}
+        rank, world = ranks.index(), ranks.count()
+        for row, view in enumerate(views):
+            if int(digests[view.image][8:16], 16) % world == rank:
+                wanted.setdefault(self._key(digests[view.image], view.style), []).append(row)
+
+        def keep(key: str, entry: bytes) -> None:
+            rows = wanted.pop(key)
+            features[rows] = np.frombuffer(entry, np.float32, width)
+            pixels[rows] = np.frombuffer(entry, np.uint8, offset=4 * width).reshape(shape)
+
+        for key, entry in self.cache.get(list(wanted)):
+            keep(key, entry)
+        jobs: dict[str, _Job] = {}
+        for image, style in (views[rows[0]] for rows in wanted.values()):
+            jobs.setdefault(digests[image], _Job(image, digests[image], [])).styles.append(style)
+        computed, reasons = len(wanted), dict[str, UnreadableImage]()
+        if jobs:
+            with self.observer.task(title, len(jobs)) as advance:
+                for done, entries in self._compute(images, list(jobs.values()), reasons):
+                    self.cache.put(entries)
+                    for key, entry in entries.items():
+                        keep(key, entry)
+                    advance(done)
+        lost = (views[row].image for rows in wanted.values() for row in rows)
+        failures = {image: reasons[digests[image]] for image in lost}
+        ranks.merge(features)
+        ranks.merge(pixels)
+        failures = dict(
+            sorted(item for own in ranks.all_gather_object(failures) for item in own.items())
+        )
+        return features, pixels, failures, sum(ranks.all_gather_object(computed - len(wanted)))
+
+    def _compute(
+        self, images: ImageStore, jobs: list[_Job], reasons: dict[str, UnreadableImage]
+    ) -> Iterator[tuple[int, dict[str, bytes]]]:
+        """Pieces of finished work, as a count of jobs and their cache entries."""
+        in_workers = isinstance(self.engine, RuntimeEngine)
+        if isinstance(self.engine, RuntimeEngine):
+            self.engine.open()
+
+        def work(job: _Job) -> tuple[list[str], np.ndarray, list[bytes]] | None:
+            try:
+                square = images.square(job.image, self.backbone.size)
+            except UnreadableImage as error:
+                reasons[job.digest] = error
+                return None
+            views = np.stack([self._view(square, style) for style in job.styles])
+            keys = [self._key(job.digest, style) for style in job.styles]
+            return keys, self.engine(views) if in_workers else views, list(map(_small_copy, views))
+
+        results = in_threads(work, jobs, ahead=0 if in_workers else _COMMIT_EVERY)
+        while piece := list(itertools.islice(results, _COMMIT_EVERY // (4 if in_workers else 1))):
+            entries = {}
+            if decoded := [result for result in piece if result]:
+                keys, arrays, copies = zip(*decoded, strict=True)
+                stacked = np.concatenate(arrays)
+                vectors = stacked if in_workers else self.engine(stacked)
+                flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
+                entries = {key: vector.tobytes() + small for key, vector, small in flat}
+            yield len(piece), entries
+
+    def _key(self, digest: str, style: int) -> str:
+        return ":".join([digest, str(style), *(self.off if style > 0 else ())])
+
+    def _view(self, square: np.ndarray, style: int) -> np.ndarray:
+        if style in (0, _MIRROR):
+            return square[:, :, ::-1] if style == _MIRROR else square
+        styled = augment.apply_style(torch.from_numpy(square)[None] / 255, self.bank[style, None])
+        return styled[0].mul(255).round().byte().numpy()
+
+
+def _by_digest(digests: list[str]) -> list[int]:
+    """One position for each distinct content, in an order that no label or file name can change."""
+    return list(np.unique(digests, return_index=True)[1].tolist())
+
+
+def _styled_views(digests: list[str]) -> list[View]:
+    """A tenth of the images (at least 200, at most 5,000), each under one style.
+
+    Both choices come from the image's hash, so any labels, seed or method reuse the views.
+    """
+    distinct = _by_digest(digests)
+    sample = distinct[: int(np.clip(len(distinct) // 10, 200, 5000))]
+    return [View(image, 1 + int(digests[image][-8:], 16) % augment.STYLES) for image in sample]
+
+
+def _probe(images: ImageStore, size: int) -> np.ndarray:
+    squares: list[np.ndarray] = []
+    for image in range(len(images)):
+        if len(squares) < _PROBES:
+            with contextlib.suppress(UnreadableImage):
+                squares.append(images.square(image, size))
+    return np.stack(squares or [np.full((3, size, size), 128, np.uint8)])
+
+
+def _small_copy(square: np.ndarray) -> bytes:
+    planes, shape = map(Image.fromarray, np.ascontiguousarray(square)), (COPY_SIZE, COPY_SIZE)
+    return b"".join(plane.resize(shape, Image.Resampling.BILINEAR).tobytes() for plane in planes)

@@ -1,0 +1,173 @@
+"""The fastest faithful way to run a frozen backbone: ONNX Runtime on a CPU, torch on a GPU."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.digests import file_digest
+from cleanlab_cs.embedding.cache import Cache, recipe_key
+from cleanlab_cs.embedding.vit_graph import is_plain_vit, vit_graph
+from cleanlab_cs.models import devices, onnx_graph
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.progress import Observer
+
+MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
+_GRAPH_VERSION = 3
+_BY_TOKEN = "int8 by token"
+
+
+class RuntimeEngine:
+    """One single-threaded call an image, made from as many threads as there are cores.
+
+    Dynamic int8 takes its scales from the whole batch, so only a batch of one gives an image
+    an embedding that does not depend on its neighbours. It is no slower.
+    """
+
+    def __init__(self, backbone: Backbone, precision: str, folder: Path, recipe: dict) -> None:
+        self.backbone, self.precision, self.folder = backbone, precision, folder
+        self.key = recipe_key(recipe | {"precision": precision, "graph": _GRAPH_VERSION})
+        self._session: onnxruntime.InferenceSession | None = None
+        self._opening = threading.Lock()
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """uint8, N × 3 × size × size, to float32, N × width."""
+        session = self.open()
+        inputs = ({"image": image[None].astype(np.float32) / 255} for image in images)
+        return np.concatenate([session.run(None, feed)[0] for feed in inputs])
+
+    def open(self) -> onnxruntime.InferenceSession:
+        """Not before it is needed: an audit that finds everything cached never pays for it."""
+        with self._opening:
+            if self._session is None:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = 1
+                options.log_severity_level = 3
+                self._session = onnxruntime.InferenceSession(
+                    self._graph(), options, providers=["CPUExecutionProvider"]
+                )
+            return self._session
+
+    def _graph(self) -> Path:
+        # A graph's name ends in its own hash, so damage shows.
+        for file in self.folder.glob(f"graph-{self.key}-*.onnx"):
+            if file.stem.endswith(file_digest(file)):
+                return file
+            file.unlink(missing_ok=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            made = Path(scratch, "graph.onnx")
+            _write_graph(self.backbone, self.precision, made)
+            file = self.folder / f"graph-{self.key}-{file_digest(made)}.onnx"
+            with atomic.writing(file) as partial:
+                shutil.copyfile(made, partial)
+        return file
+
+
+class TorchEngine:
+    def __init__(self, backbone: Backbone, device: torch.device, observer: Observer) -> None:
+        self.backbone, self.device, self.observer = backbone, device, observer
+        self.precision = f"{device.type}-{str(devices.compute_dtype(device)).split('.')[1]}"
+        self.batch_size = 256 if device.type == "cuda" else 32
+        devices.place(backbone, device)
+
+    @torch.inference_mode()
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        while True:
+            try:
+                batches = torch.from_numpy(images).split(self.batch_size)
+                return torch.cat([self._embed(batch) for batch in batches]).cpu().numpy()
+            except torch.OutOfMemoryError:
+                self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
+
+    def _embed(self, batch: torch.Tensor) -> torch.Tensor:
+        with devices.autocast(self.device, devices.compute_dtype(self.device)):
+            return self.backbone(devices.as_images(devices.send(batch, self.device))).float()
+
+
+Engine = RuntimeEngine | TorchEngine
+
+
+def choose_engine(
+    backbone: Backbone,
+    device: torch.device,
+    folder: Path,
+    recipe: dict,
+    probe: Callable[[], np.ndarray],
+    probe_key: str,
+    observer: Observer,
+) -> Engine:
+    """On a CPU: int8 where it agrees with torch on the `probe` images, else fp32, else torch."""
+    eager = TorchEngine(backbone, device, observer)
+    if device.type != "cpu":
+        return eager
+    names = ("int8", _BY_TOKEN, "fp32") if is_plain_vit(backbone) else ("int8", "fp32")
+    engines = {name: RuntimeEngine(backbone, name, folder, recipe) for name in names}
+    memory = Cache(folder, recipe | {"holds": "precision checks", "graph": _GRAPH_VERSION})
+    finding = dict(memory.get([probe_key])).get(probe_key)
+    if finding is None:
+        with observer.task("Preparing the backbone", 1) as advance:
+            finding = "\n".join(_first_faithful(engines, eager, probe())).encode()
+            advance(1)
+        memory.put({probe_key: finding})
+    precision, *reasons = finding.decode().split("\n")
+    if reasons and precision != _BY_TOKEN:  # which is all but as fast
+        observer.notice(f"Embedding in {precision}: {'; '.join(reasons)}.")
+    return engines.get(precision, eager)
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return (first * second).sum(1) / np.maximum(lengths, 1e-12)
+
+
+def _first_faithful(
+    engines: dict[str, RuntimeEngine], eager: TorchEngine, images: np.ndarray
+) -> list[str]:
+    """The precision to use, then why each faster one was passed over."""
+    reference, reasons = eager(images), []
+    for name, engine in engines.items():
+        if name == "int8" and not eager.backbone.is_mostly_linear():
+            reasons.append("int8 does not suit convolutional networks")
+            continue
+        try:
+            agreement = cosines(engine(images), reference)
+        except (OSError, MemoryError):
+            raise  # the machine's fault, so not a finding to remember
+        except Exception as error:  # the exporter and the runtime each have their own errors
+            reasons.append(f"ONNX Runtime cannot run it in {name} ({type(error).__name__})")
+            continue
+        if agreement.mean() >= MEAN_COSINE and agreement.min() >= LEAST_COSINE:
+            return [name, *reasons]
+        reasons.append(f"{name} disagrees with torch here (cosine {agreement.min():.2f})")
+    return ["fp32 through torch", *reasons]
+
+
+def _write_graph(backbone: Backbone, precision: str, file: Path) -> None:
+    int8 = precision != "fp32"
+    if is_plain_vit(backbone):
+        onnx.save(vit_graph(backbone, int8, precision == _BY_TOKEN), file)
+    else:
+        graph = onnx_graph.trace(backbone, backbone.size, ["features"], any_batch=False)
+        (_quantise if int8 else onnx.save)(graph, file)
+
+
+def _quantise(graph: onnx.ModelProto, file: Path) -> None:
+    from onnxruntime.quantization import QuantType, quantize_dynamic  # slow to import
+
+    del graph.graph.value_info[:]  # the exporter's shapes contradict the quantiser's
+    with onnx_graph.quietly():
+        quantize_dynamic(
+            graph,
+            file,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+        )

@@ -1,0 +1,120 @@
+"""Embedding: each readable image's features, its nearest neighbours and its duplicates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+from cleanlab_cs.dataset.classes import class_indices, settle_classes
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.scanning import with_failures
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.embedding.embedder import Embedder, Embeddings
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.models import ranks
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.settings import Settings
+from cleanlab_cs.verdicts import duplicates
+from cleanlab_cs.verdicts.features import normalised, side_by_side
+from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
+
+
+class EmbeddedTestSet(NamedTuple):
+    """Arrays have one row for each readable image."""
+
+    embeddings: Embeddings
+    labels: np.ndarray  # -1 for a class that is not audited
+    digests: np.ndarray
+    listed: int  # rows in its source
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddedDataset:
+    """`rows` and every array have one row for each readable image."""
+
+    manifest: Manifest  # with the images that failed to decode marked
+    rows: pd.DataFrame
+    classes: list[str]
+    labels: np.ndarray  # class indices, or -1
+    embeddings: Embeddings  # the backbone's own output, to train on
+    features: np.ndarray  # centred and of length 1, to judge with
+    neighbours: Neighbours
+    original: np.ndarray  # the row that stands for each row's duplicates
+    test: EmbeddedTestSet | None
+
+
+def embed(
+    manifest: Manifest,
+    test_set: Manifest | None,
+    settings: Settings,
+    backbone: Backbone,
+    cache: Path,
+    work: Path,
+    observer: Observer,
+    larger: Backbone | None = None,
+) -> EmbeddedDataset:
+    """`larger` serves only the verdicts."""
+    device, from_scratch = torch.device(settings.device), settings.train == "scratch"
+
+    def embedder_of(network: Backbone, images: Manifest) -> Embedder:
+        # Random features serve only to find copies, so they are not worth keeping or speeding up.
+        folder, off = work / "cache" if from_scratch else cache, settings.switched_off
+        return Embedder(network, device, *_present(images), folder, observer, off, from_scratch)
+
+    embedder = embedder_of(backbone, manifest)
+    embeddings = embedder.embed(*_present(manifest), work / "images", views="styled")
+    manifest, classes = settle_classes(_without_failures(manifest, embeddings))
+    rows, features = manifest.rows[manifest.present()], embeddings.plain
+    if larger:
+        second = embedder_of(larger, manifest).embed(
+            *_present(manifest), work / "again", "Embedding for --thorough", "mirrored"
+        )
+        if second.failures:
+            raise InputError(f"Images under {manifest.root} changed. Repeat the command.")
+        features = side_by_side(features, second.plain, work / "both")
+    features = normalised(features)
+    with observer.task("Finding duplicates", 1) as advance:
+        neighbours = ranks.on_rank_zero(lambda: nearest(features))
+        pixels, digests = embeddings.pixels[: len(rows)], rows["digest"].to_numpy()
+        original = ranks.on_rank_zero(
+            lambda: duplicates.find_originals(digests, neighbours, pixels)
+        )
+        advance(1)
+    return EmbeddedDataset(
+        manifest=manifest,
+        rows=rows,
+        classes=classes,
+        labels=class_indices(rows["label"], classes),
+        embeddings=embeddings,
+        features=features,
+        neighbours=neighbours,
+        original=original,
+        test=_embed_test_set(test_set, embedder, classes, work) if test_set else None,
+    )
+
+
+def _embed_test_set(
+    manifest: Manifest, embedder: Embedder, classes: list[str], work: Path
+) -> EmbeddedTestSet:
+    embeddings = embedder.embed(*_present(manifest), work / "test", "Embedding the test set")
+    rows = manifest.rows[_without_failures(manifest, embeddings).present()]
+    labels = class_indices(rows["label"], classes)
+    if not (labels >= 0).any():
+        raise InputError(
+            f"--test {manifest.source} has no readable image. Run nlclean check on it."
+        )
+    return EmbeddedTestSet(embeddings, labels, rows["digest"].to_numpy(), len(manifest.rows))
+
+
+def _present(manifest: Manifest) -> tuple[ImageStore, list[str]]:
+    present = manifest.select(manifest.present())
+    return present.images(), present.rows["digest"].tolist()
+
+
+def _without_failures(manifest: Manifest, embeddings: Embeddings) -> Manifest:
+    rows = manifest.rows.index[manifest.present()]
+    return with_failures(manifest, {rows[at]: why for at, why in embeddings.failures.items()})

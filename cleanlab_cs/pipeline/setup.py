@@ -1,0 +1,80 @@
+"""Before any long work: the settings that were left open, and the run's folder."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from cleanlab_cs import __version__, workspace
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.threads import usable_cores
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.models import ranks
+from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
+
+
+def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbone]:
+    """Settings with nothing left to choose, and their backbone."""
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    on_cpu, depth = device.type == "cpu", settings.train
+    if depth == "auto":
+        depth = "finetune" if device.type == "cuda" else "frozen"
+    if depth == "scratch":
+        name = settings.backbone or SCRATCH_BACKBONE
+        backbone = random_backbone(name, settings.image_size, settings.seed, on_cpu)
+    else:
+        name = settings.backbone or DEFAULT_BACKBONE
+        backbone = load_backbone(name, settings.image_size, settings.weights, on_cpu)
+    chosen = replace(
+        settings, device=str(device), train=depth, backbone=name, image_size=backbone.size
+    )
+    return chosen, backbone
+
+
+def describe(settings: Settings) -> str:
+    place = f"the {settings.device}"
+    if ranks.count() > 1:
+        place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
+    return (
+        f"{settings.method} on {settings.backbone} ({settings.train}, {settings.image_size} px), "
+        f"on {place}."
+    )
+
+
+def job(
+    manifest: Manifest, test_set: Manifest | None, settings: Settings, backbone: Backbone
+) -> workspace.Job:
+    def digest(images: Manifest) -> str:
+        return str(pd.util.hash_pandas_object(images.rows).sum())
+
+    flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
+    del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
+    return flags | {
+        "the source": str(manifest.source),
+        "the images or labels": digest(manifest),
+        "--recipe": repr(sorted((settings.tuning | settings.stage_tuning).items())),
+        "--test": test_set and digest(test_set),
+        "nlclean's version": __version__,
+        "the weights": backbone.digest(),
+    }
+
+
+@contextmanager
+def claim(out: Path | None, job: workspace.Job, observer: Observer) -> Iterator[tuple[Path, Path]]:
+    """The run's folder, which is the first rank's alone, and this rank's own scratch space."""
+    if len(set(ranks.all_gather_object(job["the images or labels"]))) > 1:
+        raise InputError("The ranks see different images or labels. Give them all the same data.")
+    with ExitStack() as stack:
+        folder = ranks.on_rank_zero(
+            lambda: stack.enter_context(workspace.claim(out, job, observer))
+        )
+        if ranks.index() == 0:
+            yield folder, folder / workspace.WORK
+        else:
+            yield folder, Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -1,0 +1,87 @@
+"""Writing: the run's files, with `summary.json` last."""
+
+import importlib.metadata
+import json
+import platform
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from cleanlab_cs import __version__, atomic, run
+from cleanlab_cs.dataset.manifest import held_out
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.storage import save_weights
+from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.train import TrainResult
+from cleanlab_cs.progress import Observer, Stopwatch
+from cleanlab_cs.reports.html_report import write_html_report
+from cleanlab_cs.reports.report import Findings, build_report, write_report
+from cleanlab_cs.reports.summary import summarise
+from cleanlab_cs.settings import Settings
+from cleanlab_cs.training.recipe import with_aliases
+
+
+def write(
+    folder: Path,
+    data: EmbeddedDataset,
+    backbone: Backbone,
+    trained: TrainResult,
+    findings: Findings,
+    settings: Settings,
+    watch: Stopwatch,
+    observer: Observer,
+) -> run.Run:
+    manifest, embeddings = data.manifest, data.embeddings
+    report, files, source_columns = build_report(manifest, data.classes, findings)
+    write_report(folder, report, files, findings, observer)
+    save_weights(trained.classifier_weights, folder / run.MODEL)
+    if trained.style_weights:
+        save_weights(trained.style_weights, folder / run.STYLE_MODEL)
+    epochs = [
+        {"stage": stage, "epoch": number, **figures}
+        for stage, history in trained.history.items()
+        for number, figures in enumerate(history, 1)
+    ]
+    atomic.write_text(folder / run.EPOCHS, pd.DataFrame(epochs).to_csv(index=False))
+    splits = data.rows["split"].iloc[trained.pool]
+    summary = {
+        "format_version": run.FORMAT_VERSION,
+        "source": str(manifest.source),
+        "root": str(manifest.root),
+        "layout": "folders" if manifest.source.is_dir() else "manifest",
+        "source_columns": source_columns,
+        **summarise(report, data.classes, findings),
+        "trained_on": {
+            "images": len(splits),
+            "splits": sorted(set(splits.unique()) - {""}),
+            "held_out_labels": bool(held_out(splits).any()),
+        },
+        "test": trained.test,
+        "settings": asdict(settings)
+        | {
+            "weights": settings.weights and settings.weights.name,
+            "tuning": with_aliases(settings.tuning),
+        },
+        "embedding": {
+            "precision": embeddings.precision,
+            "computed": embeddings.computed,
+            "cached": len(embeddings.features) - embeddings.computed,
+            "licence": backbone.licence,
+        },
+        "recipe": with_aliases(trained.recipe.values()),
+        "finetuning": trained.finetuning,
+        "epochs": epochs,
+        "versions": _versions(),
+    }
+    images = manifest.images().take(files["source_row"])
+    write_html_report(folder / run.REPORT_HTML, summary, report, images, findings.content)
+    watch.lap("writing")
+    summary["timings"] = watch.laps
+    atomic.write_text(folder / run.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
+    return run.Run(folder)
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in ("torch", "timm", "numpy")}
+    return {"nlclean": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,103 @@
+"""`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.reports import TEMPLATES, charts
+from cleanlab_cs.run import flagged
+
+_SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
+_CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
+_SIDE = 160
+
+
+def write_html_report(
+    file: Path,
+    summary: dict[str, Any],
+    report: pd.DataFrame,
+    images: ImageStore,
+    content: np.ndarray,
+) -> None:
+    """`images` are by row of the report."""
+
+    def cards(rows: pd.DataFrame) -> list[dict[str, Any]]:
+        pictures = in_threads(lambda row: _thumbnail(images, row), rows.index)
+        return [
+            row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)
+        ]
+
+    issues = report[flagged(report)]
+    outliers = report[report["outlier_score"] > summary["outlier_threshold"]]
+    by_class = pd.DataFrame.from_dict(summary["noise_by_class"], orient="index")
+    colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
+    mapped = report[report["status"] == "ok"]
+    mapped = mapped.sample(min(len(mapped), _MAP_POINTS), random_state=0)
+    content_map = charts.content_map(
+        content[mapped["embedding_row"].to_numpy(int)],
+        [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
+        flagged(mapped).to_numpy(),
+    )
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_bounded,
+    )
+    page = pages.get_template("report.html").render(
+        summary=summary,
+        name=Path(summary["source"]).name,
+        suspects=cards(issues.head(_SUSPECTS)),
+        noisiest=by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
+        heat=_heat(issues),
+        histogram=_data_url("png", charts.loss_histogram(summary["loss_mixture"])),
+        content_map=_data_url("png", content_map),
+        curves=_data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
+        colours=colours,
+        groups=[cards(group) for group in _copy_groups(report)],
+        outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),
+        unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
+    )
+    atomic.write_text(file, page)
+
+
+def _heat(issues: pd.DataFrame) -> pd.DataFrame:
+    """Flags from given class (rows) to suggested class, among the classes with the most."""
+    names = pd.concat([issues["given_label"], issues["predicted_label"]]).value_counts()
+    shown = sorted(names.index[:_HEAT_CLASSES])
+    among = issues[issues["given_label"].isin(shown) & issues["predicted_label"].isin(shown)]
+    counts = pd.crosstab(among["given_label"], among["predicted_label"])
+    return counts.reindex(index=shown, columns=shown, fill_value=0)
+
+
+def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
+    """Those with different labels first, then those across splits."""
+    groups = report.groupby("duplicate_group")
+    urgency = 2 * (groups["given_label"].nunique() > 1) + groups["is_leak"].any().astype(int)
+    chosen = urgency.sort_values(ascending=False, kind="stable").index[:_GROUPS]
+    return [report[report["duplicate_group"] == number].head(_COPIES) for number in chosen]
+
+
+def _thumbnail(images: ImageStore, row: int) -> str:
+    try:
+        return _data_url("jpeg", images.preview(row, _SIDE, quality=80))
+    except UnreadableImage:
+        return ""
+
+
+def _data_url(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _bounded(value: object) -> object:
+    # Markup, a subclass of str, is the template's own.
+    long = type(value) is str and len(value) > 500 and not value.startswith("data:image/")
+    return f"{str(value)[:500]}…" if long else value

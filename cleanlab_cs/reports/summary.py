@@ -1,0 +1,86 @@
+"""The figures of `summary.json` that describe the dataset."""
+
+from typing import Any
+
+import pandas as pd
+
+from cleanlab_cs.errors import some
+from cleanlab_cs.reports.report import Findings
+from cleanlab_cs.run import flagged
+from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.outliers import outlier_threshold
+
+_CONFUSIONS = 1000
+_TRUSTED = 0.9
+_REMEDY = (
+    "Look at a few images and their labels: they may be shuffled, or the wrong column. If they "
+    "are right, these images are far from what the backbone knows: try --train finetune, a "
+    "larger --image-size or another --backbone."
+)
+_ROW_ORDER = "Check that the labels and the arrays list their rows in the same order."
+
+
+def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> dict[str, Any]:
+    verdicts, issues = findings.verdicts, report[flagged(report)]
+    pairs = [[classes[a], classes[b]] for a, b in verdicts.inseparable]
+    confusions = issues.groupby(["given_label", "predicted_label"]).size()
+    confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
+    copies = report.groupby("duplicate_group")["given_label"]
+    labelled_copies = report[report["given_label"] != ""].groupby("duplicate_group")["given_label"]
+    threshold = outlier_threshold(findings.outlier_score)
+    return {
+        "counts": {
+            "images": len(report),
+            "label_issues": len(issues),
+            **{status: int(n) for status, n in report["status"].value_counts().items()},
+            "reviewed": int(report["reviewed"].sum()),
+            "duplicate_groups": copies.ngroups,
+            "duplicates": int(copies.size().sum()),
+            "duplicate_groups_with_different_labels": int((labelled_copies.nunique() > 1).sum()),
+            "leaks": int(report["is_leak"].sum()),
+            "outliers": int((report["outlier_score"] > threshold).sum()),
+        },
+        "estimated_noise_rate": float(report["error_probability"].mean()),
+        "reliable": verdicts.trust >= _TRUSTED,
+        "warnings": verdict_warnings(verdicts, classes),
+        "classes": classes,
+        "noise_by_class": _noise_by(report, "given_label"),
+        "noise_by_split": _noise_by(report, "split") if (report["split"] != "").any() else {},
+        "confusions": [
+            {"given_label": given, "predicted_label": predicted, "count": int(count)}
+            for (given, predicted), count in confusions.items()
+        ],
+        "inseparable_classes": pairs,
+        "outlier_threshold": threshold,
+        "verdict": {"sharpness": verdicts.sharpness, "trust": verdicts.trust},
+        "loss_mixture": findings.mixture,
+    }
+
+
+def _noise_by(report: pd.DataFrame, column: str) -> dict[str, dict[str, float]]:
+    groups = report[report["status"] == "ok"].groupby(column)
+    table = groups.agg(
+        images=("path", "size"),
+        label_issues=("is_label_issue", "sum"),
+        estimated_noise_rate=("error_probability", "mean"),
+    )
+    return dict(table.to_dict("index"))
+
+
+def verdict_warnings(verdicts: Verdicts, classes: list[Any], of_images: bool = True) -> list[str]:
+    """Without `of_images`, the features were the caller's, so no flag of ours can help."""
+    pairs = [(classes[a], classes[b]) for a, b in verdicts.inseparable]
+    remedy, better = (_REMEDY, "--train finetune") if of_images else (_ROW_ORDER, "better features")
+    if verdicts.trust < _TRUSTED:
+        return [
+            "These verdicts are unreliable: the image features cannot separate the classes. Few "
+            f"or no labels are flagged, and the noise estimate means little. {remedy}"
+        ]
+    if not pairs:
+        return []
+    named = "; ".join(f"{some([a])} and {some([b])}" for a, b in pairs[:5])
+    more = f", and {len(pairs) - 5} more pairs" if len(pairs) > 5 else ""
+    return [
+        f"These classes cannot be told apart, so mix-ups between them are not flagged: {named}"
+        f"{more}. Merge them if they are one class; otherwise try {better}."
+    ]

@@ -1,0 +1,168 @@
+"""The one epoch loop and the one batch loop, which every method drives."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.models import devices, ranks
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.training import checkpoints
+from cleanlab_cs.training.inputs import Inputs
+from cleanlab_cs.training.learner import EpochContext, Learner, Losses
+from cleanlab_cs.training.recipe import Recipe
+
+Batch = TypeVar("Batch")
+
+
+class EvalSet(NamedTuple):
+    """The images of `--test`. No choice ever depends on them."""
+
+    inputs: Inputs
+    labels: Tensor  # -1 for a class that is not audited
+
+
+@dataclass(kw_only=True)
+class Trainer:
+    """One stage of a run. Tensors here are on the host."""
+
+    inputs: Inputs
+    labels: Tensor  # a class for every image, or -1
+    trusted: Tensor  # for every image: a person has confirmed the label
+    pool: Tensor  # the rows to learn from
+    classes: int
+    learners: list[Learner]
+    new_learner: Callable[[], Learner]
+    recipe: Recipe
+    seed: int
+    checkpoint: Path
+    eval_set: EvalSet | None = None
+    title: str = "Training"
+    observer: Observer = LOG
+    history: checkpoints.History = field(default_factory=list)
+    memory: checkpoints.Memory = field(default_factory=dict)
+    _totals: dict[str, list[Tensor]] = field(default_factory=dict)
+
+    def start(self) -> None:
+        """Take up the checkpoint, if there is one."""
+        self.history, self.memory = checkpoints.restore(self.checkpoint, self.learners)
+
+    def epochs(self) -> Iterator[int]:
+        """The epochs still to do, each at its own learning rate."""
+        total = self.recipe.schedule.warmup_epochs + self.recipe.schedule.epochs
+        with self.observer.task(self.title, total - len(self.history)) as advance:
+            for epoch in range(len(self.history), total):
+                with self.epoch():
+                    self.step_lr(epoch / total)
+                    yield epoch
+                advance(1)
+
+    @contextmanager
+    def epoch(self) -> Iterator[None]:
+        """Seeded, logged and saved, so that a resumed run repeats only an unfinished one."""
+        entropy = [self.seed, len(self.history), ranks.index()]
+        torch.manual_seed(np.random.SeedSequence(entropy).generate_state(1)[0])
+        self._totals = {}
+        yield
+        means = {name: torch.stack(values).mean().item() for name, values in self._totals.items()}
+        if not all(map(math.isfinite, means.values())):
+            raise InputError(
+                f"Training diverged in epoch {len(self.history) + 1}, at a learning rate of "
+                f"{self.recipe.optimisation.lr}. Give a lower lr in a --recipe file."
+            )
+        self.history.append(means | self.evaluate())
+        if ranks.index() == 0:
+            checkpoints.save(self.checkpoint, self.learners, self.history, self.memory)
+
+    def log(self, name: str, value: float) -> None:
+        """Log a figure beside this epoch's losses."""
+        self._totals.setdefault(name, []).append(torch.tensor(value, dtype=torch.float64))
+
+    def step_lr(self, progress: float) -> None:
+        for learner in self.learners:
+            learner.scale_lr(
+                0.1 ** sum(progress >= drop for drop in self.recipe.optimisation.lr_drops)
+            )
+
+    def epoch_context(self, confident: Tensor, progress: float | None = None) -> EpochContext:
+        self.log("confident_images", int(confident[self.pool].sum()))
+        return EpochContext(
+            inputs=self.inputs,
+            recipe=self.recipe,
+            pool=self.pool,
+            labels=self.labels.to(self.inputs.device),
+            confident=confident.to(self.inputs.device),
+            progress=progress,
+        )
+
+    def steps(self, rows: Tensor, warming_up: bool = False) -> int:
+        """For one pass over `rows`, with every rank taking a batch a step."""
+        return self.recipe.schedule.steps(-(-len(rows) // ranks.count()), warming_up)
+
+    def fit(
+        self,
+        learners: list[Learner],
+        batches: Iterable[Batch],
+        losses: Callable[[Batch], list[Losses]],
+    ) -> None:
+        """One step a batch for each learner. No step waits for the device."""
+        for learner in learners:
+            learner.train()
+        for batch in batches:
+            with devices.autocast(self.inputs.device, self.inputs.dtype):
+                each = losses(batch)
+            for learner, terms in zip(learners, each, strict=True):
+                learner.step(torch.stack(list(terms.values())).sum())
+                for name, value in terms.items():
+                    self._totals.setdefault(name, []).append(value.detach())
+        for learner in learners:
+            ranks.align(learner.eval())
+
+    def predict(self, learner: Learner, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Content factors and logits of plain images, a batch at a time, on the device."""
+        classifier = learner.eval().classifier
+        for content in scan(
+            self.inputs, rows, lambda x: classifier.content(classifier.features(x))
+        ):
+            with torch.no_grad():
+                logits = classifier.head(content)
+            yield content, logits
+
+    def per_sample_loss(self, learner: Learner, rows: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """The cross-entropy of each row's given label, and whether it is the learner's answer."""
+        labels, done, losses, agrees = self.labels[rows].to(self.inputs.device), 0, [], []
+        for _, logits in self.predict(learner, rows):
+            given, done = labels[done : done + len(logits)], done + len(logits)
+            losses.append(F.cross_entropy(logits, given, reduction="none"))
+            agrees.append(logits.argmax(1) == given)
+        return torch.cat(losses).cpu().numpy(), torch.cat(agrees).cpu().numpy()
+
+    def evaluate(self) -> dict[str, float]:
+        """Test accuracy of the first network, and of all networks' logits summed."""
+        if self.eval_set is None:
+            return {}
+
+        def answers(images: Tensor) -> Tensor:
+            logits = torch.stack([learner.eval().classifier(images) for learner in self.learners])
+            return torch.stack([logits[0].argmax(1), logits.sum(0).argmax(1)], dim=1)
+
+        rows = (self.eval_set.labels >= 0).nonzero()[:, 0]
+        said = torch.cat(list(scan(self.eval_set.inputs, rows, answers))).cpu()
+        alone, together = (said == self.eval_set.labels[rows, None]).double().mean(0).tolist()
+        return {"test_accuracy": alone, "test_accuracy_of_both_networks": together}
+
+
+def scan(inputs: Inputs, rows: Tensor, network: Callable[[Tensor], Tensor]) -> Iterator[Tensor]:
+    """`network`'s float32 output for plain images, a batch at a time, shared among the ranks."""
+    for part in rows.split(inputs.scoring_batch * ranks.count()):
+        with torch.no_grad(), devices.autocast(inputs.device, inputs.dtype):
+            output = network(inputs.plain(ranks.share(part))).float()
+        yield ranks.gather(output, len(part))

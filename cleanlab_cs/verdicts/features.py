@@ -1,0 +1,41 @@
+"""A backbone's output, made into the features that verdicts work on."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from cleanlab_cs.dataset.arrays import chunks, on_disk
+
+_WIDEST = 512
+_WEAKER = 0.5
+
+
+def normalised(features: np.ndarray) -> np.ndarray:
+    """Centred, cut to their principal components if wide, and of length 1."""
+    sample = _sample(features)
+    centre, axes = sample.mean(0), None
+    if features.shape[1] > _WIDEST:
+        axes = PCA(min(_WIDEST, len(sample)), random_state=0).fit(sample).components_.T
+    result = np.empty((len(features), len(centre) if axes is None else axes.shape[1]), np.float32)
+    for part in chunks(len(features)):
+        centred = features[part] - centre if axes is None else (features[part] - centre) @ axes
+        result[part] = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
+    return result
+
+
+def side_by_side(weaker: np.ndarray, stronger: np.ndarray, file: Path) -> np.ndarray:
+    """Two backbones' features as one, on disk, weighted alike whatever their scales and widths."""
+    width = weaker.shape[1]
+    both = on_disk(file, np.float32, (len(weaker), width + stronger.shape[1]))
+    for features, weight, out in (
+        (weaker, _WEAKER, both[:, :width]),
+        (stronger, 1, both[:, width:]),
+    ):
+        spread = np.sqrt(_sample(features).var(0).sum())
+        np.multiply(features, weight / max(spread, 1e-12), out=out)
+    return both
+
+
+def _sample(features: np.ndarray) -> np.ndarray:
+    return features[:: -(-len(features) // 10_000)]

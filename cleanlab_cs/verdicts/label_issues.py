@@ -1,0 +1,186 @@
+"""The verdict: the probability that each given label is wrong. docs/verdicts.md explains it.
+
+`fit` learns from the whole dataset. `score` is then Bayes' rule, one image at a time.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logsumexp, softmax
+
+from cleanlab_cs.verdicts import reliability, sharpness
+from cleanlab_cs.verdicts.constants import CONSTANTS, Constants
+from cleanlab_cs.verdicts.ensemble import Ensemble
+from cleanlab_cs.verdicts.neighbours import Neighbours
+from cleanlab_cs.verdicts.noise_transition import NoiseTransition
+from cleanlab_cs.verdicts.sparse import at, table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    features: np.ndarray  # N × width, of length 1
+    neighbours: Neighbours
+    original: np.ndarray  # the row that stands for each row's duplicates
+    given: np.ndarray
+    confirmed: np.ndarray  # the class that a person chose, or -1
+    candidates: np.ndarray  # N × K; they include `given` and `confirmed`
+    model_scores: np.ndarray  # N × K log-probabilities, from any classifier
+    classes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    given: np.ndarray
+    confirmed: np.ndarray
+    candidates: np.ndarray
+    classes: int
+    scores: np.ndarray  # N × K: log P(class | image), up to a constant, before sharpening
+    log_likelihood: np.ndarray  # log P(given label | class), for the labelled rows
+    sharpness: float
+    softness: float
+    trust: float  # from 0, where the features say nothing of the labels, to 1
+    inseparable: list[tuple[int, int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdicts:
+    error_probability: np.ndarray  # NaN with no given label, and 0 where confirmed
+    alternative: np.ndarray  # the likeliest class other than the given one
+    alternative_probability: np.ndarray
+    sharpness: float
+    trust: float
+    inseparable: list[tuple[int, int]]
+
+
+def candidate_count(images: int) -> int:
+    """K: the more classes each image is judged between, the better, as far as memory allows."""
+    return int(np.clip(CONSTANTS.candidate_cells // images, *CONSTANTS.candidates))
+
+
+def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
+    given, candidates, classes = evidence.given, evidence.candidates, evidence.classes
+    labelled = np.flatnonzero(given >= 0)
+    transition = NoiseTransition(candidates[labelled], given[labelled], classes, constants)
+    ruled_out = _ruled_out(candidates[labelled], evidence.confirmed[labelled])
+    consult = _consulting(evidence, labelled, constants)
+
+    def posterior(scores: np.ndarray) -> np.ndarray:
+        return transition.fit(scores[labelled] + ruled_out, constants.em_rounds)
+
+    # The model's corrected labels start the ensemble off. Each round then teaches it with only
+    # the corrections that the given labels bear out, which washes out the model's own habits.
+    scores = constants.start_factor * evidence.model_scores
+    for _ in range(constants.rounds):
+        scores = consult(posterior(scores))
+        scores *= sharpness.label_factor(scores[labelled], transition)
+
+    predicted = at(candidates, scores.argmax(1))
+    both = predicted[labelled], given[labelled]
+    trust = reliability.trust(scores[labelled], *both, classes, constants)
+    neighbour, distances = _nearest_other(evidence)
+    disagreements = (predicted != predicted[neighbour])[labelled]
+    factor = sharpness.choose_sharpness(
+        sharpness.excess_doubt(scores[labelled], disagreements, distances[labelled], constants),
+        sharpness.lookalike_share(
+            scores[labelled], transition.candidates, transition.kept, constants
+        ),
+        constants,
+    )
+    factor **= trust
+    second_look = _like(consult(posterior(factor * scores)), scores)
+    model, weight = _like(evidence.model_scores, scores), constants.model_weight
+    scores = (1 - weight) * (scores + second_look) / 2 + weight * model
+    posterior(factor * scores)
+    return Fitted(
+        given=given,
+        confirmed=evidence.confirmed,
+        candidates=candidates,
+        classes=classes,
+        scores=scores,
+        log_likelihood=np.log(transition.likelihood),
+        sharpness=factor,
+        softness=sharpness.softness(factor, disagreements.mean(), constants),
+        trust=trust,
+        inseparable=reliability.inseparable_pairs(*both, constants) if trust else [],
+    )
+
+
+def score(fitted: Fitted, constants: Constants = CONSTANTS) -> Verdicts:
+    given, candidates, classes = fitted.given, fitted.candidates, fitted.classes
+    labelled, muted = np.flatnonzero(given >= 0), constants.muted
+    ruled_out = _ruled_out(candidates[labelled], fitted.confirmed[labelled])
+    joint = fitted.sharpness * fitted.scores[labelled] + ruled_out + fitted.log_likelihood
+    is_current = candidates == np.where(fitted.confirmed >= 0, fitted.confirmed, given)[:, None]
+    # With no label to weigh, only the part of the sharpening that corrects the fit applies.
+    others = softmax(np.sqrt(fitted.sharpness) * fitted.scores.astype(float), axis=1)
+    others[labelled] = _other_classes(joint, is_current[labelled], fitted.softness)
+    others[labelled] *= muted + (1 - muted) * fitted.trust
+    codes = [a * classes + b for pair in fitted.inseparable for a, b in (pair, pair[::-1])]
+    others[np.isin(given[:, None] * classes + candidates, codes)] *= muted
+    best = np.where(is_current, -1, others).argmax(1)
+    return Verdicts(
+        error_probability=np.where(given >= 0, others.sum(1).clip(0, 1), np.nan),
+        alternative=at(candidates, best),
+        alternative_probability=at(others, best).clip(0, 1),
+        sharpness=fitted.sharpness,
+        trust=fitted.trust,
+        inseparable=fitted.inseparable,
+    )
+
+
+def _ruled_out(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+    """Added to scores, it leaves a confirmed image only the class that the person chose."""
+    allowed = (confirmed[:, None] < 0) | (candidates == confirmed[:, None])
+    return np.where(allowed, 0, np.float32(-1e4))
+
+
+def _consulting(
+    evidence: Evidence, labelled: np.ndarray, constants: Constants
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from the labelled rows' soft labels to the ensemble's scores for every row."""
+    # Copies of one picture teach once, with the mean of their soft labels.
+    teacher = evidence.original[labelled]
+    copies = np.bincount(teacher, minlength=len(evidence.given))
+    pooling = sparse.csr_array(
+        (1 / copies[teacher].astype(np.float32), (teacher, np.arange(len(labelled)))),
+        (len(copies), len(labelled)),
+    )
+    candidates = evidence.candidates
+    ensemble = Ensemble(
+        evidence.features, evidence.neighbours, evidence.original, copies > 0, candidates, constants
+    )
+
+    def consult(soft: np.ndarray) -> np.ndarray:
+        def scaled(scores: np.ndarray) -> np.ndarray:
+            scores = scores - scores.mean(1, keepdims=True)
+            return scores * sharpness.target_factor(scores[labelled], soft)
+
+        targets = pooling @ table(candidates[labelled], soft * (soft > 1e-3), evidence.classes)
+        return scaled(
+            constants.discriminant_weight * scaled(ensemble.discriminant(targets))
+            + constants.kernel_weight * scaled(ensemble.kernel_ridge(targets))
+            + constants.vote_weight * ensemble.vote(targets)
+        )
+
+    return consult
+
+
+def _other_classes(joint: np.ndarray, kept: np.ndarray, softness: float) -> np.ndarray:
+    """The probability of each class but the `kept` one. `softness` never changes a verdict."""
+    others = np.where(kept, -np.inf, joint)
+    error = expit((logsumexp(others, axis=1) - joint[kept]) / softness)
+    return error[:, None] * softmax(others / np.sqrt(softness), axis=1)
+
+
+def _nearest_other(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's nearest neighbour, copies aside, and the cosine distance to it."""
+    rows, original = evidence.neighbours.rows, evidence.original
+    first = (original[rows] != original[:, None]).argmax(1)
+    return at(rows, first), 1 - at(evidence.neighbours.cosines, first)
+
+
+def _like(scores: np.ndarray, model: np.ndarray) -> np.ndarray:
+    centred = scores - scores.mean(1, keepdims=True)
+    return centred * (model.std() / max(centred.std(), 1e-9))
