@@ -14,7 +14,7 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/nlclean audit sample_data/images
-	$(BIN)/nlclean score sample_data/truth.csv
+	$(BIN)/nlclean score sample_data/truth.csv --junk
 	$(BIN)/nlclean export model.onnx
 
 # The tests' networks are too small to gain from threads, so the cores go to processes.
@@ -25,6 +25,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes @biomejs/biome@2.2.4 ci --error-on-warnings
 
 # Installs nothing, so that it needs no network: it uses .venv if there is one, and else $(PYTHON).
 gpu-check: RUNNER = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))

@@ -20,7 +20,7 @@ from benchmarks.quality_report import draw, tables
 from cleanlab_cs.evaluation.scoring import f1_score
 
 
-def measure(name: str, variant: str, seed: int, data: Path, out: Path) -> None:
+def measure(name: str, variant: str, seed: int, data: Path, out: Path, alone: bool) -> None:
     """`variant` is a method, or `thorough` for the default method with that flag."""
     with tempfile.TemporaryDirectory() as scratch:
         source, truth = prepare(CASES[name], data, Path(scratch), seed)
@@ -45,7 +45,7 @@ def measure(name: str, variant: str, seed: int, data: Path, out: Path) -> None:
         }
         curves = {"wrong": wrong, "nlclean": report["error_probability"].to_numpy()}
         # cleanlab has no seed of ours, so fixed labels need it only once.
-        if variant == "cs-isolate-dm" and (seed == 0 or CASES[name].noise):
+        if not alone and variant == "cs-isolate-dm" and (seed == 0 or CASES[name].noise):
             labels = pd.factorize(report["given_label"], sort=True)[0]
             for peer in (peers.datalab, peers.tuned_probe):
                 theirs, curves[peer.__name__] = peer(np.asarray(run.features, np.float32), labels)
@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
     parser.add_argument("--variants", nargs="*", default=["cs-isolate-dm"], metavar="METHOD")
     parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
+    parser.add_argument("--alone", action="store_true", help="without cleanlab")
     parser.add_argument("--plots", type=Path, help="a folder for the two plots")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
@@ -70,7 +71,7 @@ def main() -> None:
         for name in args.cases:
             for variant in args.variants:
                 if not (args.out / f"{name}.{variant}.{seed}.json").exists():
-                    measure(name, variant, seed, args.data.resolve(), args.out)
+                    measure(name, variant, seed, args.data.resolve(), args.out, args.alone)
     print(tables(args.out))
     if args.plots:
         draw(args.out, args.plots)

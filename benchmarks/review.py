@@ -13,11 +13,11 @@ from playwright.sync_api import sync_playwright
 
 # From the key press until the next picture is decoded and a frame has been drawn.
 _PRESS = """async () => {
-  const picture = document.getElementById("picture");
-  const before = picture.src, start = performance.now();
-  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
-  while (picture.src === before) await new Promise((done) => setTimeout(done, 1));
-  await picture.decode();
+  const picture = () => document.getElementById("picture");
+  const before = picture().src, start = performance.now();
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "k", bubbles: true }));
+  while ([before, undefined].includes(picture()?.src)) await new Promise((go) => setTimeout(go, 1));
+  await picture().decode();
   await new Promise(requestAnimationFrame);
   return performance.now() - start;
 }"""
@@ -35,13 +35,13 @@ def main() -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 address, listening = server.stdout.readline().split()[2], time.perf_counter()
-                page.goto(address)
-                page.wait_for_function("() => document.getElementById('picture').naturalWidth > 0")
+                page.goto(f"{address}#screen=labels")
+                page.wait_for_function("() => document.getElementById('picture')?.naturalWidth")
                 print(f"listening {listening - started:.2f} s after the command")
                 print(f"first image {time.perf_counter() - listening:.2f} s after that")
                 waits = []
                 for _ in range(100):
-                    page.wait_for_timeout(200)  # a very quick reviewer
+                    page.wait_for_timeout(300)  # a very quick reviewer
                     waits.append(page.evaluate(_PRESS))
             finally:
                 server.kill()

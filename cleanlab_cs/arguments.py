@@ -28,6 +28,7 @@ _KINDS: dict[Any, tuple[Any, str]] = {
     bool: (numbers.Integral | np.bool_ | None, "True or False"),
     type(None): (type(None), "None"),
     Sequence: (Iterable, "a list of those"),
+    Mapping: (dict, "a dict"),
     Callable: (Callable, "a function"),
     Observer: (Observer, "an object with notice() and task()"),
 }

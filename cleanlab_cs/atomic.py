@@ -1,15 +1,20 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
+import hashlib
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from cleanlab_cs.errors import InputError
 
 PARTIAL = ".partial-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -17,33 +22,34 @@ def writing(target: Path) -> Iterator[Path]:
     """Yield a scratch path beside `target`, which takes its place if the block succeeds."""
     if target.is_dir():
         raise InputError(f"{target} is a folder. Give the name of a file to write.")
-    scratch = _beside(target)
-    try:
+    with _scratch(target, target.parent) as scratch:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
 def writing_folder(target: Path) -> Iterator[Path]:
     """The same for a folder, which must be new or empty."""
     require_empty(target)
-    scratch = _beside(target.resolve())
-    scratch.mkdir()
-    try:
+    target = target.resolve()
+    # An empty folder may be a mount point, which can be filled but not replaced.
+    exists = target.exists()
+    with _scratch(target, target if exists else target.parent) as scratch:
+        scratch.mkdir()
         yield scratch
-        if target.exists():
-            target.resolve().rmdir()
-        scratch.rename(target.resolve())
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        for part in list(scratch.iterdir()) if exists else ():
+            part.rename(target / part.name)
+        if not exists:
+            scratch.rename(target)
 
 
 def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    def is_content(entry: Path) -> bool:
+        return not entry.name.startswith(PARTIAL) and entry.name != "lost+found"
+
+    if folder.exists() and (not folder.is_dir() or any(map(is_content, folder.iterdir()))):
         raise InputError(f"{folder} already exists. Give --out a new or an empty folder.")
 
 
@@ -52,6 +58,27 @@ def write_text(target: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def _beside(target: Path) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target.with_name(f"{PARTIAL}{secrets.token_hex(4)}{target.suffix}")
+@contextmanager
+def _scratch(target: Path, folder: Path) -> Iterator[Path]:
+    """Named for its target and process, so that a later try can clear what a killed one left."""
+    folder.mkdir(parents=True, exist_ok=True)
+    prefix = f"{PARTIAL}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}-"
+    for leftover in folder.glob(f"{prefix}*"):
+        owner = leftover.name.removeprefix(prefix).partition("-")[0]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            _remove(leftover)
+    scratch = folder / f"{prefix}{os.getpid()}-{secrets.token_hex(4)}{target.suffix[:16]}"
+    try:
+        yield scratch
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # the error names the file being read, or none
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
+    finally:
+        _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()

@@ -12,8 +12,9 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.reports import migration
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNS_FOLDER = Path("nlclean-runs")
 
 SUMMARY = "summary.json"  # written last: a run that has it is finished
@@ -34,10 +35,10 @@ class Run:
             raise InputError(f"{self.folder} is not a finished run: it has no {SUMMARY}. {fix}")
         self.summary: dict[str, Any] = self._read(SUMMARY, lambda f: json.loads(f.read_bytes()))
         version = self.summary.get("format_version") if isinstance(self.summary, dict) else None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.folder} has format version {version}, and this nlclean reads version "
-                f"{FORMAT_VERSION}. Upgrade nlclean, or audit again."
+                f"{self.folder} has format version {version}, and this nlclean reads versions "
+                f"up to {FORMAT_VERSION}. Upgrade nlclean, or audit again."
             )
         self.root = Path(root).expanduser() if root else self.folder / self.summary["root"]
         self.root = self.root.resolve()
@@ -59,15 +60,28 @@ class Run:
     @cached_property
     def report(self) -> pd.DataFrame:
         """One row for every input image, most suspect first."""
-        return self._read(REPORT_PARQUET, pd.read_parquet)
+        stored = self._read(REPORT_PARQUET, pd.read_parquet)
+        if self.summary["format_version"] > 1:
+            return stored
+        return migration.report_from_1(
+            stored, self.files, list(self.summary["source_columns"].values())
+        )
+
+    @property
+    def source_columns(self) -> dict[str, str]:
+        """The report's name for each of the source's other columns."""
+        return migration.renamed_source_columns(self.summary["source_columns"])
 
     @cached_property
     def files(self) -> pd.DataFrame:
-        """For each row of the report: `file` under the root, `digest` and `source_row`.
+        """For each row of the report: `file`, `digest`, `source_row`, `copy_rank`, `kept`.
 
         `source_row` is the row's identity: its place in the source.
         """
-        return self._read(FILES, pd.read_parquet)
+        stored = self._read(FILES, pd.read_parquet)
+        if self.summary["format_version"] > 1:
+            return stored
+        return migration.files_from_1(stored, self._read(REPORT_PARQUET, pd.read_parquet))
 
     @cached_property
     def embeddings(self) -> np.ndarray:
@@ -87,6 +101,13 @@ class Run:
     def image(self, row: int) -> Path:
         """Where the image of a row of the report is."""
         return self.store.location(row)
+
+    def require_labels(self, what: str) -> None:
+        if not self.classes:
+            raise InputError(
+                f"{self.folder} was audited with --no-labels, so it has no {what}. "
+                "Audit a labelled dataset."
+            )
 
     def require_images(self) -> None:
         rows = np.flatnonzero(self.report["embedding_row"].notna())[:20]

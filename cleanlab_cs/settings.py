@@ -28,6 +28,8 @@ class Settings:
     thorough: bool = False
     pretrain: str | None = None
     pretrain_epochs: int | None = None
+    use_names: bool = False
+    no_labels: bool = False
     tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's values
     stage_tuning: dict[str, dict[str, Any]] = field(default_factory=dict)  # and its stage tables
 
@@ -47,6 +49,13 @@ class Settings:
             raise InputError("--train scratch starts from no weights. Leave out it or --weights.")
         if self.thorough and (self.train == "scratch" or self.pretrain):
             raise InputError("--thorough does not go with scratch or --pretrain. Leave it out.")
+        if self.use_names and self.train == "scratch":
+            raise InputError("--use-names needs pretrained features. Leave out it or scratch.")
+        if self.no_labels and (self.use_names or self.pretrain or self.train in DEPTHS[2:]):
+            raise InputError(
+                "--no-labels trains nothing and has no classes, so --use-names, --train and "
+                "--pretrain do not apply. Leave them out."
+            )
 
     @property
     def algorithm(self) -> Method:

@@ -6,11 +6,30 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageOps
 
 CLASSES = {0: "t-shirt", 1: "trouser", 3: "dress", 7: "sneaker", 8: "bag"}
 PER_CLASS, PLANTED = 70, 30
 HERE = Path(__file__).parent
+SPOILT = {
+    "copy": [Image.Image.copy, Image.Image.copy, ImageOps.mirror, lambda i: i.resize((56, 56))],
+    "defect": [
+        lambda image: ImageEnhance.Brightness(image).enhance(0.1),
+        lambda image: ImageEnhance.Brightness(image).enhance(0.15),
+        lambda image: image.resize((84, 20)),
+    ],
+}
+
+
+def junk(pictures: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Of no class: a contact sheet, shuffled pixels, shuffled tiles and one smeared row."""
+    tiles = pictures[37].reshape(7, 4, 7, 4).swapaxes(1, 2).reshape(49, 4, 4)
+    return [
+        pictures[:36].reshape(6, 6, 28, 28).swapaxes(1, 2).reshape(168, 168),
+        rng.permutation(pictures[36].ravel()).reshape(28, 28),
+        rng.permutation(tiles).reshape(7, 7, 4, 4).swapaxes(1, 2).reshape(28, 28),
+        np.tile(pictures[38, 14], (28, 1)),
+    ]
 
 
 def main(source: Path) -> None:
@@ -30,7 +49,25 @@ def main(source: Path) -> None:
         (HERE / "images" / given).mkdir(parents=True, exist_ok=True)
         Image.fromarray(images[index]).save(HERE / "images" / path)
         rows.append((f"images/{path}", given, true))
+
+    def add(image: Image.Image, given: str, true: str) -> str:
+        image.save(HERE / (path := f"images/{given}/{1000 + len(rows)}.png"))
+        rows.append((path, given, true))
+        return path
+
+    sound = [row for row in rows if row[1] == row[2]]
+    for pixels, given in zip(
+        junk(images[rng.permutation(chosen)], rng), CLASSES.values(), strict=False
+    ):
+        add(Image.fromarray(pixels), given, "")
+    spoilt = []
+    for edit, (path, given, _) in zip(SPOILT["copy"], sound[5::61], strict=False):
+        spoilt.append((add(edit(Image.open(HERE / path)), given, given), "copy", path))
+    for edit, (path, *_) in zip(SPOILT["defect"], sound[9::47], strict=False):
+        edit(Image.open(HERE / path)).save(HERE / path)
+        spoilt.append((path, "defect", ""))
     tables = {
+        "spoilt.csv": [("path", "problem", "copy_of"), *spoilt],
         "truth.csv": [("path", "label"), *((path, true) for path, _, true in rows)],
         "planted.csv": [("path", "given_label", "true_label"), *(r for r in rows if r[1] != r[2])],
     }

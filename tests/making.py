@@ -26,6 +26,17 @@ def picture(kind, seed, size=48):
     return image
 
 
+def scene(seed, size=(200, 150)):
+    """Shapes of every size and colour, with as much to hold on to as a photograph has."""
+    rng = np.random.default_rng([99, seed])
+    ground = rng.integers(40, 215, (6, 8, 3)).astype(np.uint8)
+    image = Image.fromarray(ground).resize(size, Image.Resampling.BICUBIC)
+    for _ in range(size[0] * size[1] // 250):
+        corners = rng.uniform(0, size) + rng.normal(0, rng.uniform(3, 14), (3, 2))
+        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), tuple(rng.integers(25, 230, 3)))
+    return image
+
+
 def save(image, file, **options):
     file.parent.mkdir(parents=True, exist_ok=True)
     image.save(file, **options)
@@ -56,7 +67,7 @@ def write_csv(file, rows, **dialect):
 
 
 def read_csv(file):
-    with file.open(newline="", encoding="utf-8") as stream:
+    with file.open(newline="", encoding="utf-8-sig") as stream:
         return list(csv.DictReader(stream))
 
 

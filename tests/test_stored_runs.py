@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from making import read_csv
+from making import contents, read_csv
 
 import cleanlab_cs
+from cleanlab_cs.review import views
 from cleanlab_cs.review.session import ReviewSession
 
 
@@ -23,7 +25,7 @@ def test_format_1_opens_whole(stored):
     ]
     assert set(report.query("is_label_issue")["path"]) == {"a/c 0.png", "b/a 0.png", "c/b 0.png"}
     assert stored.embeddings.shape == (45, 32)
-    assert len(ReviewSession(stored).related(0)["given"]) == 4
+    assert len(views.related(ReviewSession(stored).now, 0)["given"]) == 4
 
 
 def test_format_1_keeps_its_decisions(stored, tmp_path):
@@ -37,3 +39,32 @@ def test_format_1_exports_what_it_reported(stored, tmp_path):
     )
     both = stored.report.merge(predicted, on="path")
     assert both["label"].tolist() == stored.report["model_label"].tolist()
+
+
+def test_format_1_gains_todays_columns_and_loses_nothing(stored):
+    on_disk = pd.read_parquet(stored.folder / "report.parquet")
+    pd.testing.assert_frame_equal(stored.report[list(on_disk)], on_disk, check_dtype=False)
+    assert stored.report["suggested_action"].value_counts().to_dict() == {"keep": 42, "relabel": 3}
+
+
+def test_a_format_1_source_column_gives_way_to_a_new_one_and_still_reaches_apply(stored, tmp_path):
+    file = stored.folder / "report.parquet"
+    pd.read_parquet(file).assign(width="mine").to_parquet(file)
+    stored.summary["source_columns"] = {"width": "width"}
+    assert set(stored.report["source_width"]) == {"mine"}
+    cleanlab_cs.apply(run=stored, out=tmp_path / "fixed.csv")
+    assert {row["width"] for row in read_csv(tmp_path / "fixed.csv")} == {"mine"}
+
+
+def test_format_1_serves_every_other_command(stored, tmp_path, tiny, notices):
+    before = contents(stored.folder)
+    flags = {"run": stored, "observer": notices}
+    done = cleanlab_cs.apply(out=tmp_path / "a", drop="copies,off-topic", split="val=0.2", **flags)
+    assert done.splits == {"train": 35, "val": 9}
+    assert "has no verdict on topics or defects" in notices
+    assert cleanlab_cs.handoff("label-studio", out=tmp_path / "b", **flags).images == 3
+    assert len(cleanlab_cs.explain("a/c 0.png", out=tmp_path / "c", **flags)) == 1
+    assert cleanlab_cs.score(stored.root, **flags).flagged == 3
+    again = cleanlab_cs.audit(stored.root, decisions=stored.folder, out=tmp_path / "d", **tiny)
+    assert again.summary["counts"]["dropped"] == 1
+    assert contents(stored.folder) == before

@@ -1,33 +1,38 @@
 """`apply`: answers in, a corrected dataset out."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.source import refuse_to_overwrite
+from cleanlab_cs.dataset import splitting
+from cleanlab_cs.dataset.manifest import Manifest, split_role
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.dataset.writing import tree_paths, write_manifest, write_tree
+from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review import corrections
-from cleanlab_cs.review.answers.journal import Journal
-from cleanlab_cs.review.answers.matching import Matcher
-from cleanlab_cs.review.answers.reading import Files, as_paths, read_answers
-from cleanlab_cs.review.decided import carried_over
-from cleanlab_cs.run import DECISIONS, REPORT_CSV, Run, open_run
-from cleanlab_cs.settings import require_range
+from cleanlab_cs.review.answers.outcome import Outcome
+from cleanlab_cs.review.answers.reading import Files, as_paths
+from cleanlab_cs.review.decided import outcome_of
+from cleanlab_cs.review.drift import drift_of
+from cleanlab_cs.run import Run, open_run
+from cleanlab_cs.settings import require_choice, require_range
 
 
 @dataclass(frozen=True, kw_only=True)
 class Applied:
-    changes: pd.DataFrame  # path, old_label, new_label, action, origin, digest
+    changes: pd.DataFrame  # path, old_label, new_label, action, origin, digest, reason, copies_left
     conflicts: pd.DataFrame  # the same, for each answer about a disputed image
     confirmed: int  # answers that kept the label
     written: list[Path]
+    splits: dict[str, int]  # the result's images, by split; "" for none
 
 
 @checked
@@ -38,84 +43,149 @@ def apply(
     run: Run | str | Path | None = None,
     root: str | Path | None = None,
     accept_above: float | None = None,
+    drop: str | Sequence[str] | None = None,
+    split: str | Mapping[str, float] | None = None,
+    group_column: str | None = None,
+    seed: int = 0,
+    link: bool = False,
     new_classes: bool = False,
     dry_run: bool = False,
     observer: Observer = LOG,
 ) -> Applied:
     """`out` is a manifest if it ends in .csv, and else a folder. The log is written beside it."""
     require_range("--accept-above", accept_above, 0, 1)
-    run, files, target = (
-        open_run(run, root=root, observer=observer),
-        as_paths(answers),
-        Path(out).expanduser(),
-    )
+    require_range("--seed", seed, 0, 2**32 - 1)
+    drops, shares = _drops(drop), splitting.parse_shares(split) if split else {}
+    if group_column and not shares:
+        raise InputError("--group-column has no effect alone. Add --split val=0.2.")
+    run, files = open_run(run, root=root, observer=observer), as_paths(answers)
+    target = Path(out).expanduser()
     as_tree = target.suffix.lower() != ".csv"
     stem = target.resolve().name if as_tree else target.stem
     logs = [target.absolute().parent / f"{stem}.{kind}.csv" for kind in ("changes", "conflicts")]
-    _check_destination(run, target, as_tree, logs, files)
+    _check_destination(run, target, as_tree, logs, files, link, observer)
 
-    matcher = Matcher(run.report.assign(digest=run.files["digest"]), run.labels)
-    given = Journal(run.folder / DECISIONS).answers()
-    given += [answer for file in files for answer in read_answers(file, matcher)]
-    settled, earlier = matcher.settle(given, new_classes, observer), carried_over(run)
-    if not (given or earlier or files or accept_above is not None):
+    outcome = outcome_of(run, files, new_classes, observer)
+    answered = any((outcome.labels, outcome.dropped, outcome.kept, outcome.conflicts))
+    if not (answered or files or drops or shares or accept_above is not None):
         raise InputError(
             f"{run.folder} has no decisions to apply. Run nlclean review, name a file of answers, "
-            "or take the tool's own suggestions with --accept-above 0.9."
+            "or take the tool's own suggestions with --accept-above 0.9 or --drop."
         )
-    if files and not given:
+    if files and not answered:
         observer.notice(f"No answers in {some(files)}: nothing there was edited or answered.")
-    suggested = corrections.suggestions(run, accept_above) if accept_above is not None else {}
-    undisputed = {row: answer for row, answer in suggested.items() if row not in settled.conflicts}
-    decided = undisputed | earlier | settled.agreed
+    if run.summary["format_version"] == 1 and {"off-topic", "defects"} & drops:
+        observer.notice(f"{run.folder} has no verdict on topics or defects. Audit again for those.")
+    plan = corrections.plan(run, outcome, drift_of(run, observer), accept_above, drops)
+    manifest, rows = corrections.corrected(run, plan)
+    _mention_copies(outcome, manifest, rows, observer)
+    manifest = _copyable(manifest, bool(run.classes), observer) if as_tree else manifest
+    if shares:
+        ties = [outcome.picture[rows[manifest.rows.index]]]
+        ties += (
+            [splitting.group_values(manifest, group_column).to_numpy(object)]
+            if group_column
+            else []
+        )
+        manifest = splitting.with_splits(manifest, shares, ties, seed, observer)
+    if as_tree:
+        manifest = _all_in_splits(manifest, observer)
+        tree_paths(manifest)  # so that a dry run refuses what a real one would
 
-    log = corrections.as_log(run, list(decided.items()))
+    log = corrections.as_log(run, [*plan.labels.items(), *plan.dropped.items()], plan.dropped)
     changes = log[log["action"] != "keep"].reset_index(drop=True)
     conflicts = corrections.as_log(
-        run, [(r, a) for r, all_ in settled.conflicts.items() for a in all_]
+        run, [(r, a) for r, all_ in outcome.conflicts.items() for a in all_]
     )
-    manifest = corrections.corrected(run, decided)
-    if as_tree:
-        run.require_images()
-        manifest = _copyable(manifest, observer)
-        tree_paths(manifest)  # so that a dry run refuses what a real one would
-    written = []
+    tables = {logs[0]: changes} | (
+        {logs[1]: conflicts} if len(conflicts) or logs[1].exists() else {}
+    )
     if not dry_run:
-        (write_tree if as_tree else write_manifest)(manifest, target, observer)
-        write_for_people(changes, logs[0], observer)
-        written = [target, logs[0]]
-        if len(conflicts) or logs[1].exists():
-            write_for_people(conflicts, logs[1], observer)
-            written.append(logs[1])
+        # The dataset comes last: until it is there, the command can simply be repeated.
+        for file, table in tables.items():
+            write_for_people(table, file, observer)
+        if as_tree:
+            write_tree(manifest, target, observer, link)
+        else:
+            write_manifest(manifest, target, observer)
     return Applied(
-        changes=changes, conflicts=conflicts, confirmed=len(log) - len(changes), written=written
+        changes=changes,
+        conflicts=conflicts,
+        confirmed=len(log) - len(changes),
+        written=[] if dry_run else [target, *tables],
+        splits=manifest.rows["split"].value_counts().to_dict(),
     )
+
+
+def _drops(drop: str | Sequence[str] | None) -> set[str]:
+    text = drop if isinstance(drop, str) else ",".join(drop or ())
+    words = set(re.split(r"[,;\s]+", re.sub(r"off[ _]?topic", "off-topic", text.lower()))) - {""}
+    for word in sorted(words):
+        require_choice("--drop", word, corrections.DROPS)
+    return words
 
 
 def _check_destination(
-    run: Run, target: Path, as_tree: bool, logs: list[Path], answers: list[Path]
+    run: Run,
+    target: Path,
+    as_tree: bool,
+    logs: list[Path],
+    answers: list[Path],
+    link: bool,
+    observer: Observer,
 ) -> None:
     source = Path(run.summary["source"])
+    is_tree = run.summary["layout"] == "folders"
+    inputs = [run.root] if is_tree else [source, run.root / source.name]
+    if as_tree:
+        if target.suffix.lower() in (".tsv", ".txt", ".json", ".xlsx", ".xls", ".parquet"):
+            raise InputError(
+                f"--out {target} is neither a .csv file nor a folder. Give one of those."
+            )
+        atomic.require_empty(target)
+        if is_tree and target.resolve().is_relative_to(run.root):
+            raise InputError(
+                f"--out {target} is inside the dataset {run.root}. Give a folder outside it."
+            )
+    elif link:
+        raise InputError("--link is for a folder: a manifest copies nothing. Leave it out.")
     for file in logs if as_tree else [target, *logs]:
-        refuse_to_overwrite(file, source, run.root / source.name, run.folder / REPORT_CSV, *answers)
-    if not as_tree:
-        return
-    if target.suffix.lower() in (".tsv", ".txt", ".json", ".xlsx", ".xls", ".parquet"):
-        raise InputError(f"--out {target} is neither a .csv file nor a folder. Give one of those.")
-    atomic.require_empty(target)
-    if run.summary["layout"] == "folders" and target.resolve().is_relative_to(run.root):
-        raise InputError(
-            f"--out {target} is inside the dataset {run.root}. Give a folder outside it."
+        check_output(file, [*inputs, *(file for file in answers if file.is_file())], observer)
+
+
+def _mention_copies(
+    outcome: Outcome, manifest: Manifest, rows: np.ndarray, observer: Observer
+) -> None:
+    left = manifest.rows.assign(picture=outcome.picture[rows])
+    by_hand = [outcome.picture[row] for row, a in outcome.dropped.items() if a.action == "drop"]
+    if len(twins := left["path"][left["picture"].isin(by_hand)]):
+        observer.notice(
+            f"Copies of dropped images remain: {some(twins)}. The answer off-topic drops them all."
+        )
+    labelled = left[left["label"] != ""]
+    if len(torn := labelled["path"][labelled.groupby("picture")["label"].transform("nunique") > 1]):
+        observer.notice(
+            f"Copies stay under different labels: {some(torn)}. Review them, or add --drop copies."
         )
 
 
-def _copyable(manifest: Manifest, observer: Observer) -> Manifest:
+def _copyable(manifest: Manifest, labelled: bool, observer: Observer) -> Manifest:
     rows = manifest.rows
     there = pd.Series(map(manifest.images().exists, range(len(rows))), rows.index, bool)
-    kept = there & manifest.present() & (rows["label"] != "")
+    kept = there & manifest.present() & ((rows["label"] != "") | (not labelled))
     if not kept.all():
         observer.notice(
             f"Left out of the tree: {count(int((~kept).sum()), 'image')} missing, unreadable or "
             f"without a label ({some(rows['path'][~kept], 3)})."
         )
     return manifest.select(kept)
+
+
+def _all_in_splits(manifest: Manifest, observer: Observer) -> Manifest:
+    """A tree with class folders beside split folders would read back wrongly."""
+    splits = manifest.rows["split"]
+    if (splits == "").all() or (splits != "").all():
+        return manifest
+    train = next((name for name in splits.unique() if split_role(name) == "train"), "train")
+    observer.notice(f"{count(int((splits == '').sum()), 'image')} in no split went into {train!r}.")
+    return manifest.assign(split=splits.replace("", train))

@@ -40,9 +40,12 @@ def audit(
     path_column: str | None = None,
     label_column: str | None = None,
     decisions: StrPath | Sequence[StrPath] | None = None,
+    use_names: bool = False,
+    names: StrPath | None = None,
+    no_labels: bool = False,
     observer: Observer = LOG,
 ) -> Run:
-    """Rank a dataset's labels by how likely they are to be wrong. Arguments are the flags."""
+    """Find wrong labels, off-topic pictures, duplicates and defects. Arguments are the flags."""
     settings = Settings(
         method=method.lower(),
         backbone=backbone,
@@ -56,6 +59,8 @@ def audit(
         thorough=thorough,
         pretrain=pretrain and pretrain.lower(),
         pretrain_epochs=pretrain_epochs,
+        use_names=use_names,
+        no_labels=no_labels,
     )
     sources = Sources(
         source=source,
@@ -64,6 +69,7 @@ def audit(
         path_column=path_column,
         label_column=label_column,
         decisions=decisions,
+        names=names,
     )
     destination = Path(out).expanduser() if out else None
     settings = with_recipe(settings, recipe)

@@ -8,8 +8,9 @@ import pandas as pd
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import classes
 from cleanlab_cs.dataset.scanning import verified
-from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import LOG, Observer
 
@@ -37,7 +38,7 @@ def check(
         source, root=root, path_column=path_column, label_column=label_column, observer=observer
     )
     if out:
-        refuse_to_overwrite(Path(out), manifest.source)
+        check_output(Path(out), [manifest.source], observer)
     manifest, decoded = verified(manifest, observer)
     try:
         manifest, obstacle = classes.settle_classes(manifest)[0], ""

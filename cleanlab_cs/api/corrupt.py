@@ -8,9 +8,10 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.writing import write_manifest
+from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation import noise as noises
 from cleanlab_cs.progress import LOG, Observer
@@ -40,17 +41,24 @@ def corrupt(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    junk: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Corrupted:
-    """Write `source` to the manifest `out`, with about `rate` of its labels made wrong."""
+    """Write `source` to the manifest `out`, with about `rate` of its labels made wrong.
+
+    The noise `junk` adds images of the source `junk` under random labels, until they are that
+    share of the whole, and writes the true labels to `truth_beside(out)`.
+    """
     noise, file = noise.lower(), Path(out).expanduser()
-    require_choice("--noise", noise, noises.NOISES)
+    require_choice("--noise", noise, (*noises.NOISES, "junk"))
+    if (noise == "junk") != bool(junk):
+        raise InputError("--noise junk and --junk SOURCE go together. Give both, or neither.")
     require_range("--rate", rate, 0, 1)
     require_range("--seed", seed, 0, 2**32 - 1)
     manifest = read_source(
         source, root=root, path_column=path_column, label_column=label_column, observer=observer
     )
-    refuse_to_overwrite(file, manifest.source)
+    check_output(file, [manifest.source], observer)
     rows, usable = manifest.rows, manifest.rows["status"] == "ok"
     labels, names = pd.factorize(rows["label"][usable], sort=True)
     if len(names) < 2:
@@ -59,6 +67,14 @@ def corrupt(
             "swapped for another. Give a dataset with at least two."
         )
     rng = np.random.default_rng(seed)
+    if junk:
+        strangers = read_source(junk, labelled=False, observer=observer)
+        check_output(file, [strangers.source], observer)
+        check_output(truth_beside(file), [manifest.source, strangers.source], observer)
+        planted_set, truth = noises.with_junk(manifest, strangers, rate, rng)
+        write_manifest(truth, truth_beside(file), observer)
+        write_manifest(planted_set, file, observer)
+        return Corrupted(file, len(labels) + (added := len(truth.rows) - len(rows)), added)
     if noise == "idn":
         pixels = _pixels(manifest.select(usable).images(), observer)
         noisy = noises.instance_dependent(labels, len(names), rate, rng, pixels)
@@ -69,6 +85,10 @@ def corrupt(
     planted = rows["label"].mask(usable, pd.Series(names[noisy], rows.index[usable]))
     write_manifest(manifest.assign(label=planted), file, observer)
     return Corrupted(file, len(labels), int((noisy != labels).sum()))
+
+
+def truth_beside(file: Path) -> Path:
+    return file.with_suffix(".truth.csv")
 
 
 def _pixels(images: ImageStore, observer: Observer) -> np.ndarray:

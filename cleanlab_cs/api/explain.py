@@ -35,6 +35,7 @@ def explain(
 ) -> list[Path]:
     """One PNG in `out` for each image, given as a file or as a `path` of the run's report."""
     run, folder = open_run(run, root=root, observer=observer), Path(out).expanduser()
+    run.require_labels("classifier")
     names = [images] if isinstance(images, str | Path) else images
     located, written = [_locate(str(name), run) for name in names], []
     atomic.require_empty(folder)

@@ -20,6 +20,7 @@ def export(
     if file.suffix.lower() != ".onnx":
         raise InputError(f"{file} does not end in .onnx. Give a name such as model.onnx.")
     run = open_run(run, observer=observer)
+    run.require_labels("classifier")
     settings, trained_on = run.summary["settings"], run.summary["trained_on"]
     if trained_on["held_out_labels"]:
         raise InputError(

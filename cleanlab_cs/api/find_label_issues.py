@@ -13,10 +13,7 @@ from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports.report import label_columns
 from cleanlab_cs.reports.summary import verdict_warnings
-from cleanlab_cs.verdicts import label_issues
-from cleanlab_cs.verdicts.constants import CONSTANTS, WITHOUT_FEATURES
-from cleanlab_cs.verdicts.from_arrays import evidence_from
-from cleanlab_cs.verdicts.outliers import outlier_scores
+from cleanlab_cs.verdicts.from_arrays import judge_arrays
 
 _SUGGESTED = ("predicted_label", "alternative_label")
 
@@ -57,9 +54,9 @@ def find_label_issues(
         chances = chances[:, columns.get_indexer(judged)]
 
     numbers = pd.Index(judged, dtype=object).get_indexer(given.astype(object))
-    evidence = evidence_from(numbers, len(judged), embeddings, chances)
-    constants = WITHOUT_FEATURES if embeddings is None else CONSTANTS
-    verdicts = label_issues.score(label_issues.fit(evidence, constants), constants)
+    verdicts, outlier_score = judge_arrays(
+        numbers, len(judged), embeddings, chances, small=((given != "") & (numbers < 0)).to_numpy()
+    )
     for warning in verdict_warnings(verdicts, judged, of_images=False):
         observer.notice(warning)
 
@@ -68,11 +65,8 @@ def find_label_issues(
     table = label_columns(rows, np.array(judged, object), verdicts)
     table.insert(0, "given_label", given)
     table = _typed_like(table, given).assign(status=status)
-    if embeddings is not None:
-        believed = np.where(verdicts.error_probability <= 0.5, numbers, verdicts.alternative)
-        table["outlier_score"] = outlier_scores(
-            evidence.features, evidence.neighbours, evidence.original, believed
-        )
+    if outlier_score is not None:
+        table["outlier_score"] = outlier_score
     return table.set_axis(labels.index) if isinstance(labels, pd.Series) else table
 
 

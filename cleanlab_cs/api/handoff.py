@@ -8,9 +8,9 @@ from cleanlab_cs import atomic
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
-from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio
+from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
 from cleanlab_cs.review.handoff.label_studio_server import push
-from cleanlab_cs.run import Run, flagged, open_run
+from cleanlab_cs.run import Run, open_run
 from cleanlab_cs.settings import require_choice, require_range
 
 _WRITERS = {"label-studio": label_studio.write, "cvat": cvat.write, "fiftyone": fiftyone.write}
@@ -29,11 +29,12 @@ def handoff(
     out: str | Path,
     run: Run | str | Path | None = None,
     top: int | None = None,
+    kind: str = "labels",
     root: str | Path | None = None,
     url: str | None = None,
     observer: Observer = LOG,
 ) -> HandedOff:
-    """The flagged images, or the `top` most suspect, into the new folder `out`."""
+    """The flagged images of each `kind`, or the `top` most suspect, into the new folder `out`."""
     tool, folder = tool.lower(), Path(out).expanduser()
     require_choice("The tool", tool, tuple(_WRITERS))
     require_range("--top", top, 1, 10**9)
@@ -41,12 +42,9 @@ def handoff(
         raise InputError(f"--url is for label-studio only. Leave it out for {tool}.")
     run = open_run(run, root=root, observer=observer)
     run.require_images()
-    judged = run.report[(run.report["status"] == "ok") & ~run.report["reviewed"]]
-    rows = judged.head(top) if top else judged[flagged(judged)]
+    rows = selection.select(run, kind, top)
     if rows.empty:
-        raise InputError(
-            f"{run.folder} has no flagged label. Hand off the most suspect with --top 100."
-        )
+        raise InputError(f"{run.folder} has no flagged {kind}. Try --top 100, or another --kind.")
 
     project = None
     with atomic.writing_folder(folder) as scratch:

@@ -6,9 +6,10 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.source import read_source, refuse_to_overwrite
+from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import count
 from cleanlab_cs.models.exported import ExportedModel
 from cleanlab_cs.progress import LOG, Observer
@@ -31,7 +32,7 @@ def predict(
         source, root=root, path_column=path_column, labelled=False, observer=observer
     )
     if out:
-        refuse_to_overwrite(Path(out), file, manifest.source)
+        check_output(Path(out), [file, manifest.source], observer)
 
     store = manifest.images()
 

@@ -1,6 +1,7 @@
 """`score`: a run against the true labels."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.manifest import Manifest, path_key
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.evaluation.scoring import Scores, score_report
+from cleanlab_cs.evaluation.scoring import Scores, score_report, score_with_junk
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.run import Run, open_run
 
@@ -23,10 +24,16 @@ def score(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    junk: bool = False,
+    ignore_label: str | Sequence[str] | None = None,
     observer: Observer = LOG,
 ) -> Scores:
-    """`truth` is a folder or a manifest of the run's images, or of some of them."""
+    """`truth` is a folder or a manifest of the run's images, or of some of them.
+
+    With `junk`, an empty true label means off topic. Rows with an `ignore_label` are left out.
+    """
     run = open_run(run, observer=observer)
+    run.require_labels("verdict on labels")
     manifest = read_source(
         truth,
         root=root,
@@ -36,7 +43,11 @@ def score(
         observer=observer,
     )
     judged = run.report[run.report["status"] == "ok"]
-    true_labels = _true_labels(run, manifest)[judged.index]
+    true_labels = _true_labels(run, manifest, junk)[judged.index]
+    ignored = true_labels.isin(
+        [ignore_label] if isinstance(ignore_label, str) else ignore_label or []
+    )
+    judged, true_labels = judged[~ignored], true_labels[~ignored]
     known = true_labels.notna()
     if not known.any():
         raise InputError(
@@ -49,16 +60,18 @@ def score(
             f"The labels in {manifest.source} ({some(true_labels[known].unique())}) are not the "
             f"run's classes ({some(run.classes)}). Check --label-column and the spelling."
         )
-    if strange := sorted(set(true_labels[known]) - set(run.labels)):
+    if strange := sorted(set(true_labels[known]) - {*run.labels, ""}):
         observer.notice(f"True labels {some(strange)} are no class of the run, so count as errors.")
     if not known.all():
         observer.notice(f"Left out {count(int((~known).sum()), 'image')} with no true label.")
-    return score_report(judged[known], np.asarray(true_labels[known], object))
+    return (score_with_junk if junk else score_report)(
+        judged[known], np.asarray(true_labels[known], object)
+    )
 
 
-def _true_labels(run: Run, truth: Manifest) -> pd.Series:
+def _true_labels(run: Run, truth: Manifest, junk: bool) -> pd.Series:
     """For each row of the report: by the file on disk, or else by the path as written."""
-    rows = truth.rows[truth.rows["label"] != ""]
+    rows = truth.rows[(truth.rows["label"] != "") | junk]
 
     def located(root: Path, files: pd.Series) -> pd.Series:
         return files.map(lambda file: path_key(os.path.join(root, file)))

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import waitress
 from filelock import FileLock, Timeout
@@ -39,13 +41,23 @@ def serve_review(
             f"{run.folder} is already open in another nlclean review. Use that page, or stop it."
         ) from None
     with lock:
-        app = create_app(ReviewSession(run), heat_pictures(run))
+        session = ReviewSession(run)
+        app = create_app(session, heat_pictures(run))
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid always queues
-        try:
-            server = waitress.create_server(app, host=_LOOPBACK, port=port, threads=6)
-        except OSError as error:
-            raise InputError(
-                f"--port {port} cannot be used: {error.strerror}. Choose another, or leave it out."
-            ) from error
+        server = _listen(app, port, session.identity)
         on_ready(f"http://{_LOOPBACK}:{server.effective_port}/")
         server.run()
+
+
+def _listen(app: Any, port: int, identity: str) -> Any:
+    """Unless told, a run takes the same port each time, so that a page left open reconnects."""
+    if not port:
+        with suppress(OSError):
+            own = 20_000 + int(identity, 16) % 10_000
+            return waitress.create_server(app, host=_LOOPBACK, port=own, threads=6)
+    try:
+        return waitress.create_server(app, host=_LOOPBACK, port=port, threads=6)
+    except OSError as error:
+        raise InputError(
+            f"--port {port} cannot be used: {error.strerror}. Choose another, or leave it out."
+        ) from error

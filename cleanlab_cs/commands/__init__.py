@@ -48,7 +48,7 @@ def _nlclean(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Find and fix wrong labels in image datasets. Start with: nlclean audit ./images"""
+    """Clean wrong labels, junk and copies out of image datasets. Try: nlclean audit ./images"""
 
 
 def main() -> None:

@@ -8,7 +8,8 @@ from typer import Option
 
 import cleanlab_cs
 from cleanlab_cs.commands.options import CacheDir, LabelColumn, PathColumn, Root, Seed, Source
-from cleanlab_cs.commands.terminal import Terminal, command, say
+from cleanlab_cs.commands.summary import PROBLEMS, print_next_steps, print_summary
+from cleanlab_cs.commands.terminal import Terminal, say
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS
 from cleanlab_cs.progress import QUIET
@@ -18,15 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BARS, _EXAMPLES = 20, 3
-_PROBLEMS = {
-    "unreadable": "unreadable",
-    "missing": "missing",
-    "unlabeled": "without a label",
-    "too_few": "in classes too small to judge",
-    "dropped": "dropped by a reviewer",
-    "duplicate": "byte-identical copies",
-    "class_name": "suspicious class names",
-}
 
 
 def check(
@@ -63,7 +55,7 @@ def check(
         ]
         say("\nImage sizes: smallest {}, median {}, largest {}.".format(*shapes))
     for problem, rows in found.problems.groupby("problem"):
-        say(f"\n{len(rows):,} {_PROBLEMS[str(problem)]}:")
+        say(f"\n{len(rows):,} {PROBLEMS[str(problem)]}:")
         for row in rows.head(_EXAMPLES).itertuples():
             say(f"  {row.path or row.label}: {row.detail}")
     if found.problems.empty:
@@ -108,8 +100,17 @@ def audit(
     decisions: Annotated[
         list[Path] | None, Option(help="Answers to trust: a reviewed run, or a file. Repeatable.")
     ] = None,
+    use_names: Annotated[
+        bool, Option("--use-names", help="Also ask a vision-language model about the class names.")
+    ] = False,
+    names: Annotated[
+        Path | None, Option(help="A CSV file of label,name[,description], for --use-names.")
+    ] = None,
+    no_labels: Annotated[
+        bool, Option("--no-labels", help="Only find duplicates, defects and outliers.")
+    ] = False,
 ) -> None:
-    """Find the wrong labels, and train a classifier that ignores them."""
+    """Find wrong labels, off-topic pictures, duplicates and defects, and train a classifier."""
     speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
     try:
         run = cleanlab_cs.audit(
@@ -134,6 +135,9 @@ def audit(
             path_column=path_column,
             label_column=label_column,
             decisions=decisions,
+            use_names=use_names,
+            names=names,
+            no_labels=no_labels,
             observer=Terminal() if speaks else QUIET,
         )
     except KeyboardInterrupt:
@@ -141,11 +145,8 @@ def audit(
         raise
     if not speaks:
         return
-    _print_summary(run.summary)
-    which = ["--run", run.folder] if out else []
-    say(f"\nReport: {run.folder / 'report.html'} (and report.csv beside it)")
-    say(f"Next:   {command('review', *which)}")
-    say(f"        {command('export', 'model.onnx', *which)}")
+    print_summary(run.summary)
+    print_next_steps(run.summary, run.folder, ["--run", run.folder] if out else [])
 
 
 def cache(
@@ -165,29 +166,3 @@ def _print_bars(sizes: "pd.Series") -> None:
             say(f"  {name:<{width}} {size:>9,} {'█' * max(1, round(30 * size / sizes.iloc[0]))}")
         elif at == _BARS // 2:
             say(f"  ... {len(sizes) - _BARS:,} more ...")
-
-
-def _print_summary(summary: dict) -> None:
-    counts = summary["counts"]
-    say(
-        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong "
-        f"(estimated noise {summary['estimated_noise_rate']:.1%})."
-    )
-    for confusion in summary["confusions"][:5]:
-        say("  {count:>6,}  {given_label} -> {predicted_label}".format(**confusion))
-    for name, split in list(summary["noise_by_split"].items())[:10]:
-        say(f"In {name or 'no split'}: {split['label_issues']:,} of {split['images']:,}.")
-    others = {
-        **_PROBLEMS,
-        "duplicates": "copies",
-        "leaks": "of them across splits",
-        "outliers": "outliers",
-    }
-    if also := [f"{counts[key]:,} {words}" for key, words in others.items() if counts.get(key)]:
-        say(f"Also: {', '.join(also)}.")
-    if splits := summary["trained_on"]["splits"]:
-        say(f"The classifier learnt from {', '.join(splits)} only.")
-    if test := summary["test"]:
-        say(f"Test accuracy: {test['accuracy']:.1%} on {count(test['images'], 'image')}.")
-    for warning in summary["warnings"]:
-        say(f"\nWarning: {warning}")

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cleanlab_cs
-from cleanlab_cs.commands.options import MovedRoot, RunFolder
+from cleanlab_cs.commands.options import MovedRoot, RunFolder, Seed
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 
@@ -17,10 +17,10 @@ _SHOWN = 10
 def review(
     run: RunFolder = None,
     root: MovedRoot = None,
-    port: Annotated[int, Option(help="0 takes any free port.")] = 0,
+    port: Annotated[int, Option(help="0 chooses one.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
-    """Decide on the suspects in your browser, one key each."""
+    """Decide on labels, junk, copies and defects in your browser."""
 
     def ready(url: str) -> None:
         say(f"Reviewing at {url} (Ctrl-C stops; every decision is already saved).")
@@ -37,6 +37,9 @@ def handoff(
     out: Annotated[Path, Option(help="A new folder for what the tool imports.")],
     run: RunFolder = None,
     top: Annotated[int | None, Option(help="How many suspects. Default: all flagged.")] = None,
+    kind: Annotated[
+        str, Option(help="Any of labels,off-topic,copies,leaks,defects,outliers.")
+    ] = "labels",
     root: MovedRoot = None,
     url: Annotated[
         str | None,
@@ -45,7 +48,7 @@ def handoff(
 ) -> None:
     """Hand the suspects to a labeling tool."""
     done = cleanlab_cs.handoff(
-        tool, out=out, run=run, top=top, root=root, url=url, observer=Terminal()
+        tool, out=out, run=run, top=top, kind=kind, root=root, url=url, observer=Terminal()
     )
     say(f"Wrote {count(done.images, 'image')} to {out}.\n")
     for number, step in enumerate(done.steps, 1):
@@ -65,6 +68,15 @@ def apply(
     accept_above: Annotated[
         float | None, Option(help="Also take suggestions whose probability is above this.")
     ] = None,
+    drop: Annotated[
+        list[str] | None, Option(help="Also drop any of copies,leaks,off-topic,defects.")
+    ] = None,
+    split: Annotated[str | None, Option(help="Make splits, such as val=0.2,test=0.1.")] = None,
+    group_column: Annotated[
+        str | None, Option(help="A column, such as patient, whose images stay in one split.")
+    ] = None,
+    seed: Seed = 0,
+    link: Annotated[bool, Option("--link", help="Fill the tree with links, not copies.")] = False,
     new_classes: Annotated[
         bool, Option("--new-classes", help="Allow answers that name a class not yet in the data.")
     ] = False,
@@ -79,6 +91,11 @@ def apply(
         run=run,
         root=root,
         accept_above=accept_above,
+        drop=drop,
+        split=split,
+        group_column=group_column,
+        seed=seed,
+        link=link,
         new_classes=new_classes,
         dry_run=dry_run,
         observer=Terminal(),
@@ -88,6 +105,11 @@ def apply(
         f"{len(done.changes) - dropped:,} relabelled, {dropped:,} dropped, "
         f"{done.confirmed:,} confirmed."
     )
+    if dropped:
+        reasons = done.changes["reason"][done.changes["action"] == "drop"].value_counts()
+        say("Dropped as: " + ", ".join(f"{reason} ({n:,})" for reason, n in reasons.items()) + ".")
+    if set(done.splits) - {""}:
+        say("Splits: " + ", ".join(f"{k or 'none'} ({n:,})" for k, n in done.splits.items()) + ".")
     for row in done.changes.head(_SHOWN).itertuples():
         say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
     if len(done.changes) > _SHOWN:

@@ -15,7 +15,10 @@ def on_disk(file: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
     with file.open("wb") as stream:
         # Claimed now: a full disk met later, through the mapping, would be a bus error.
         if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(stream.fileno(), 0, size)
+            try:
+                os.posix_fallocate(stream.fileno(), 0, size)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(file)) from error
         stream.truncate(size)
     return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
 

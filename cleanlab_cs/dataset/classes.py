@@ -107,7 +107,8 @@ def _too_few_classes(manifest: Manifest, classes: list[str]) -> str:
     layout = LAYOUT if source.is_dir() else "Check the label column, or pass --label-column."
     if not names:
         cause = "no class folders" if source.is_dir() else "only empty labels"
-        return f"{source} has {count(len(rows), 'image')} and {cause}. {layout}"
+        alone = "To find only duplicates and defects, audit with --no-labels."
+        return f"{source} has {count(len(rows), 'image')} and {cause}. {layout} {alone}"
     if len(names) == 1:
         nested = source.is_dir() and rows["path"].str.count("/").max() > 1
         hint = f" If the classes lie one level down, audit {source / names[0]}." if nested else ""

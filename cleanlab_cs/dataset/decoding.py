@@ -52,9 +52,10 @@ class UnreadableImage(Exception):
     """The message is the reason, in words for the report."""
 
 
-def decode(content: BinaryIO, at_least: int) -> Image.Image:
-    """The upright RGB picture, perhaps reduced, but not below `at_least` pixels a side."""
-    return _read(content, at_least, lambda image: _as_viewed(image, at_least))[0]
+def decode(content: BinaryIO, at_least: int) -> tuple[Image.Image, tuple[int, int]]:
+    """The upright RGB picture, reduced to no less than `at_least` a side, and its full size."""
+    (picture, on_its_side), size = _read(content, at_least, lambda i: _as_viewed(i, at_least))
+    return picture, size[::-1] if on_its_side else size
 
 
 def verify(content: BinaryIO) -> tuple[int, int]:
@@ -94,20 +95,23 @@ def _read(
         raise UnreadableImage(_reason(start, error)) from error
 
 
-def _as_viewed(image: Image.Image, at_least: int) -> Image.Image:
+def _as_viewed(image: Image.Image, at_least: int) -> tuple[Image.Image, bool]:
+    """The picture, and whether its width and height changed places."""
     # Pillow keeps only the high byte of 16-bit colour, and says so only before loading.
     tiles = getattr(image, "tile", None)
     deep_colour = image.mode == "RGB" and bool(tiles) and "RGB;16" in str(tiles and tiles[0][3])
     image.load()
-    turn = None
+    orientation = 1
     with contextlib.suppress(Exception):  # damaged EXIF must not cost the pixels
-        turn = _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))
+        orientation = int(image.getexif().get(_ORIENTATION, 1))
     if deep_colour:
         image = Image.fromarray(_to_8_bits(np.asarray(image).astype(np.uint16) * 257))
     picture = _to_rgb(image)
     if (factor := min(picture.size) // (2 * at_least)) > 1:
         picture = picture.reduce(factor)
-    return picture if turn is None else picture.transpose(turn)
+    if orientation not in _UPRIGHT:
+        return picture, False
+    return picture.transpose(_UPRIGHT[orientation]), orientation > 4
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -44,10 +44,9 @@ def read_folder(root: Path, observer: Observer) -> Manifest:
 
     class_depth = _class_depths(listing.images)
     rows = []
-    for parts in listing.images:
-        depth = class_depth.get(parts[0], 0)
-        split = _shown(parts[:1]) if depth else ""
-        label = _shown(parts[depth : depth + 1]) if len(parts) > depth + 1 else ""
+    for parts, (split, label) in zip(
+        listing.images, splits_and_labels(listing.images), strict=True
+    ):
         path = _shown(parts)
         status = ("ok", "") if label else ("unlabeled", "not inside a class folder")
         if path != "/".join(parts):
@@ -59,6 +58,20 @@ def read_folder(root: Path, observer: Observer) -> Manifest:
     if empty := [_shown(parts) for parts in classes if parts not in filled]:
         observer.notice(f"No images in {some(empty)}: not counted as a class there.")
     return Manifest.listing(root, root, rows)
+
+
+def splits_and_labels(paths: list[Parts]) -> list[tuple[str, str]]:
+    """What each file's place in a tree says of it."""
+    class_depth, found = _class_depths(paths), []
+    for parts in paths:
+        depth = class_depth.get(parts[0], 0)
+        label = _shown(parts[depth : depth + 1]) if len(parts) > depth + 1 else ""
+        found.append((_shown(parts[:1]) if depth else "", label))
+    return found
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name in _LITTER_FOLDERS
 
 
 def list_images(root: Path) -> Listing:
@@ -76,7 +89,7 @@ def list_images(root: Path) -> Listing:
             continue
         for entry in entries:
             here = (*parts, entry.name)
-            if entry.name.startswith(".") or entry.name in _LITTER_FOLDERS:
+            if is_litter(entry.name):
                 listing.litter.append(here)
             elif not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
                 (listing.images if _is_image(entry) else listing.litter).append(here)

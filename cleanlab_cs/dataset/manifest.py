@@ -34,6 +34,7 @@ class Manifest:
     digest           the content's hash; empty until the file has been read
     original_label   the source's own, before any decision
     reviewed         whether a person's decision settled the label
+    kept             the other questions on which a person has kept it, joined by spaces
 
     `extra` holds a CSV's other columns, row for row.
     """
@@ -49,7 +50,7 @@ class Manifest:
     ) -> "Manifest":
         """From each row's path, file, label, split, status and note."""
         table = pd.DataFrame(rows, columns=_LISTED)
-        table = table.assign(digest="", original_label=table["label"], reviewed=False)
+        table = table.assign(digest="", original_label=table["label"], reviewed=False, kept="")
         return cls(
             source=source, root=root, rows=table, extra=table[[]] if extra is None else extra
         )
@@ -68,6 +69,10 @@ class Manifest:
     def assign(self, **columns: object) -> "Manifest":
         assert set(columns) <= set(self.rows), "a manifest's columns are fixed"
         return replace(self, rows=self.rows.assign(**columns))
+
+    def without_labels(self) -> "Manifest":
+        bare = self.assign(label="", original_label="")
+        return bare.marked(self.present(), "unlabeled", "")
 
     def marked(
         self, which: ArrayLike, status: str | list[str], note: str | list[str]

@@ -54,14 +54,6 @@ def read_source(
     return manifest
 
 
-def refuse_to_overwrite(out: Path, *inputs: Path) -> None:
-    """Users' own files are never changed."""
-    if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
-        raise InputError(f"--out {out} is one of the inputs. Give another name.")
-    if out.suffix.lower() in decoding.SUFFIXES:
-        raise InputError(f"--out {out} is an image's name, but the result is a table. Use .csv.")
-
-
 def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
     rows = manifest.rows
     if (rows["split"] != "").any():

@@ -14,6 +14,7 @@ from PIL import Image
 from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import stream_digest
+from cleanlab_cs.dataset.measures import measure
 from cleanlab_cs.dataset.threads import in_threads
 
 Result = TypeVar("Result")
@@ -73,12 +74,16 @@ class ImageStore:
 
     def picture(self, image: int, at_least: int) -> Image.Image:
         """Upright and RGB, perhaps reduced, but not below `at_least` pixels a side."""
-        return self._read(image, lambda stream: decoding.decode(stream, at_least))
+        return self._read(image, lambda stream: decoding.decode(stream, at_least))[0]
 
     def square(self, image: int, size: int) -> np.ndarray:
         """uint8, 3 × size × size, by `decoding.RESIZE_RULE`."""
-        square = self.picture(image, size).resize((size, size), Image.Resampling.BICUBIC)
-        return np.ascontiguousarray(np.asarray(square).transpose(2, 0, 1))
+        return _squared(self.picture(image, size), size)
+
+    def measured_square(self, image: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same, and the picture's `MEASURES`, from one decode."""
+        picture, full_size = self._read(image, lambda stream: decoding.decode(stream, size))
+        return _squared(picture, size), measure(picture, *full_size)
 
     def preview(self, image: int, side: int, quality: int = 85) -> bytes:
         """A JPEG of the whole picture that fits in `side` pixels."""
@@ -90,6 +95,9 @@ class ImageStore:
 
     def copy(self, image: int, target: Path) -> None:
         shutil.copyfile(self._file(image), target)
+
+    def link(self, image: int, target: Path) -> None:
+        target.symlink_to(self.location(image).absolute())
 
     def map(self, work: Callable[[int], Result]) -> Iterator[Result | UnreadableImage]:
         """`work` on each position in order, on every core where that pays."""
@@ -115,3 +123,8 @@ class ImageStore:
         except OSError as error:
             kind = MissingImage if isinstance(error, FileNotFoundError) else UnreadableImage
             raise kind(str(error.strerror).lower()) from error
+
+
+def _squared(picture: Image.Image, size: int) -> np.ndarray:
+    square = picture.resize((size, size), Image.Resampling.BICUBIC)
+    return np.ascontiguousarray(np.asarray(square).transpose(2, 0, 1))

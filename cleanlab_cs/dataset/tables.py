@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +40,17 @@ class Row(NamedTuple):
 def column_key(name: str) -> str:
     """`File Name`, `file_name` and `FILENAME` are one header."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def names_beside(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
+    """For each of the source's columns, a name that none of `ours` has."""
+    names, taken, wanted = {}, {column_key(name) for name in ours}, dict.fromkeys(theirs)
+    for name in wanted:
+        free = name
+        while column_key(free) in taken or (free != name and free in wanted):
+            free = f"source_{free}"
+        names[name] = free
+    return names
 
 
 def read_rows(file: Path) -> list[Row]:
@@ -109,10 +120,12 @@ def to_frame(file: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
         header = padded.pop(0)
     table = pd.DataFrame(padded, index=[row.line for row in rows], columns=range(width), dtype=str)
     names: dict[int, str] = {}
+    seen: set[str] = set()
     for position, name in enumerate(header):
         if name or (table[position] != "").any():
-            taken = name in names.values()
+            taken = name in seen
             names[position] = f"{name} {position + 1}" if taken else name or f"column{position + 1}"
+            seen.add(names[position])
     return table[list(names)].rename(columns=names)
 
 
@@ -125,7 +138,8 @@ def write_for_people(table: pd.DataFrame, file: Path, observer: Observer) -> Non
             if is_formula(cell):
                 row[position] = "'" + cell
                 escaped += 1
-    _write(cells, file)
+    # Without the mark, Excel on Windows garbles every name that is not ASCII.
+    _write(cells, file, "utf-8-sig")
     if escaped:
         observer.notice(
             f"In {file.name}, {count(escaped, 'cell')} got a leading apostrophe so that "
@@ -138,7 +152,7 @@ def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> N
     paths = [name for name in ("path", "filepath") if name in table][:1]
     safe = {name: [f"./{p}" if is_formula(p) else p for p in table[name]] for name in paths}
     cells = _as_text(table.assign(**safe))
-    _write(cells, file)
+    _write(cells, file, "utf-8")
     if risky := sorted({cell for row in cells for cell in row if is_formula(cell)}):
         observer.notice(
             f"{file.name} is meant for programs and keeps {some(risky)} exactly. "
@@ -201,9 +215,12 @@ def _as_text(table: pd.DataFrame) -> list[list[str]]:
     return [list(map(str, table.columns)), *map(list, zip(*columns, strict=True))]
 
 
-def _write(rows: list[list[str]], file: Path) -> None:
+def _write(rows: list[list[str]], file: Path, encoding: str) -> None:
     fragile = re.compile(r"^\s|\s$|[\t;|\r]")
-    with atomic.writing(file) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+    with (
+        atomic.writing(file) as scratch,
+        scratch.open("w", encoding=encoding, newline="") as stream,
+    ):
         plain = csv.writer(stream, lineterminator="\n")
         quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for row in rows:

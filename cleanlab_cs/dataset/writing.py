@@ -5,8 +5,9 @@ import re
 from pathlib import Path, PurePosixPath
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.manifest import Manifest, path_key
-from cleanlab_cs.dataset.tables import column_key, write_for_programs
+from cleanlab_cs.dataset.folders import is_litter, splits_and_labels
+from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
+from cleanlab_cs.dataset.tables import names_beside, write_for_programs
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 
@@ -26,13 +27,9 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     table.insert(0, "path", [path(name) for name in rows["file"].tolist()])
     if (rows["split"] != "").any():
         table["split"] = rows["split"]
-    for name in manifest.extra:
-        free = name
-        while column_key(free) in map(column_key, table) or (
-            free != name and free in manifest.extra
-        ):
-            free = f"source_{free}"
-        table[free] = manifest.extra[name]
+    names = names_beside(manifest.extra, table)
+    table = table.join(manifest.extra.rename(columns=names))
+    table = table.drop(columns="label") if (rows["label"] == "").all() else table
     write_for_programs(table, file, observer)
 
 
@@ -46,19 +43,30 @@ def tree_paths(manifest: Manifest) -> list[str]:
             "Give --out a .csv file, which keeps any label."
         )
     paths, last_number = [], dict[str, int]()
+    # With no labels, a folder's own subfolders are all the order that it has.
+    as_it_was = (rows["label"] == "").all() and manifest.source.is_dir()
     for file, label, split in zip(rows["file"], rows["label"], rows["split"], strict=True):
         name = PurePosixPath(path_key(file))
-        wanted = path = PurePosixPath(split, label, name.name.lstrip("."))
+        if as_it_was:
+            label = "/".join(name.parts[bool(split and split_role(name.parts[0])) : -1])
+        wanted = path = PurePosixPath(split, label, name.name.lstrip(".") or "image")
         while str(path).casefold() in last_number:
             last_number[str(wanted).casefold()] += 1
-            path = wanted.with_stem(f"{wanted.stem}-{last_number[str(wanted).casefold()]}")
+            path = _numbered(wanted, last_number[str(wanted).casefold()])
         last_number[str(path).casefold()] = 1
         paths.append(str(path))
+    read_back = splits_and_labels([tuple(path.split("/")) for path in paths])
+    for place, found, *meant in zip(paths, read_back, rows["split"], rows["label"], strict=True):
+        if found != tuple(meant) and meant[1]:
+            raise InputError(
+                f"In a tree, {place!r} would read back as the class {found[1]!r}, since folders "
+                "tell splits from classes by their names alone. Give --out a .csv file."
+            )
     return paths
 
 
-def write_tree(manifest: Manifest, folder: Path, observer: Observer) -> None:
-    """Copies, not links, so that editing the new tree can never change an original."""
+def write_tree(manifest: Manifest, folder: Path, observer: Observer, link: bool = False) -> None:
+    """Copies unless `link`, so that editing the new tree can never change an original."""
     paths, images = tree_paths(manifest), manifest.images()
     with atomic.writing_folder(folder) as scratch, observer.task("Copying", len(paths)) as advance:
         made: set[Path] = set()
@@ -72,10 +80,17 @@ def write_tree(manifest: Manifest, folder: Path, observer: Observer) -> None:
                         f"This disk cannot tell the folder {parent.name!r} from one spelt nearly "
                         "the same. Give --out a .csv file, or rename the class."
                     )
-            images.copy(image, scratch / path)
+            (images.link if link else images.copy)(image, scratch / path)
             advance(1)
+
+
+def _numbered(path: PurePosixPath, number: int) -> PurePosixPath:
+    """Its stem is cut where the name would outgrow a file system's 255 bytes."""
+    ending = f"-{number}{path.suffix[:16]}"
+    stem = path.stem.encode()[: 255 - len(ending.encode())].decode(errors="ignore")
+    return path.with_name(stem + ending)
 
 
 def _fits_a_folder(name: str) -> bool:
     forbidden = r'[/\\:*?"<>|\0]|[ .]$' if os.name == "nt" else r"[/\0]"
-    return not (name.startswith(".") or re.search(forbidden, name) or len(name.encode()) > 255)
+    return not (is_litter(name) or re.search(forbidden, name) or len(name.encode()) > 255)

@@ -49,7 +49,8 @@ class Cache:
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
-        self._transact(lambda db: db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows))
+        if rows:
+            self._transact(lambda db: db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows))
 
     def _select(self, keys: list[str]) -> list[tuple[str, object, int]]:
         query = f"SELECT * FROM entries WHERE key IN ({','.join('?' * len(keys))})"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,13 +16,17 @@ from PIL import Image
 
 from cleanlab_cs.dataset.arrays import chunks, on_disk
 from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
+from cleanlab_cs.dataset.measures import MEASURES, MEASURES_VERSION
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache, recipe_key
 from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
+from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
+
+Views = Literal["plain", "styled", "mirrored"]
 
 COPY_SIZE = 32
 _MIRROR = -1  # a view that is no style of the bank
@@ -93,6 +98,9 @@ class Embedder:
             else choose_engine(backbone, device, cache_folder, recipe, probe, probe_key, observer)
         )
         self.cache = Cache(cache_folder, recipe | {"precision": self.engine.precision})
+        # Apart, since they hold for any backbone of this size.
+        kept_by = {"size": backbone.size, "decoder": DECODER_VERSION, "measures": MEASURES_VERSION}
+        self.measured = Cache(cache_folder, kept_by)
 
     def embed(
         self,
@@ -100,7 +108,7 @@ class Embedder:
         digests: list[str],
         scratch: Path,
         title: str = "Embedding",
-        views: Literal["plain", "styled", "mirrored"] = "plain",
+        views: Views = "plain",
     ) -> Embeddings:
         """`styled` adds styled views of some images. `mirrored` applies only if flips are safe."""
         style = _MIRROR if views == "mirrored" and "flips" not in self.off else 0
@@ -122,6 +130,24 @@ class Embedder:
             computed=computed,
             precision=self.engine.precision,
         )
+
+    def measures(self, images: ImageStore, digests: list[str]) -> np.ndarray:
+        """`MEASURES` of readable images. Embedding has left them in the cache, as a rule."""
+        found = dict(self.measured.get(digests))
+        lacking = {digest: image for image, digest in enumerate(digests) if digest not in found}
+        again, size = images.take(lacking.values()), self.backbone.size
+        with self.observer.task("Measuring", len(again)) as advance:
+            for image, (digest, result) in enumerate(
+                zip(lacking, again.map(lambda i: again.measured_square(i, size)[1]), strict=True)
+            ):
+                if isinstance(result, UnreadableImage):
+                    raise InputError(
+                        f"{again.location(image)} changed: {result}. Repeat the command."
+                    )
+                found[digest] = result.tobytes()
+                advance(1)
+        self.measured.put({digest: found[digest] for digest in lacking})
+        return np.frombuffer(b"".join(found[digest] for digest in digests), MEASURES)
 
     def _fill(
         self, images: ImageStore, digests: list[str], views: list[View], scratch: Path, title: str
@@ -166,16 +192,18 @@ class Embedder:
         self, images: ImageStore, jobs: list[_Job], reasons: dict[str, UnreadableImage]
     ) -> Iterator[tuple[int, dict[str, bytes]]]:
         """Pieces of finished work, as a count of jobs and their cache entries."""
+        measured: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
         in_workers = isinstance(self.engine, RuntimeEngine)
         if isinstance(self.engine, RuntimeEngine):
             self.engine.open()
 
         def work(job: _Job) -> tuple[list[str], np.ndarray, list[bytes]] | None:
             try:
-                square = images.square(job.image, self.backbone.size)
+                square, measures = images.measured_square(job.image, self.backbone.size)
             except UnreadableImage as error:
                 reasons[job.digest] = error
                 return None
+            measured.put((job.digest, measures.tobytes()))
             views = np.stack([self._view(square, style) for style in job.styles])
             keys = [self._key(job.digest, style) for style in job.styles]
             return keys, self.engine(views) if in_workers else views, list(map(_small_copy, views))
@@ -189,6 +217,7 @@ class Embedder:
                 vectors = stacked if in_workers else self.engine(stacked)
                 flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
                 entries = {key: vector.tobytes() + small for key, vector, small in flat}
+            self.measured.put(dict(measured.get() for _ in range(measured.qsize())))
             yield len(piece), entries
 
     def _key(self, digest: str, style: int) -> str:

@@ -1,9 +1,14 @@
 """The papers' ways of making labels wrong. Labels are class indices."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from scipy.stats import truncnorm
 
 from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.errors import InputError
 
 NOISES = ("idn", "symmetric", "pair")
 _RATE_DEVIATION = 0.1
@@ -44,3 +49,24 @@ def instance_dependent(
             scores[:, true_class] = -np.inf
             other[rows] = scores.argmax(1)
     return np.where(rng.random(len(labels)) < own_rates, other, labels)
+
+
+def with_junk(
+    manifest: Manifest, strangers: Manifest, rate: float, rng: np.random.Generator
+) -> tuple[Manifest, Manifest]:
+    """With `rate` of the whole drawn from `strangers`: under others' labels, and under none."""
+    usable, offered = (
+        manifest.rows[manifest.rows["status"] == "ok"],
+        np.flatnonzero(strangers.present()),
+    )
+    wanted = round(len(usable) * rate / max(1 - rate, 1e-9))
+    if wanted > len(offered):
+        raise InputError(
+            f"--rate {rate} needs {wanted:,} images of junk, and {strangers.source} has "
+            f"{len(offered):,}. Give more, or a lower rate."
+        )
+    store, hosts = strangers.images(), usable.sample(wanted, replace=True, random_state=rng)
+    files = [str(store.location(image)) for image in rng.choice(offered, wanted, replace=False)]
+    rows = pd.concat([manifest.rows, hosts.assign(path=files, file=files)], ignore_index=True)
+    planted = replace(manifest, rows=rows, extra=manifest.extra.reindex(rows.index, fill_value=""))
+    return planted, planted.assign(label=rows["label"].mask(rows.index >= len(manifest.rows), ""))

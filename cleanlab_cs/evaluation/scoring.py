@@ -1,6 +1,6 @@
 """A report against the true labels. A positive is a wrong label, and shares run from 0 to 1."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,42 @@ class Scores:
     confident_recall: float | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class JunkScores(Scores):
+    """With `--junk`. Here a positive is an image of none of the classes."""
+
+    off_topic: int
+    off_topic_flagged: int
+    off_topic_precision: float | None
+    off_topic_recall: float | None
+    off_topic_f1: float | None
+    off_topic_average_precision: float | None
+
+
+def score_with_junk(report: pd.DataFrame, truth: np.ndarray) -> JunkScores:
+    junk, flagged = truth == "", report["is_off_topic"].fillna(False).to_numpy(bool)
+    chances = report["off_topic_probability"].fillna(0).to_numpy()
+    return JunkScores(
+        **asdict(score_report(report, truth)),
+        off_topic=int(junk.sum()),
+        off_topic_flagged=int(flagged.sum()),
+        off_topic_precision=_share((junk & flagged).sum(), flagged.sum()),
+        off_topic_recall=_share((junk & flagged).sum(), junk.sum()),
+        off_topic_f1=f1_score(flagged, junk),
+        off_topic_average_precision=float(average_precision_score(junk, chances))
+        if junk.any()
+        else None,
+    )
+
+
 def score_report(report: pd.DataFrame, truth: np.ndarray) -> Scores:
-    """`report` holds judged rows only, and `truth` their true labels."""
+    """`report` holds judged rows only, and `truth` their true labels, empty for junk."""
     wrong = report["given_label"].to_numpy() != truth
     flagged, confident = (report[name].to_numpy(bool) for name in ("is_label_issue", "confident"))
     chances, found = report["error_probability"].to_numpy(), (wrong & flagged).sum()
+    corrected = report["predicted_label"]
+    if "is_off_topic" in report:
+        corrected = corrected.mask(report["is_off_topic"].fillna(False).astype(bool), "")
     return Scores(
         images=len(report),
         wrong=int(wrong.sum()),
@@ -44,7 +75,7 @@ def score_report(report: pd.DataFrame, truth: np.ndarray) -> Scores:
         noise_rate=float(wrong.mean()),
         estimated_noise_rate=float(chances.mean()),
         given_accuracy=float(1 - wrong.mean()),
-        corrected_accuracy=float((report["predicted_label"].to_numpy() == truth).mean()),
+        corrected_accuracy=float((corrected.to_numpy() == truth).mean()),
         confident_precision=_share((confident & ~wrong).sum(), confident.sum()),
         confident_recall=_share((confident & ~wrong).sum(), (~wrong).sum()),
     )

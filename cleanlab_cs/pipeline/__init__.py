@@ -1,1 +1,1 @@
-"""An audit: read, embed, train, judge, write. `audit.py` has it top to bottom."""
+"""An audit: read, embed, screen, train, judge, write. `audit.py` has it top to bottom."""

@@ -1,5 +1,6 @@
 """An audit, top to bottom. Each stage takes values and returns a new one. Every rank runs this."""
 
+from functools import partial
 from pathlib import Path
 
 from cleanlab_cs.pipeline.read import Sources, read
@@ -12,19 +13,20 @@ def run_audit(
     sources: Sources, settings: Settings, out: Path | None, cache: Path, observer: Observer
 ) -> Run:
     watch = Stopwatch()
-    manifest, test_set = read(sources, out, observer)
+    manifest, test_set, names = datasets = read(sources, settings, out, observer)
     watch.lap("reading")
 
     # Only now, so that bad input need not wait for torch.
     from cleanlab_cs.models import backbones, devices, ranks
-    from cleanlab_cs.pipeline import embed, judge, setup, train, write
+    from cleanlab_cs.pipeline import embed, judge, screen, setup, train, write
 
     with ranks.joined(devices.choose_device(settings.device)) as device:
         settings, backbone = setup.resolve(settings, device)
         on_cpu = device.type == "cpu"
         larger = backbones.thorough_backbone(backbone, on_cpu) if settings.thorough else None
+        reader = screen.reader_of_names(settings, cache)
         observer.notice(setup.describe(settings))
-        job = setup.job(manifest, test_set, settings, backbone)
+        job = setup.job(datasets, settings, backbone)
         with setup.claim(out, job, observer) as (folder, work):
             first_test = None if settings.pretrain else test_set
             data = embed.embed(
@@ -39,11 +41,18 @@ def run_audit(
                 # These weights exist only in this run, so they stay out of the shared cache.
                 own = work / "cache", work / "dino"
                 data = embed.embed(data.manifest, test_set, settings, backbone, *own, observer)
-            trained = train.train(data, backbone, settings, history, work, observer)
+            screening = partial(screen.screen, data, settings, reader, names, cache, observer)
+            screened = ranks.on_rank_zero(screening)
+            del reader, screening
+            watch.lap("screening")
+
+            trained = None
+            if not settings.no_labels:
+                trained = train.train(data, screened, backbone, settings, history, work, observer)
             watch.lap("training")
 
             def conclude() -> Run:
-                findings = judge.judge(data, trained, observer)
+                findings = judge.judge(data, screened, trained, observer)
                 watch.lap("verdicts")
                 return write.write(
                     folder, data, backbone, trained, findings, settings, watch, observer

@@ -1,4 +1,4 @@
-"""Embedding: each readable image's features, its nearest neighbours and its duplicates."""
+"""Embedding: each readable image's features and measures."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +12,14 @@ from cleanlab_cs.dataset.classes import class_indices, settle_classes
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import with_failures
 from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.embedding.embedder import Embedder, Embeddings
+from cleanlab_cs.embedding.embedder import Embedder, Embeddings, Views
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.pipeline.read import require_images
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.features import normalised, side_by_side
-from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
 
 
 class EmbeddedTestSet(NamedTuple):
@@ -42,8 +41,7 @@ class EmbeddedDataset:
     labels: np.ndarray  # class indices, or -1
     embeddings: Embeddings  # the backbone's own output, to train on
     features: np.ndarray  # centred and of length 1, to judge with
-    neighbours: Neighbours
-    original: np.ndarray  # the row that stands for each row's duplicates
+    measures: np.ndarray  # see `dataset/measures.py`
     test: EmbeddedTestSet | None
 
 
@@ -66,8 +64,12 @@ def embed(
         return Embedder(network, device, *_present(images), folder, observer, off, from_scratch)
 
     embedder = embedder_of(backbone, manifest)
-    embeddings = embedder.embed(*_present(manifest), work / "images", views="styled")
-    manifest, classes = settle_classes(_without_failures(manifest, embeddings))
+    views: Views = "plain" if settings.no_labels else "styled"
+    embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
+    manifest = _without_failures(manifest, embeddings)
+    manifest, classes = (
+        (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
+    )
     rows, features = manifest.rows[manifest.present()], embeddings.plain
     if larger:
         second = embedder_of(larger, manifest).embed(
@@ -76,23 +78,14 @@ def embed(
         if second.failures:
             raise InputError(f"Images under {manifest.root} changed. Repeat the command.")
         features = side_by_side(features, second.plain, work / "both")
-    features = normalised(features)
-    with observer.task("Finding duplicates", 1) as advance:
-        neighbours = ranks.on_rank_zero(lambda: nearest(features))
-        pixels, digests = embeddings.pixels[: len(rows)], rows["digest"].to_numpy()
-        original = ranks.on_rank_zero(
-            lambda: duplicates.find_originals(digests, neighbours, pixels)
-        )
-        advance(1)
     return EmbeddedDataset(
         manifest=manifest,
         rows=rows,
         classes=classes,
         labels=class_indices(rows["label"], classes),
         embeddings=embeddings,
-        features=features,
-        neighbours=neighbours,
-        original=original,
+        features=normalised(features),
+        measures=ranks.on_rank_zero(lambda: embedder.measures(*_present(manifest))),
         test=_embed_test_set(test_set, embedder, classes, work) if test_set else None,
     )
 

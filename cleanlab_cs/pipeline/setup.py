@@ -15,6 +15,7 @@ from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone
+from cleanlab_cs.pipeline.read import Datasets
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
@@ -24,7 +25,7 @@ def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbon
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     on_cpu, depth = device.type == "cpu", settings.train
     if depth == "auto":
-        depth = "finetune" if device.type == "cuda" else "frozen"
+        depth = "finetune" if device.type == "cuda" and not settings.no_labels else "frozen"
     if depth == "scratch":
         name = settings.backbone or SCRATCH_BACKBONE
         backbone = random_backbone(name, settings.image_size, settings.seed, on_cpu)
@@ -41,24 +42,26 @@ def describe(settings: Settings) -> str:
     place = f"the {settings.device}"
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
+    if settings.no_labels:
+        return f"{settings.backbone} ({settings.image_size} px), on {place}."
     return (
         f"{settings.method} on {settings.backbone} ({settings.train}, {settings.image_size} px), "
         f"on {place}."
     )
 
 
-def job(
-    manifest: Manifest, test_set: Manifest | None, settings: Settings, backbone: Backbone
-) -> workspace.Job:
+def job(datasets: Datasets, settings: Settings, backbone: Backbone) -> workspace.Job:
     def digest(images: Manifest) -> str:
         return str(pd.util.hash_pandas_object(images.rows).sum())
 
+    manifest, test_set, names = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
     return flags | {
         "the source": str(manifest.source),
         "the images or labels": digest(manifest),
         "--recipe": repr(sorted((settings.tuning | settings.stage_tuning).items())),
+        "--names": repr(names),
         "--test": test_set and digest(test_set),
         "nlclean's version": __version__,
         "the weights": backbone.digest(),

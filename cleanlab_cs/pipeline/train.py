@@ -18,6 +18,7 @@ from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import classifier_weights
 from cleanlab_cs.pipeline import stages
 from cleanlab_cs.pipeline.embed import EmbeddedDataset, EmbeddedTestSet
+from cleanlab_cs.pipeline.screen import Screened
 from cleanlab_cs.pipeline.stages import TrainData
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
@@ -29,6 +30,7 @@ from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.comparison import CONVINCING, advantage
 from cleanlab_cs.verdicts.features import normalised
 from cleanlab_cs.verdicts.label_issues import candidate_count
+from cleanlab_cs.verdicts.off_topic import spared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,20 +54,22 @@ def pretrain(
     data: EmbeddedDataset, backbone: Backbone, settings: Settings, work: Path, observer: Observer
 ) -> tuple[Backbone, History]:
     """DINO, on every image outside the validation and test splits."""
-    train_data = _train_data(data, backbone, settings, work, observer)
-    rows = np.union1d(train_data.pool, np.flatnonzero(~held_out(data.rows["split"])))
-    return stages.pretrain(replace(train_data, pool=rows))
+    allowed = trainable(data.manifest)[data.rows.index] | ~held_out(data.rows["split"])
+    pool = np.flatnonzero(allowed)
+    return stages.pretrain(_train_data(data, data.labels, pool, backbone, settings, work, observer))
 
 
 def train(
     data: EmbeddedDataset,
+    screened: Screened,
     backbone: Backbone,
     settings: Settings,
     earlier: dict[str, History],
     work: Path,
     observer: Observer,
 ) -> TrainResult:
-    train_data = _train_data(data, backbone, settings, work, observer)
+    labels, pool = screened.labels, _pool(data, screened)
+    train_data = _train_data(data, labels, pool, backbone, settings, work, observer)
     features = finetuning = None
     if settings.train == "scratch":
         trainer = stages.scratch(train_data)
@@ -79,13 +83,13 @@ def train(
         if finetuning["kept"]:
             trainer, features = tuned, tuned_features
 
-    given, first = _before_review(data), trainer.learners[0]
+    given, first = _before_review(data, labels), trainer.learners[0]
     selection = selection_of(settings.algorithm)
     trained_on = data.rows["digest"].iloc[train_data.pool]
     return TrainResult(
         readout=read_out(trainer, selection, given, candidate_count(len(given))),
         given=given,
-        confirmed=np.where(train_data.trusted, data.labels, -1),
+        confirmed=np.where(train_data.trusted, labels, -1),
         features=features,
         classifier_weights=classifier_weights(first.classifier, backbone),
         style_weights=first.term.state_dict() if isinstance(first.term, CSIsolate) else None,
@@ -97,17 +101,29 @@ def train(
     )
 
 
+def _pool(data: EmbeddedDataset, screened: Screened) -> np.ndarray:
+    """The rows to learn from: one file of each picture, and no junk."""
+    allowed = np.flatnonzero(trainable(data.manifest)[data.rows.index] & (screened.labels >= 0))
+    allowed = allowed[~spared(screened.junk[allowed], screened.labels[allowed])]
+    return duplicates.one_of_each(screened.original, screened.labels, allowed)
+
+
 def _train_data(
-    data: EmbeddedDataset, backbone: Backbone, settings: Settings, work: Path, observer: Observer
+    data: EmbeddedDataset,
+    labels: np.ndarray,
+    pool: np.ndarray,
+    backbone: Backbone,
+    settings: Settings,
+    work: Path,
+    observer: Observer,
 ) -> TrainData:
-    allowed = np.flatnonzero(trainable(data.manifest)[data.rows.index])
     return TrainData(
         settings=settings,
         backbone=backbone,
         embeddings=data.embeddings,
-        labels=data.labels,
-        trusted=data.rows["reviewed"].to_numpy() & (data.labels >= 0),
-        pool=duplicates.one_of_each(data.original, data.labels, allowed),
+        labels=labels,
+        trusted=data.rows["reviewed"].to_numpy() & (labels >= 0),
+        pool=pool,
         test=(data.test.embeddings, data.test.labels) if data.test else None,
         work=work,
         observer=observer,
@@ -142,10 +158,10 @@ def _learnt_features(trainer: Trainer, data: TrainData) -> np.ndarray:
     return normalised(features)
 
 
-def _before_review(data: EmbeddedDataset) -> np.ndarray:
+def _before_review(data: EmbeddedDataset, labels: np.ndarray) -> np.ndarray:
     """Mistakes that people have put right best show how labels go wrong."""
     before = class_indices(data.rows["original_label"], data.classes)
-    return np.where((before >= 0) & (data.labels >= 0), before, data.labels)
+    return np.where(data.rows["reviewed"] & (before >= 0) & (labels >= 0), before, labels)
 
 
 def _test(trainer: Trainer, test: EmbeddedTestSet, trained_on: pd.Series) -> dict[str, Any]:

@@ -5,18 +5,21 @@ import json
 import platform
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from cleanlab_cs import __version__, atomic, run
+from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
+from cleanlab_cs.reports.findings import Findings
 from cleanlab_cs.reports.html_report import write_html_report
-from cleanlab_cs.reports.report import Findings, build_report, write_report
+from cleanlab_cs.reports.report import build_report, write_report
 from cleanlab_cs.reports.summary import summarise
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe import with_aliases
@@ -26,7 +29,7 @@ def write(
     folder: Path,
     data: EmbeddedDataset,
     backbone: Backbone,
-    trained: TrainResult,
+    trained: TrainResult | None,
     findings: Findings,
     settings: Settings,
     watch: Stopwatch,
@@ -35,29 +38,16 @@ def write(
     manifest, embeddings = data.manifest, data.embeddings
     report, files, source_columns = build_report(manifest, data.classes, findings)
     write_report(folder, report, files, findings, observer)
-    save_weights(trained.classifier_weights, folder / run.MODEL)
-    if trained.style_weights:
-        save_weights(trained.style_weights, folder / run.STYLE_MODEL)
-    epochs = [
-        {"stage": stage, "epoch": number, **figures}
-        for stage, history in trained.history.items()
-        for number, figures in enumerate(history, 1)
-    ]
-    atomic.write_text(folder / run.EPOCHS, pd.DataFrame(epochs).to_csv(index=False))
-    splits = data.rows["split"].iloc[trained.pool]
     summary = {
         "format_version": run.FORMAT_VERSION,
         "source": str(manifest.source),
         "root": str(manifest.root),
         "layout": "folders" if manifest.source.is_dir() else "manifest",
         "source_columns": source_columns,
+        "report_digest": file_digest(folder / run.REPORT_CSV),
+        "source_digest": file_digest(manifest.source) if manifest.source.is_file() else None,
         **summarise(report, data.classes, findings),
-        "trained_on": {
-            "images": len(splits),
-            "splits": sorted(set(splits.unique()) - {""}),
-            "held_out_labels": bool(held_out(splits).any()),
-        },
-        "test": trained.test,
+        **_write_training(folder, data, trained),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
@@ -69,9 +59,6 @@ def write(
             "cached": len(embeddings.features) - embeddings.computed,
             "licence": backbone.licence,
         },
-        "recipe": with_aliases(trained.recipe.values()),
-        "finetuning": trained.finetuning,
-        "epochs": epochs,
         "versions": _versions(),
     }
     images = manifest.images().take(files["source_row"])
@@ -80,6 +67,42 @@ def write(
     summary["timings"] = watch.laps
     atomic.write_text(folder / run.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
     return run.Run(folder)
+
+
+def _write_training(
+    folder: Path, data: EmbeddedDataset, trained: TrainResult | None
+) -> dict[str, Any]:
+    """The weights and the epochs' figures. It returns the summary's part about them."""
+    splits = data.rows["split"].iloc[trained.pool if trained else []]
+    trained_on = {
+        "images": len(splits),
+        "splits": sorted(set(splits.unique()) - {""}),
+        "held_out_labels": bool(held_out(splits).any()),
+    }
+    if trained is None:
+        return {
+            "trained_on": trained_on,
+            "test": None,
+            "recipe": {},
+            "finetuning": None,
+            "epochs": [],
+        }
+    save_weights(trained.classifier_weights, folder / run.MODEL)
+    if trained.style_weights:
+        save_weights(trained.style_weights, folder / run.STYLE_MODEL)
+    epochs = [
+        {"stage": stage, "epoch": number, **figures}
+        for stage, history in trained.history.items()
+        for number, figures in enumerate(history, 1)
+    ]
+    atomic.write_text(folder / run.EPOCHS, pd.DataFrame(epochs).to_csv(index=False))
+    return {
+        "trained_on": trained_on,
+        "test": trained.test,
+        "recipe": with_aliases(trained.recipe.values()),
+        "finetuning": trained.finetuning,
+        "epochs": epochs,
+    }
 
 
 def _versions() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
 import base64
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.reports import TEMPLATES, charts
+from cleanlab_cs.reports.advice import drops_found
+from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.run import flagged
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
-_SIDE = 160
+_SWEPT, _SIDE = 48, 160
 
 
 def write_html_report(
@@ -35,17 +38,13 @@ def write_html_report(
             row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)
         ]
 
-    issues = report[flagged(report)]
-    outliers = report[report["outlier_score"] > summary["outlier_threshold"]]
-    by_class = pd.DataFrame.from_dict(summary["noise_by_class"], orient="index")
-    colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
-    mapped = report[report["status"] == "ok"]
-    mapped = mapped.sample(min(len(mapped), _MAP_POINTS), random_state=0)
-    content_map = charts.content_map(
-        content[mapped["embedding_row"].to_numpy(int)],
-        [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
-        flagged(mapped).to_numpy(),
+    off_topic = report[is_true(report["is_off_topic"])]
+    issues = report[flagged(report) & ~is_true(report["is_off_topic"])]
+    outliers = report[report["outlier_score"] > summary["outlier_threshold"]].drop(
+        off_topic.index, errors="ignore"
     )
+    drops = ",".join(drops_found(summary["counts"]))
+    folder = ["--run", str(file.parent)]
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -56,17 +55,40 @@ def write_html_report(
         summary=summary,
         name=Path(summary["source"]).name,
         suspects=cards(issues.head(_SUSPECTS)),
-        noisiest=by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
-        heat=_heat(issues),
-        histogram=_data_url("png", charts.loss_histogram(summary["loss_mixture"])),
-        content_map=_data_url("png", content_map),
-        curves=_data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
-        colours=colours,
+        off_topic=cards(off_topic.nlargest(_SWEPT, "off_topic_probability")),
+        defects=cards(report[report["defects"] != ""].head(_SWEPT)),
+        review=shlex.join(["nlclean", "review", *folder]),
+        fix=drops and shlex.join(["nlclean", "apply", "--drop", drops, "--out", "clean", *folder]),
+        **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
         groups=[cards(group) for group in _copy_groups(report)],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),
         unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
     )
     atomic.write_text(file, page)
+
+
+def _about_labels(
+    summary: dict[str, Any], report: pd.DataFrame, issues: pd.DataFrame, content: np.ndarray
+) -> dict[str, Any]:
+    by_class = pd.DataFrame.from_dict(summary["noise_by_class"], orient="index")
+    colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
+    mapped = report[report["status"] == "ok"]
+    mapped = mapped.sample(min(len(mapped), _MAP_POINTS), random_state=0)
+    content_map = charts.content_map(
+        content[mapped["embedding_row"].to_numpy(int)],
+        [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
+        flagged(mapped).to_numpy(),
+    )
+    noises = [*summary["noise_by_class"].values(), *summary["noise_by_split"].values()]
+    return {
+        "noisiest": by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
+        "most_noise": max(0.05, *(row["estimated_noise_rate"] for row in noises)),
+        "heat": _heat(issues),
+        "histogram": _data_url("png", charts.loss_histogram(summary["loss_mixture"])),
+        "content_map": _data_url("png", content_map),
+        "curves": _data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
+        "colours": colours,
+    }
 
 
 def _heat(issues: pd.DataFrame) -> pd.DataFrame:
@@ -83,7 +105,9 @@ def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
     groups = report.groupby("duplicate_group")
     urgency = 2 * (groups["given_label"].nunique() > 1) + groups["is_leak"].any().astype(int)
     chosen = urgency.sort_values(ascending=False, kind="stable").index[:_GROUPS]
-    return [report[report["duplicate_group"] == number].head(_COPIES) for number in chosen]
+    return [
+        groups.get_group(number).sort_values("is_extra_copy").head(_COPIES) for number in chosen
+    ]
 
 
 def _thumbnail(images: ImageStore, row: int) -> str:

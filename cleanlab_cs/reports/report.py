@@ -1,6 +1,5 @@
 """The report: one row for every input image, most suspect first."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,54 +7,32 @@ import pandas as pd
 
 from cleanlab_cs import atomic, run
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.tables import column_key, write_for_people
+from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
+from cleanlab_cs.reports.columns import completed, source_names
+from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.label_issues import Verdicts
-
-COLUMNS = [
-    *("path", "given_label", "predicted_label", "predicted_probability", "is_label_issue"),
-    *("error_probability", "decision", "clean_probability", "confident", "model_label", "status"),
-    *("note", "split", "embedding_row", "duplicate_group", "is_leak", "outlier_score"),
-    *("alternative_label", "reviewed", "original_label"),
-]
-_TEXT = ("predicted_label", "model_label", "alternative_label")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Findings:
-    """Arrays have one row for each readable image."""
-
-    verdicts: Verdicts
-    features: np.ndarray
-    content: np.ndarray
-    model_class: np.ndarray
-    clean_probability: np.ndarray
-    confident: np.ndarray
-    mixture: dict[str, list[float]]
-    original: np.ndarray
-    outlier_score: np.ndarray
 
 
 def build_report(
     manifest: Manifest, classes: list[str], findings: Findings
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
     """The report, its rows' files, and the report's name for each other column of the source."""
-    rows = manifest.rows
-    scored = _scores(rows[manifest.present()], np.array(classes, object), findings)
-    report = rows.rename(columns={"label": "given_label"}).join(scored).assign(decision="")
-    report = report.fillna(dict.fromkeys(_TEXT, "")).astype(dict.fromkeys(_TEXT, str))[COLUMNS]
-
-    names, taken = {}, {column_key(name) for name in COLUMNS}
-    for name in manifest.extra:
-        ours = name
-        while column_key(ours) in taken or (ours != name and ours in manifest.extra):
-            ours = f"source_{ours}"
-        names[name] = ours
+    rows, readable = manifest.rows, manifest.rows[manifest.present()]
+    scores = _file_columns(readable, findings)
+    if findings.labels:
+        scores = scores.join(_model_columns(readable, np.array(classes, object), findings.labels))
+    names = source_names(manifest.extra)
+    report = completed(rows.rename(columns={"label": "given_label"}).join(scores))
     report = report.join(manifest.extra.rename(columns=names))
 
-    order = report.sort_values("error_probability", ascending=False, kind="stable").index
-    files = rows[["file", "digest"]].assign(source_row=rows.index)
+    key = "error_probability" if findings.labels else "outlier_score"
+    order = report.sort_values(key, ascending=False, kind="stable").index
+    ranks = pd.Series(findings.copy_rank, readable.index).reindex(rows.index, fill_value=0)
+    files = rows[["file", "digest"]].assign(
+        source_row=rows.index, copy_rank=ranks, kept=rows["kept"]
+    )
     return report.loc[order].reset_index(drop=True), files.loc[order].reset_index(drop=True), names
 
 
@@ -86,23 +63,38 @@ def label_columns(rows: pd.DataFrame, names: np.ndarray, verdicts: Verdicts) -> 
         "predicted_probability": np.where(suggested, verdicts.alternative_probability, 1 - error),
         "is_label_issue": pd.Series(flagged, dtype="boolean").where(judged),
         "error_probability": error,
-        "alternative_label": np.where(judged | suggested, alternative, None),
+        "alternative_label": np.where(judged | suggested, alternative, np.array(None)),
     }
+    if (chances := verdicts.off_topic_probability) is not None:
+        columns["off_topic_probability"] = chances
+        columns["is_off_topic"] = pd.Series(chances > 0.5, dtype="boolean").where(
+            judged | ~np.isnan(chances)
+        )
     return pd.DataFrame(columns).set_index(rows.index)
 
 
-def _scores(rows: pd.DataFrame, names: np.ndarray, findings: Findings) -> pd.DataFrame:
+def _model_columns(rows: pd.DataFrame, names: np.ndarray, findings: LabelFindings) -> pd.DataFrame:
     labels = label_columns(rows, names, findings.verdicts)
-    judged = labels["error_probability"].notna().to_numpy()
-    scores = {
-        "clean_probability": findings.clean_probability,
-        "confident": pd.Series(findings.confident, dtype="boolean").where(judged),
-        "model_label": names[findings.model_class],
-        "embedding_row": pd.array(np.arange(len(rows)), "Int64"),
+    confident = pd.Series(findings.confident, rows.index, "boolean")
+    return labels.assign(
+        clean_probability=findings.clean_probability,
+        confident=confident.where(labels["error_probability"].notna()),
+        model_label=names[findings.model_class],
+    )
+
+
+def _file_columns(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    wanted = rows["kept"].str.contains("copy").to_numpy()
+    columns = {
+        "embedding_row": np.arange(len(rows)),
         "duplicate_group": duplicates.group_numbers(findings.original),
-        "is_leak": pd.array(
-            duplicates.leaks(findings.original, rows["split"].to_numpy()), "boolean"
+        "is_leak": duplicates.leaks(findings.original, rows["split"].to_numpy()),
+        "is_extra_copy": np.where(
+            np.isin(findings.original, findings.original[wanted]), ~wanted, findings.copy_rank > 0
         ),
         "outlier_score": findings.outlier_score,
+        "defects": findings.defects,
+        "width": findings.measures["width"],
+        "height": findings.measures["height"],
     }
-    return labels.join(pd.DataFrame(scores).set_index(rows.index))
+    return pd.DataFrame(columns).set_index(rows.index)

@@ -5,7 +5,9 @@ from typing import Any
 import pandas as pd
 
 from cleanlab_cs.errors import some
-from cleanlab_cs.reports.report import Findings
+from cleanlab_cs.reports import naming
+from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.run import flagged
 from cleanlab_cs.verdicts.label_issues import Verdicts
 from cleanlab_cs.verdicts.outliers import outlier_threshold
@@ -21,28 +23,14 @@ _ROW_ORDER = "Check that the labels and the arrays list their rows in the same o
 
 
 def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> dict[str, Any]:
-    verdicts, issues = findings.verdicts, report[flagged(report)]
-    pairs = [[classes[a], classes[b]] for a, b in verdicts.inseparable]
-    confusions = issues.groupby(["given_label", "predicted_label"]).size()
+    swapped = report[flagged(report) & ~is_true(report["is_off_topic"])]
+    confusions = swapped.groupby(["given_label", "predicted_label"]).size()
     confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
-    copies = report.groupby("duplicate_group")["given_label"]
-    labelled_copies = report[report["given_label"] != ""].groupby("duplicate_group")["given_label"]
     threshold = outlier_threshold(findings.outlier_score)
+    defects = report["defects"].str.split().explode().value_counts()
     return {
-        "counts": {
-            "images": len(report),
-            "label_issues": len(issues),
-            **{status: int(n) for status, n in report["status"].value_counts().items()},
-            "reviewed": int(report["reviewed"].sum()),
-            "duplicate_groups": copies.ngroups,
-            "duplicates": int(copies.size().sum()),
-            "duplicate_groups_with_different_labels": int((labelled_copies.nunique() > 1).sum()),
-            "leaks": int(report["is_leak"].sum()),
-            "outliers": int((report["outlier_score"] > threshold).sum()),
-        },
-        "estimated_noise_rate": float(report["error_probability"].mean()),
-        "reliable": verdicts.trust >= _TRUSTED,
-        "warnings": verdict_warnings(verdicts, classes),
+        "counts": _counts(report, threshold) | {"other_class": len(swapped)},
+        "estimated_noise_rate": float(report["error_probability"].mean()) if classes else None,
         "classes": classes,
         "noise_by_class": _noise_by(report, "given_label"),
         "noise_by_split": _noise_by(report, "split") if (report["split"] != "").any() else {},
@@ -50,10 +38,48 @@ def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> d
             {"given_label": given, "predicted_label": predicted, "count": int(count)}
             for (given, predicted), count in confusions.items()
         ],
-        "inseparable_classes": pairs,
+        "defects": {name: int(count) for name, count in defects.items()},
         "outlier_threshold": threshold,
+        **_about_the_verdict(findings.labels, classes),
+    }
+
+
+def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
+    copies, spare = report.groupby("duplicate_group"), is_true(report["is_extra_copy"])
+    labelled_copies = report[report["given_label"] != ""].groupby("duplicate_group")["given_label"]
+    kept_in = report["split"].where(~spare).groupby(report["duplicate_group"]).transform("first")
+    return {
+        "images": len(report),
+        "label_issues": int(flagged(report).sum()),
+        "off_topic": int(report["is_off_topic"].sum()),
+        **{status: int(n) for status, n in report["status"].value_counts().items()},
+        "reviewed": int(report["reviewed"].sum()),
+        "duplicate_groups": copies.ngroups,
+        "duplicates": int(copies.size().sum()),
+        "extra_copies": int(spare.sum()),
+        "duplicate_groups_with_different_labels": int((labelled_copies.nunique() > 1).sum()),
+        "leaks": int(report["is_leak"].sum()),
+        "extra_copies_across_splits": int(
+            (spare & is_true(report["is_leak"]) & (report["split"] != kept_in)).sum()
+        ),
+        "defects": int((report["defects"] != "").sum()),
+        "outliers": int((report["outlier_score"] > outlier_threshold).sum()),
+    }
+
+
+def _about_the_verdict(findings: LabelFindings | None, classes: list[str]) -> dict[str, Any]:
+    if findings is None:
+        nothing = dict.fromkeys(("verdict", "loss_mixture", "names"))
+        return {"reliable": True, "warnings": [], "inseparable_classes": [], **nothing}
+    verdicts, named = findings.verdicts, findings.names
+    return {
+        "reliable": verdicts.trust >= _TRUSTED,
+        "warnings": verdict_warnings(verdicts, classes)
+        + (naming.warnings(named, classes) if named else []),
+        "inseparable_classes": [[classes[a], classes[b]] for a, b in verdicts.inseparable],
         "verdict": {"sharpness": verdicts.sharpness, "trust": verdicts.trust},
         "loss_mixture": findings.mixture,
+        "names": named and naming.described(named, classes),
     }
 
 

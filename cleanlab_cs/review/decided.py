@@ -1,16 +1,90 @@
-"""`audit --decisions`: people's answers become a dataset's trusted labels."""
+"""All that people have decided about a run, and `audit --decisions`, which trusts it."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from cleanlab_cs import run
+from cleanlab_cs import run as runs
+from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import Answer
+from cleanlab_cs.progress import QUIET, Observer
+from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.review.answers.journal import Entry, Journal
 from cleanlab_cs.review.answers.matching import Matcher
+from cleanlab_cs.review.answers.outcome import (
+    Copies,
+    Outcome,
+    Placed,
+    as_answers,
+    from_journal,
+    settle,
+)
 from cleanlab_cs.review.answers.reading import Files, as_paths, read_answers
+from cleanlab_cs.run import Run
+
+_DROPPED, _OFF_TOPIC = "a reviewer dropped it", "a reviewer found it off topic"
+_CARRIED = "audit --decisions"
+_GONE = {*DROPS_THE_FILE, "off-topic"}
+
+
+def copies_of(run: Run) -> Copies:
+    return Copies(run.files["digest"], run.report["duplicate_group"])
+
+
+def outcome_of(run: Run, files: list[Path], new_classes: bool, observer: Observer) -> Outcome:
+    """The review page, the run's own report.csv and `files`, over what the run was audited with."""
+    copies = copies_of(run)
+    placed = from_journal(standing_entries(run, Journal(run.folder / runs.DECISIONS)), copies)
+    return with_carried(run, placed + from_files(run, files, new_classes, observer), copies)
+
+
+def standing_entries(run: Run, journal: Journal) -> list[Entry]:
+    entries, digests = journal.standing(), run.files["digest"].to_numpy()
+    for entry in entries:
+        if not 0 <= entry["row"] < len(digests) or digests[entry["row"]] != entry["digest"]:
+            raise InputError(
+                f"{journal.file} was made for another run: {entry['path']!r} is not in its row. "
+                "Move the file out of this run's folder, and name it in the command."
+            )
+    return entries
+
+
+def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observer) -> Placed:
+    matcher, report, placed = Matcher.of_run(run), run.folder / runs.REPORT_CSV, []
+    own = [run.folder, run.folder / runs.DECISIONS, report]
+    named = [file for file in files if file.resolve() not in map(Path.resolve, own)]
+    if report.is_file() and file_digest(report) != run.summary.get("report_digest"):
+        if typed := read_answers(report, matcher):
+            observer.notice(f"Counting the answers typed into {report}.")
+        placed += matcher.place(typed, new_classes, observer)
+    for file in named:
+        answers = (
+            _of_another_run(file) if _run_holding(file, but=run) else read_answers(file, matcher)
+        )
+        placed += matcher.place(answers, new_classes, observer)
+    return placed
+
+
+def with_carried(run: Run, placed: Placed, copies: Copies) -> Outcome:
+    """A new answer replaces the one that the run was audited with."""
+    now = settle(placed, copies)
+    earlier = run.report.iloc[np.flatnonzero(run.report["reviewed"])]
+    carried: Placed = []
+    for row, path, label, note in earlier[["path", "given_label", "note"]].itertuples():
+        if row in now.labels or row in now.dropped or row in now.conflicts:
+            continue
+        if note in (_DROPPED, _OFF_TOPIC):
+            carried.append(
+                (row, Answer(path, "drop" if note == _DROPPED else "off-topic", _CARRIED))
+            )
+        else:
+            carried.append((row, Answer(path, "label", _CARRIED, label, alone=True)))
+    outcome = settle(placed + carried, copies) if carried else now
+    for row, words in run.files["kept"][run.files["kept"] != ""].items():
+        outcome.kept.setdefault(row, set()).update(words.split())
+    return outcome
 
 
 def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> Manifest:
@@ -18,53 +92,55 @@ def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> 
     rows = manifest.rows
     if not (files := as_paths(decisions)):
         return manifest
-    labels = sorted(set(rows["label"]) - {""})
-    matcher = Matcher(rows[["path", "digest"]].assign(given_label=rows["label"]), labels)
-    answers = [answer for file in files for answer in _answers(file, matcher)]
+    images = rows[["path", "digest", "original_label"]].assign(given_label=rows["label"])
+    matcher = Matcher(images, sorted(set(rows["label"]) - {""}))
+    answers = [
+        answer
+        for file in files
+        for answer in (_of_another_run(file) if _run_holding(file) else read_answers(file, matcher))
+    ]
     if not answers:
         raise InputError(
             f"--decisions {some(files)} holds no answer from a person. Review some images first, "
             "or fill the report's decision column."
         )
-    settled = matcher.settle(answers, new_classes=False, observer=observer)
-    decided = pd.Series({row: answer.label for row, answer in settled.agreed.items()}, dtype=object)
-    decided = decided[manifest.present()[decided.index].to_numpy()]
-    labelled = decided.dropna()
-    observer.notice(f"Trusting {count(len(decided), 'decision')}.")
-    if settled.conflicts:
-        paths = rows["path"][list(settled.conflicts)]
+    # A run's drops may all be gone from its corrected dataset, and that is no mistake.
+    answers = [
+        a for a in answers if not (a.digest and a.action in _GONE) or matcher.rows(a.path, a.digest)
+    ]
+    outcome = settle(matcher.place(answers, False, observer), Copies(rows["digest"]))
+    present = manifest.present()
+    dropped = {row: answer for row, answer in outcome.dropped.items() if present[row]}
+    labels = {r: a.label for r, a in outcome.labels.items() if present[r] and r not in dropped}
+    observer.notice(
+        f"Trusting decisions on {count(len({*dropped, *labels, *outcome.kept}), 'image')}."
+    )
+    if outcome.conflicts:
+        paths = rows["path"][list(outcome.conflicts)]
         observer.notice(f"Answers conflict, and are not used, for {some(paths)}.")
-    relabelled = rows["label"].mask(rows.index.isin(labelled.index), labelled.astype(str))
+    notes = [
+        _OFF_TOPIC if answer.action == "off-topic" else _DROPPED for answer in dropped.values()
+    ]
     return (
-        manifest.assign(label=relabelled, reviewed=rows.index.isin(decided.index))
-        .marked(labelled.index, "ok", "")
-        .marked(decided.index[decided.isna()], "dropped", "a reviewer dropped it")
+        manifest.assign(
+            label=rows["label"].mask(rows.index.isin(labels), pd.Series(labels, dtype=str)),
+            reviewed=rows.index.isin([*labels, *dropped]),
+            kept=[" ".join(sorted(outcome.kept.get(row, ()))) for row in rows.index],
+        )
+        .marked(list(labels), "ok", "")
+        .marked(list(dropped), "dropped", notes)
     )
 
 
-def _answers(file: Path, matcher: Matcher) -> list[Answer]:
-    """A file in a run's folder is read against that run, whose earlier decisions still stand."""
+def _run_holding(file: Path, but: Run | None = None) -> bool:
     folder = file if file.is_dir() else file.parent
-    if not (folder / run.SUMMARY).is_file():
-        return read_answers(file, matcher)
-    earlier = run.Run(folder)
-    images = earlier.report.assign(digest=earlier.files["digest"])
-    answers = read_answers(file, Matcher(images, earlier.labels))
-    answered = {answer.path for answer in answers}
-    return answers + [a for a in carried_over(earlier).values() if a.path not in answered]
+    if but and folder.resolve() == but.folder.resolve():
+        return False
+    return file.is_dir() or (folder / runs.SUMMARY).is_file()
 
 
-def carried_over(earlier: run.Run) -> dict[int, Answer]:
-    """The decisions that a run was audited with, by row."""
-    reviewed = earlier.report[earlier.report["reviewed"]]
-    return {
-        row: Answer(path, None if status == "dropped" else label, "audit --decisions", digest)
-        for row, path, label, status, digest in zip(
-            reviewed.index,
-            reviewed["path"],
-            reviewed["given_label"],
-            reviewed["status"],
-            earlier.files["digest"][reviewed.index],
-            strict=True,
-        )
-    }
+def _of_another_run(file: Path) -> list[Answer]:
+    """A run's folder stands for all its decisions. A file in one is read against that run."""
+    earlier = Run(file if file.is_dir() else file.parent)
+    outcome = outcome_of(earlier, [file], True, QUIET)
+    return as_answers(outcome, earlier.report.assign(digest=earlier.files["digest"]))

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.reports import TEMPLATES
-from cleanlab_cs.review.session import KINDS, ReviewSession
+from cleanlab_cs.review import queues, views
+from cleanlab_cs.review.session import LastCopy, ReviewSession, Stale
 
 _PAGES = Path(__file__).with_name("pages")
-_SIDES = {"small": 200, "large": 800}
+_SIDES = {"small": 200, "large": 800, "original": 16_384}
 _MOST_ITEMS = 60
+# Stated, since Windows takes them from its registry, where .js may be text/plain.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def create_app(session: ReviewSession, heat: Callable[[int, int], bytes]) -> Flask:
@@ -42,50 +44,74 @@ def create_app(session: ReviewSession, heat: Callable[[int, int], bytes]) -> Fla
     def unsaved(error: OSError) -> tuple[dict[str, str], int]:
         return {"error": str(error.strerror)}, 507
 
+    @app.errorhandler(UnreadableImage)
+    def unreadable(error: UnreadableImage) -> tuple[dict[str, str], int]:
+        return {"error": str(error)}, 404
+
+    @app.errorhandler(Stale)
+    def stale(_: Stale) -> tuple[dict[str, str], int]:
+        return {"error": "another tab has just decided on this"}, 412
+
+    @app.errorhandler(LastCopy)
+    def last_copy(_: LastCopy) -> tuple[dict[str, str], int]:
+        return {"error": "this is the last copy of its picture"}, 428
+
     @app.get("/")
-    @app.get("/<any('review.js', 'review.css'):name>")
+    @app.get("/<path:name>")
     def page(name: str = "review.html") -> Response:
-        return send_from_directory(_PAGES, name)
-
-    @app.get("/common.css")
-    def shared_styles() -> Response:
-        return send_from_directory(TEMPLATES, "common.css")
-
-    @app.get("/image/<any(small, large):size>/<int:row>")
-    def image(size: str, row: int) -> Response:
-        try:
-            picture = session.run.store.preview(shown(row), _SIDES[size])
-        except UnreadableImage:
+        if not (kind := _TYPES.get(Path(name).suffix)):
             abort(404)
-        return _jpeg(picture)
+        return send_from_directory(
+            TEMPLATES if name == "common.css" else _PAGES, name, mimetype=kind
+        )
+
+    @app.get("/image/<any(small, large, original):size>/<int:row>")
+    def image(size: str, row: int) -> Response:
+        quality = 95 if size == "original" else 85
+        return _jpeg(session.run.store.preview(shown(row), _SIDES[size], quality))
 
     @app.get("/heat/<any(given, suggested):side>/<int:row>")
     def heat_map(side: str, row: int) -> Response:
         column = "given_label" if side == "given" else "alternative_label"
-        if (label := session.report[column].iat[shown(row)]) not in session.run.classes:
+        if (label := session.run.report[column].iat[shown(row)]) not in session.run.classes:
             abort(404)
         try:
             return _jpeg(heat(row, session.run.classes.index(label)))
-        except (UnreadableImage, InputError):
+        except InputError:
             abort(404)
 
     @app.get("/api/overview")
-    def overview() -> dict[str, Any]:
-        return session.overview()
+    def overview() -> views.Json:
+        return views.overview(session.now, session.identity)
+
+    @app.get("/api/version")
+    def version() -> views.Json:
+        return {"version": session.now.version}
 
     @app.get("/api/queue")
-    def queue() -> dict[str, Any]:
-        if (kind := request.args.get("kind", "label")) not in KINDS:
+    def queue() -> views.Json:
+        if (kind := request.args.get("kind", "label")) not in queues.KINDS:
             abort(400)
-        given, suggested = (request.args.get(name, type=int) for name in ("given", "suggested"))
-        return session.queue(kind, given, suggested, request.args.get("split"), _MOST_ITEMS)
+        like = shown(number("like") or 0) if kind == "like" else 0
+        filters = queues.Filters(
+            number("given"), number("suggested"), request.args.get("split"), like
+        )
+        return views.queue(session.now, kind, filters, *stretch())
+
+    @app.get("/api/groups")
+    def groups() -> views.Json:
+        return views.groups(session.now)
+
+    @app.get("/api/history")
+    def history() -> views.Json:
+        return views.history(session.now, request.args.get("search", ""), *stretch())
 
     @app.get("/api/related/<int:row>")
-    def related(row: int) -> dict[str, Any]:
-        return session.related(shown(row))
+    def related(row: int) -> views.Json:
+        return views.related(session.now, shown(row))
 
     @app.post("/api/decide")
-    def decide() -> dict[str, Any]:
+    def decide() -> views.Json:
         decisions = request.get_json()
         if not (
             isinstance(decisions, list)
@@ -94,22 +120,43 @@ def create_app(session: ReviewSession, heat: Callable[[int, int], bytes]) -> Fla
         ):
             abort(400)
         try:
-            session.decide(decisions)
+            session.decide(decisions, tab(), number("seen"), not tab() or "sure" in request.args)
         except ValueError:
             abort(400)
-        return {"progress": session.progress()}
+        return {"progress": views.progress(session.now)}
 
-    @app.post("/api/undo")
-    def undo() -> dict[str, Any]:
+    @app.post("/api/take-plain-groups")
+    def take_plain_groups() -> views.Json:
         request.get_json()  # a form on another site cannot send JSON
-        return {"items": session.undo(), "progress": session.progress()}
+        session.take_plain_groups(tab(), number("seen"))
+        return {"progress": views.progress(session.now)}
+
+    @app.post("/api/<any(undo, redo):way>")
+    def step(way: str) -> views.Json:
+        request.get_json()
+        entries = (session.undo if way == "undo" else session.redo)(tab())
+        items = [views.item(session.now, entry["row"]) for entry in entries[:_MOST_ITEMS]]
+        return {"items": items, "count": len(entries), "progress": views.progress(session.now)}
 
     def shown(row: int) -> int:
-        if row >= len(session.shown) or not session.shown[row]:
+        if not 0 <= row < len(session.audited.shown) or not session.audited.shown[row]:
             abort(404)
         return row
 
     return app
+
+
+def tab() -> str:
+    return request.args.get("tab", "")[:40]
+
+
+def number(name: str) -> int | None:
+    return request.args.get(name, type=int)
+
+
+def stretch() -> tuple[int, int]:
+    """Where a list starts, and how long it is."""
+    return max(number("start") or 0, 0), min(number("most") or _MOST_ITEMS, _MOST_ITEMS)
 
 
 def _jpeg(picture: bytes) -> Response:

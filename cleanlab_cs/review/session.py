@@ -1,165 +1,118 @@
-"""Behind the review page: a run's queues, neighbours and decisions. Rows are the report's."""
+"""Behind the review page: a run's journal, and the current `Standing`. Rows are the report's."""
 
 import threading
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.review.answers.journal import Entry, Journal
-from cleanlab_cs.run import DECISIONS, SUMMARY, Run, flagged
+from cleanlab_cs.progress import QUIET
+from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.review import decided
+from cleanlab_cs.review.answers.answer import QUESTION_OF
+from cleanlab_cs.review.answers.journal import BESIDE_ANSWERS, Entry, Journal
+from cleanlab_cs.review.answers.outcome import from_journal
+from cleanlab_cs.review.similarity import Similarity
+from cleanlab_cs.review.standing import Audited, Standing
+from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
-KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
-_NEIGHBOURS, _SEARCHED, _CONFUSIONS = 4, 5000, 200
+Decision = dict[
+    str, Any
+]  # row and action; for `label` its number, for `skip` and `clear` a question
+
+
+class Stale(Exception):
+    """Another tab has decided on one of these pictures since this one last looked."""
+
+
+class LastCopy(Exception):
+    """Dropping these would leave nothing of a picture that had copies."""
 
 
 class ReviewSession:
     def __init__(self, run: Run) -> None:
-        self.run, self.report = run, run.report
+        self.run, self.audited = run, Audited.of(run)
         self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
         self.identity = file_digest(run.folder / SUMMARY)
-        report = self.report
-        self.shown = report["embedding_row"].notna().to_numpy()
-        self.flagged = flagged(report).to_numpy()
-        self.error = report["error_probability"].fillna(0).to_numpy()
-        self.feature_row = report["embedding_row"].fillna(0).to_numpy(int)
-        self.copy_group = report["duplicate_group"].fillna(0).to_numpy(int)
-        self.given, self.suggested = (
-            pd.Index(run.labels).get_indexer(report[name])
-            for name in ("given_label", "alternative_label")
-        )
-        self.exemplary = report["confident"].fillna(False).to_numpy(bool) & ~self.flagged
-        self._exemplars = lru_cache(32)(self._load_exemplars)
-        self.queues = self._queues()
-        self._tally()
+        exemplary = is_true(run.report["confident"]).to_numpy() & ~self.audited.flagged
+        self.similarity = Similarity(run, self.audited.given, exemplary)
+        self._copies, self._typed = decided.copies_of(run), decided.from_files(run, [], True, QUIET)
+        self.now = self._standing()
 
-    def overview(self) -> dict[str, Any]:
-        pairs = pd.DataFrame({"given": self.given, "suggested": self.suggested})[self.flagged]
-        confusions = pairs.value_counts().head(_CONFUSIONS).reset_index().to_dict("records")
-        return {
-            "name": self.run.folder.resolve().name,
-            "run": self.identity,
-            "labels": self.run.labels,
-            "splits": sorted(set(self.report["split"].unique()) - {""}),
-            "kinds": {kind: len(rows) for kind, rows in self.queues.items()},
-            "confusions": confusions,
-            "warnings": self.run.summary["warnings"],
-            "progress": self.progress(),
-        }
+    def decide(
+        self, decisions: list[Decision], tab: str = "", seen: int | None = None, sure: bool = True
+    ) -> None:
+        """One step, on disk when this returns. Raises `ValueError` for a malformed decision.
 
-    def queue(
-        self, kind: str, given: int | None, suggested: int | None, split: str | None, most: int
-    ) -> dict[str, Any]:
-        """The next open rows, skipped ones last. `suggested` keeps to one confusion's flags."""
-        rows = self.queues[kind]
-        rows = rows[~self.decided[rows]]
-        if given is not None:
-            rows = rows[self.given[rows] == given]
-        if suggested is not None:
-            rows = rows[(self.suggested[rows] == suggested) & self.flagged[rows]]
-        if split:
-            rows = rows[(self.report["split"] == split).to_numpy()[rows]]
-        rows = rows[np.argsort(self.skipped_at[rows], kind="stable")]
-        return {"open": len(rows), "items": [self.item(int(row)) for row in rows[:most]]}
-
-    def item(self, row: int) -> dict[str, Any]:
-        def cell(name: str) -> Any:
-            return self.report[name].iat[row]
-
-        return {
-            "row": row,
-            "path": cell("path"),
-            "split": cell("split"),
-            "given": int(self.given[row]),
-            "suggested": int(self.suggested[row]),
-            "error": float(self.error[row]) if cell("status") == "ok" else None,
-            "outlier": float(cell("outlier_score")),
-        }
-
-    def related(self, row: int) -> dict[str, Any]:
-        """The nearest confident images of the given and the suggested class, and any copies."""
-        group = self.copy_group[row]
-        copies = np.flatnonzero(self.copy_group == group)[:9] if group else np.array([row])
-        own = self.run.features[self.feature_row[row]].astype(np.float32)
-
-        def nearest(label: int) -> list[int]:
-            rows, features = self._exemplars(label)
-            apart = self.copy_group[rows] != group if group else rows != row
-            return rows[apart][np.argsort(-(features @ own)[apart])[:_NEIGHBOURS]].tolist()
-
-        return {
-            "given": nearest(self.given[row]),
-            "suggested": nearest(self.suggested[row]),
-            "copies": [self.item(int(other)) for other in copies if other != row],
-        }
-
-    def decide(self, decisions: list[dict[str, Any]]) -> None:
-        """One step, on disk when this returns. Raises `ValueError` for a malformed decision."""
+        `seen` is the journal's version when the tab drew these images.
+        """
         entries = [self._entry(decision) for decision in decisions]
         with self._writing:
-            self.journal.record(entries)
-            self._tally()
+            picture = self.now.outcome.picture
+            others = [] if seen is None else list(self.journal.rows_changed(seen, tab))
+            if np.isin(picture[[entry["row"] for entry in entries]], picture[others]).any():
+                raise Stale
+            if not sure and self._takes_a_last_copy(entries):
+                raise LastCopy
+            self.journal.record(entries, tab)
+            self.now = self._standing()
 
-    def undo(self) -> list[dict[str, Any]]:
+    def take_plain_groups(self, tab: str = "", seen: int | None = None) -> None:
+        """Every group under one label and in one split keeps its keeper alone."""
+        now = self.now
+        decisions = [
+            {"row": row, "action": "spare" if place else "keep-copy"}
+            for group in filter(now.is_plain, now.groups)
+            for place, row in enumerate(group)
+            if not now.outcome.is_kept(row, "copy")
+        ]
+        if decisions:
+            self.decide(decisions, tab, seen)
+
+    def undo(self, tab: str = "") -> list[Entry]:
         with self._writing:
-            undone = self.journal.undo()
-            self._tally()
-        return [self.item(entry["row"]) for entry in undone]
+            entries, self.now = self.journal.undo(tab), self._standing()
+        return entries
 
-    def progress(self) -> dict[str, Any]:
-        return {
-            "decided": int(self.decided.sum()),
-            "flags_left": int((self.flagged & ~self.decided).sum()),
-            "errors_left": float(self.error[~self.decided].sum()),
-        }
+    def redo(self, tab: str = "") -> list[Entry]:
+        with self._writing:
+            entries, self.now = self.journal.redo(tab), self._standing()
+        return entries
 
-    def _entry(self, decision: dict[str, Any]) -> Entry:
+    def _standing(self) -> Standing:
+        entries = decided.standing_entries(self.run, self.journal)
+        placed = from_journal(entries, self._copies) + self._typed
+        outcome = decided.with_carried(self.run, placed, self._copies)
+        return Standing(
+            self.run, self.audited, self.similarity, outcome, entries, self.journal.version
+        )
+
+    def _takes_a_last_copy(self, entries: list[Entry]) -> bool:
+        picture, live = self.now.outcome.picture, self.now.live.copy()
+        rows = [
+            entry["row"] for entry in entries if entry["action"] in ("drop", "spare", "unusable")
+        ]
+        live[rows] = False
+        live[[entry["row"] for entry in entries if entry["action"] == "keep-copy"]] = True
+        copied = [row for row in rows if (picture == picture[row]).sum() > 1]
+        return not np.isin(picture[copied], picture[live]).all()
+
+    def _entry(self, decision: Decision) -> Entry:
         row, action, label = decision.get("row"), decision.get("action"), decision.get("label")
-        if not (type(row) is int and 0 <= row < len(self.shown) and self.shown[row]):
+        if not (
+            type(row) is int and 0 <= row < len(self.audited.shown) and self.audited.shown[row]
+        ):
             raise ValueError("no such image")
-        known_label = type(label) is int and 0 <= label < len(self.run.labels)
-        if action not in ("drop", "skip") and not (action == "label" and known_label):
+        question = decision.get("question") or "label"
+        if action not in (*QUESTION_OF, *BESIDE_ANSWERS) or question not in QUESTION_OF.values():
             raise ValueError("no such decision")
+        if action == "label" and not (type(label) is int and 0 <= label < len(self.run.labels)):
+            raise ValueError("no such class")
         return {
             "row": row,
-            "path": self.report["path"].iat[row],
+            "path": self.run.report["path"].iat[row],
             "digest": self.run.files["digest"].iat[row],
+            "was": self.run.report["original_label"].iat[row],
             "action": action,
             "label": self.run.labels[decision["label"]] if action == "label" else None,
-        }
-
-    def _tally(self) -> None:
-        decided, skipped_at = (
-            self.report["reviewed"].to_numpy(copy=True),
-            np.zeros(len(self.shown), int),
-        )
-        for at, step in enumerate(self.journal.steps, 1):
-            for entry in step:
-                if entry["action"] == "skip":
-                    skipped_at[entry["row"]] = at
-                else:
-                    decided[entry["row"]] = True
-        self.decided, self.skipped_at = decided, skipped_at
-
-    def _queues(self) -> dict[str, np.ndarray]:
-        report = self.report
-        copies = np.flatnonzero(self.copy_group)
-        copies = copies[np.argsort(self.copy_group[copies], kind="stable")]
-        strange = report["outlier_score"][
-            report["outlier_score"] > self.run.summary["outlier_threshold"]
-        ]
-        return {
-            "label": np.flatnonzero(report["status"] == "ok"),
-            "duplicate": copies,
-            "leak": copies[report["is_leak"].fillna(False).to_numpy(bool)[copies]],
-            "outlier": strange.sort_values(ascending=False).index.to_numpy(),
-            "unlabeled": np.flatnonzero(report["status"] == "unlabeled"),
-            "too_few": np.flatnonzero(report["status"] == "too_few"),
-        }
-
-    def _load_exemplars(self, label: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(self.exemplary & (self.given == label))
-        rows = rows[:: max(1, -(-len(rows) // _SEARCHED))]
-        return rows, self.run.features[self.feature_row[rows]].astype(np.float32)
+        } | ({"question": question} if action in BESIDE_ANSWERS else {})

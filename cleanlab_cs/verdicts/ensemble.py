@@ -7,28 +7,28 @@ from scipy.special import softmax
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts import discriminant
 from cleanlab_cs.verdicts.constants import Constants
-from cleanlab_cs.verdicts.neighbours import Neighbours
+from cleanlab_cs.verdicts.pictures import Pictures
 from cleanlab_cs.verdicts.sparse import table
 
 
 class Ensemble:
     """Three classifiers on the same features.
 
-    Each takes `targets`, a sparse N × C table of soft labels whose empty rows teach nothing,
+    Each takes `targets`, a sparse pictures × C table of soft labels whose empty rows teach nothing,
     and returns N × K scores for `candidates`, higher for a likelier class.
     """
 
     def __init__(
         self,
-        features: np.ndarray,
-        neighbours: Neighbours,
-        original: np.ndarray,
+        pictures: Pictures,
         teaches: np.ndarray,
+        judged: np.ndarray,
         candidates: np.ndarray,
         constants: Constants,
     ) -> None:
-        """`original` is the row that stands for each row's copies. Only such rows may teach."""
-        self.features, self.original, self.candidates = features, original, candidates
+        """`judged` is the picture of each row of `candidates`."""
+        features, neighbours = pictures.features, pictures.neighbours
+        self.features, self.judged, self.candidates = features, judged, candidates
         self.constants, self.teachers = constants, np.flatnonzero(teaches)
         self.fold = np.zeros(len(features), int)
         self.fold[self.teachers] = np.arange(len(self.teachers)) % constants.folds
@@ -36,9 +36,8 @@ class Ensemble:
         self.scatter = [discriminant.scatter(features[self._taught_in(fold)]) for fold in folds]
 
         weights = softmax(neighbours.cosines / constants.vote_temperature, axis=1)
-        voters = original[neighbours.rows]
-        weights *= voters != original[:, None]
-        self.ballots = table(voters, weights, len(features))
+        weights *= neighbours.rows != np.arange(len(features))[:, None]
+        self.ballots = table(neighbours.rows, weights, len(features))
 
         chosen = np.random.default_rng(0).permutation(self.teachers)[: constants.landmarks]
         self.landmarks = features[chosen]
@@ -56,9 +55,9 @@ class Ensemble:
                 scatter - self.scatter[fold],
                 self.constants.shrinkage,
             )
-            judged = np.flatnonzero(self.fold[self.original] == fold)
+            judged = np.flatnonzero(self.fold[self.judged] == fold)
             for rows in (judged[part] for part in chunks(len(judged), 1024)):
-                scores[rows] = self._at(rows, classify(self.features[rows]))
+                scores[rows] = self._at(rows, classify(self.features[self.judged[rows]]))
         return scores
 
     def kernel_ridge(self, targets: sparse.csr_array) -> np.ndarray:
@@ -71,7 +70,7 @@ class Ensemble:
         weights = (self.solver @ moments.T).astype(np.float32)
         scores = np.empty(self.candidates.shape, np.float32)
         for part in chunks(len(scores), 1024):
-            own = self.original[part]
+            own = self.judged[part]
             fitted = self._at(part, self._kernel(own) @ weights + mean)
             leverage = self.leverage[own, None]
             scores[part] = (fitted - leverage * self._at(part, targets[own].toarray())) / (
@@ -83,7 +82,7 @@ class Ensemble:
         """The log of the neighbours' soft labels, weighted by nearness."""
         shares = np.empty(self.candidates.shape, np.float32)
         for part in chunks(len(shares), 1024):
-            shares[part] = self._at(part, (self.ballots[part] @ targets).toarray())
+            shares[part] = self._at(part, (self.ballots[self.judged[part]] @ targets).toarray())
         return np.log(shares + 0.1 / targets.shape[1])
 
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from cleanlab_cs.dataset.arrays import chunks, on_disk
 
 _WIDEST = 512
 _WEAKER = 0.5
+_SHARED = 0.15  # the mean cosine between two images
 
 
 def normalised(features: np.ndarray) -> np.ndarray:
@@ -21,6 +22,21 @@ def normalised(features: np.ndarray) -> np.ndarray:
     for part in chunks(len(features)):
         centred = features[part] - centre if axes is None else (features[part] - centre) @ axes
         result[part] = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
+    return result
+
+
+def anchored(features: np.ndarray) -> np.ndarray:
+    """Of length 1, and centred only as far as DINOv2's features of photographs are by nature.
+
+    Full centring hides what all the images share, which is the very thing that junk lacks. With
+    none, some backbones and subjects would give every two images a cosine near 1.
+    """
+    sample = _sample(features)
+    centre = sample.mean(0)
+    shared, spread = float(centre @ centre), float(sample.var(0).sum())
+    kept = min(1, np.sqrt(_SHARED / (1 - _SHARED) * spread / max(shared, 1e-12)))
+    result = features - np.float32(1 - kept) * centre
+    result /= np.linalg.norm(result, axis=1, keepdims=True).clip(1e-12)
     return result
 
 

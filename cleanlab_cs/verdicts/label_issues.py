@@ -13,31 +13,35 @@ from scipy.special import expit, logsumexp, softmax
 from cleanlab_cs.verdicts import reliability, sharpness
 from cleanlab_cs.verdicts.constants import CONSTANTS, Constants
 from cleanlab_cs.verdicts.ensemble import Ensemble
-from cleanlab_cs.verdicts.neighbours import Neighbours
 from cleanlab_cs.verdicts.noise_transition import NoiseTransition
+from cleanlab_cs.verdicts.pictures import Pictures, pictures_of
 from cleanlab_cs.verdicts.sparse import at, table
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     features: np.ndarray  # N × width, of length 1
-    neighbours: Neighbours
     original: np.ndarray  # the row that stands for each row's duplicates
     given: np.ndarray
     confirmed: np.ndarray  # the class that a person chose, or -1
+    teaches: np.ndarray  # false with no label, and for junk
     candidates: np.ndarray  # N × K; they include `given` and `confirmed`
     model_scores: np.ndarray  # N × K log-probabilities, from any classifier
     classes: int
+    pictures: Pictures | None = None  # of `features` and `original`, if they are at hand
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fitted:
+    """Arrays have a row for each claim: a picture under one of its labels."""
+
+    claim: np.ndarray  # for each row of the evidence
     given: np.ndarray
     confirmed: np.ndarray
     candidates: np.ndarray
     classes: int
     scores: np.ndarray  # N × K: log P(class | image), up to a constant, before sharpening
-    log_likelihood: np.ndarray  # log P(given label | class), for the labelled rows
+    log_likelihood: np.ndarray  # log P(given label | class)
     sharpness: float
     softness: float
     trust: float  # from 0, where the features say nothing of the labels, to 1
@@ -52,6 +56,7 @@ class Verdicts:
     sharpness: float
     trust: float
     inseparable: list[tuple[int, int]]
+    off_topic_probability: np.ndarray | None = None  # its part of the error, if it was asked
 
 
 def candidate_count(images: int) -> int:
@@ -60,18 +65,22 @@ def candidate_count(images: int) -> int:
 
 
 def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
-    given, candidates, classes = evidence.given, evidence.candidates, evidence.classes
-    labelled = np.flatnonzero(given >= 0)
+    pictures = evidence.pictures or pictures_of(evidence.features, evidence.original)
+    claims = np.stack([pictures.of_row, evidence.given, evidence.confirmed, evidence.teaches], 1)
+    _, rows, claim = np.unique(claims, axis=0, return_index=True, return_inverse=True)
+    picture, given, confirmed = claims[rows, :3].T
+    candidates, model_scores = evidence.candidates[rows], evidence.model_scores[rows]
+    labelled, classes = np.flatnonzero(evidence.teaches[rows]), evidence.classes
     transition = NoiseTransition(candidates[labelled], given[labelled], classes, constants)
-    ruled_out = _ruled_out(candidates[labelled], evidence.confirmed[labelled])
-    consult = _consulting(evidence, labelled, constants)
+    ruled_out = _ruled_out(candidates[labelled], confirmed[labelled])
+    consult = _consulting(pictures, picture, candidates, labelled, classes, constants)
 
     def posterior(scores: np.ndarray) -> np.ndarray:
         return transition.fit(scores[labelled] + ruled_out, constants.em_rounds)
 
     # The model's corrected labels start the ensemble off. Each round then teaches it with only
     # the corrections that the given labels bear out, which washes out the model's own habits.
-    scores = constants.start_factor * evidence.model_scores
+    scores = constants.start_factor * model_scores
     for _ in range(constants.rounds):
         scores = consult(posterior(scores))
         scores *= sharpness.label_factor(scores[labelled], transition)
@@ -79,7 +88,9 @@ def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
     predicted = at(candidates, scores.argmax(1))
     both = predicted[labelled], given[labelled]
     trust = reliability.trust(scores[labelled], *both, classes, constants)
-    neighbour, distances = _nearest_other(evidence)
+    first_claim = np.unique(picture, return_index=True)[1]
+    neighbour = first_claim[pictures.neighbours.rows[picture, 0]]
+    distances = 1 - pictures.neighbours.cosines[picture, 0]
     disagreements = (predicted != predicted[neighbour])[labelled]
     factor = sharpness.choose_sharpness(
         sharpness.excess_doubt(scores[labelled], disagreements, distances[labelled], constants),
@@ -89,17 +100,20 @@ def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
         constants,
     )
     factor **= trust
-    second_look = _like(consult(posterior(factor * scores)), scores)
-    model, weight = _like(evidence.model_scores, scores), constants.model_weight
+    second_look = rescaled(consult(posterior(factor * scores)), scores)
+    model, weight = rescaled(model_scores, scores), constants.model_weight
     scores = (1 - weight) * (scores + second_look) / 2 + weight * model
     posterior(factor * scores)
+    likelihood = transition.uniform(candidates == given[:, None])
+    likelihood[labelled] = transition.likelihood
     return Fitted(
+        claim=claim.ravel(),
         given=given,
-        confirmed=evidence.confirmed,
+        confirmed=confirmed,
         candidates=candidates,
         classes=classes,
         scores=scores,
-        log_likelihood=np.log(transition.likelihood),
+        log_likelihood=np.log(likelihood),
         sharpness=factor,
         softness=sharpness.softness(factor, disagreements.mean(), constants),
         trust=trust,
@@ -111,7 +125,7 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> Verdicts:
     given, candidates, classes = fitted.given, fitted.candidates, fitted.classes
     labelled, muted = np.flatnonzero(given >= 0), constants.muted
     ruled_out = _ruled_out(candidates[labelled], fitted.confirmed[labelled])
-    joint = fitted.sharpness * fitted.scores[labelled] + ruled_out + fitted.log_likelihood
+    joint = fitted.sharpness * fitted.scores[labelled] + ruled_out + fitted.log_likelihood[labelled]
     is_current = candidates == np.where(fitted.confirmed >= 0, fitted.confirmed, given)[:, None]
     # With no label to weigh, only the part of the sharpening that corrects the fit applies.
     others = softmax(np.sqrt(fitted.sharpness) * fitted.scores.astype(float), axis=1)
@@ -121,9 +135,9 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> Verdicts:
     others[np.isin(given[:, None] * classes + candidates, codes)] *= muted
     best = np.where(is_current, -1, others).argmax(1)
     return Verdicts(
-        error_probability=np.where(given >= 0, others.sum(1).clip(0, 1), np.nan),
-        alternative=at(candidates, best),
-        alternative_probability=at(others, best).clip(0, 1),
+        error_probability=np.where(given >= 0, others.sum(1).clip(0, 1), np.nan)[fitted.claim],
+        alternative=at(candidates, best)[fitted.claim],
+        alternative_probability=at(others, best).clip(0, 1)[fitted.claim],
         sharpness=fitted.sharpness,
         trust=fitted.trust,
         inseparable=fitted.inseparable,
@@ -137,27 +151,29 @@ def _ruled_out(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
 
 
 def _consulting(
-    evidence: Evidence, labelled: np.ndarray, constants: Constants
+    pictures: Pictures,
+    picture: np.ndarray,
+    candidates: np.ndarray,
+    labelled: np.ndarray,
+    classes: int,
+    constants: Constants,
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from the labelled rows' soft labels to the ensemble's scores for every row."""
-    # Copies of one picture teach once, with the mean of their soft labels.
-    teacher = evidence.original[labelled]
-    copies = np.bincount(teacher, minlength=len(evidence.given))
+    """A function from the labelled claims' soft labels to the ensemble's scores for every claim."""
+    # A picture under several labels teaches once, with the mean of their soft labels.
+    teacher = picture[labelled]
+    claims = np.bincount(teacher, minlength=len(pictures.first))
     pooling = sparse.csr_array(
-        (1 / copies[teacher].astype(np.float32), (teacher, np.arange(len(labelled)))),
-        (len(copies), len(labelled)),
+        (1 / claims[teacher].astype(np.float32), (teacher, np.arange(len(labelled)))),
+        (len(claims), len(labelled)),
     )
-    candidates = evidence.candidates
-    ensemble = Ensemble(
-        evidence.features, evidence.neighbours, evidence.original, copies > 0, candidates, constants
-    )
+    ensemble = Ensemble(pictures, claims > 0, picture, candidates, constants)
 
     def consult(soft: np.ndarray) -> np.ndarray:
         def scaled(scores: np.ndarray) -> np.ndarray:
             scores = scores - scores.mean(1, keepdims=True)
             return scores * sharpness.target_factor(scores[labelled], soft)
 
-        targets = pooling @ table(candidates[labelled], soft * (soft > 1e-3), evidence.classes)
+        targets = pooling @ table(candidates[labelled], soft * (soft > 1e-3), classes)
         return scaled(
             constants.discriminant_weight * scaled(ensemble.discriminant(targets))
             + constants.kernel_weight * scaled(ensemble.kernel_ridge(targets))
@@ -174,13 +190,7 @@ def _other_classes(joint: np.ndarray, kept: np.ndarray, softness: float) -> np.n
     return error[:, None] * softmax(others / np.sqrt(softness), axis=1)
 
 
-def _nearest_other(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's nearest neighbour, copies aside, and the cosine distance to it."""
-    rows, original = evidence.neighbours.rows, evidence.original
-    first = (original[rows] != original[:, None]).argmax(1)
-    return at(rows, first), 1 - at(evidence.neighbours.cosines, first)
-
-
-def _like(scores: np.ndarray, model: np.ndarray) -> np.ndarray:
+def rescaled(scores: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Centred, and as spread as `model`."""
     centred = scores - scores.mean(1, keepdims=True)
     return centred * (model.std() / max(centred.std(), 1e-9))

@@ -17,14 +17,22 @@ class Neighbours(NamedTuple):
     cosines: np.ndarray
 
 
-def nearest(features: np.ndarray, k: int = CONSTANTS.neighbours) -> Neighbours:
-    k = min(k, len(features) - 1)
-    if len(features) <= _EXACT_UP_TO:
-        search = NearestNeighbors(n_neighbors=k + 1, algorithm="brute").fit(features)
+def nearest(
+    features: np.ndarray, k: int = CONSTANTS.neighbours, among: np.ndarray | None = None
+) -> Neighbours:
+    """`among` are the rows that may be neighbours. By default, all."""
+    searched = features if among is None else features[among]
+    if len(searched) == 1:  # a lone picture has only itself
+        rows = np.full((len(features), 1), 0 if among is None else among[0])
+        return Neighbours(rows, features @ searched.T)
+    k = min(k, len(searched) - 1)
+    if len(searched) <= _EXACT_UP_TO:
+        search = NearestNeighbors(n_neighbors=k + 1, algorithm="brute").fit(searched)
         distances, rows = search.kneighbors(features)
         cosines = 1 - distances**2 / 2
     else:
-        cosines, rows = _approximate(features, k + 1)
+        cosines, rows = _approximate(searched, features, k + 1)
+    rows = rows if among is None else among[rows]
     # Among exact ties an image need not come first in its own list, or be in it at all.
     others = np.argsort(rows == np.arange(len(features))[:, None], axis=1, kind="stable")[:, :k]
     return Neighbours(
@@ -33,7 +41,12 @@ def nearest(features: np.ndarray, k: int = CONSTANTS.neighbours) -> Neighbours:
     )
 
 
-def _approximate(features: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest_among(features: np.ndarray, known: Neighbours, allowed: np.ndarray) -> Neighbours:
+    """`known`, unless the mask `allowed` rules some rows out."""
+    return known if allowed.all() else nearest(features, among=np.flatnonzero(allowed))
+
+
+def _approximate(features: np.ndarray, asking: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     import faiss  # only here: small runs need not load a second OpenMP runtime beside torch's
 
     # Cells of a fixed size keep the work for each image the same as the set grows.
@@ -45,5 +58,5 @@ def _approximate(features: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     index.train(features)
     index.add(features)
     index.nprobe = 12
-    cosines, rows = index.search(features, k)
+    cosines, rows = index.search(asking, k)
     return np.where(rows < 0, -1, cosines), rows.clip(0)

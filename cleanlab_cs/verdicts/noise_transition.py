@@ -24,7 +24,11 @@ class NoiseTransition:
         self.pairs, pair = np.unique(candidates * classes + given[:, None], return_inverse=True)
         self.pair = pair.reshape(candidates.shape)
         self.spread, self.overall = 1.0, 0.1
-        self.likelihood = np.where(self.kept, 1 - self.overall, self.overall / (classes - 1))
+        self.likelihood = self.uniform(self.kept)
+
+    def uniform(self, kept: np.ndarray) -> np.ndarray:
+        """The likelihood if errors fell anywhere, at the overall rate."""
+        return np.where(kept, 1 - self.overall, self.overall / (self.classes - 1))
 
     def posterior(self, scores: np.ndarray) -> np.ndarray:
         """P(true class | image, given label), from `scores` as the log of P(true class | image)."""

@@ -3,33 +3,30 @@
 import numpy as np
 
 from cleanlab_cs.dataset.arrays import chunks
-from cleanlab_cs.verdicts.neighbours import Neighbours
+from cleanlab_cs.verdicts.pictures import Pictures
 from cleanlab_cs.verdicts.sparse import table
 
 _DEVIATIONS, _MOST = 3.0, 0.05
 
 
-def outlier_scores(
-    features: np.ndarray, neighbours: Neighbours, original: np.ndarray, predicted: np.ndarray
-) -> np.ndarray:
-    """From 0 to 1, higher for a stranger: far from its class's centre and from its neighbours.
+def outlier_scores(pictures: Pictures, predicted: np.ndarray) -> np.ndarray:
+    """For each row, from 0 to 1: how far it is from its class's centre and from its neighbours.
 
     Strangers are often each other's neighbours, and a class may have several looks, so neither
     distance would do alone. An image's own copies count for neither.
     """
-    counted = original == np.arange(len(features))
-    sums = table(predicted[:, None], counted[:, None], predicted.max() + 1).T @ features
+    features, predicted = pictures.features, predicted[pictures.first].clip(0)
+    sums = table(predicted[:, None], np.ones((len(features), 1)), predicted.max() + 1).T @ features
     to_centre = np.empty(len(features))
     for part in chunks(len(features)):
-        own, others = (
-            features[original[part]],
-            sums[predicted[original[part]]] - features[original[part]],
-        )
+        own, others = features[part], sums[predicted[part]] - features[part]
         to_centre[part] = (own * others).sum(1) / np.linalg.norm(others, axis=1).clip(1e-6)
-    apart = original[neighbours.rows] != original[:, None]
-    to_neighbours = (neighbours.cosines * apart).sum(1) / apart.sum(1).clip(1)
-    to_neighbours = np.where(apart.any(1), to_neighbours, to_centre)
-    return (1 - (to_centre + to_neighbours) / 2).clip(0, 1)
+    return (1 - (to_centre + pictures.neighbours.cosines.mean(1)) / 2).clip(0, 1)[pictures.of_row]
+
+
+def isolation_scores(pictures: Pictures) -> np.ndarray:
+    """The same with no classes: how far each row is from its neighbours alone."""
+    return (1 - pictures.neighbours.cosines.mean(1)).clip(0, 1)[pictures.of_row].astype(float)
 
 
 def outlier_threshold(scores: np.ndarray) -> float:

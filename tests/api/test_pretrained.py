@@ -34,3 +34,20 @@ def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
     both = run.report.merge(predicted, on="path")
     assert (both["label"] == both["model_label"]).mean() >= 0.97
     assert (both["label"] == both["given_label"]).mean() >= 0.7
+
+
+def test_the_samples_junk_copies_and_defects_are_found(tmp_path, cache):
+    run = cleanlab_cs.audit(SAMPLE / "images", method="ce", out=tmp_path / "run", cache_dir=cache)
+    report = run.report.set_index("images/" + run.report["path"])
+    junk = {row["path"] for row in read_csv(SAMPLE / "planted.csv") if not row["true_label"]}
+    found = set(report.index[report["is_off_topic"]])
+    assert len(found & junk) >= 3
+    assert len(found - junk) <= 1
+    assert run.summary["trained_on"]["images"] == 358 - len(found) - 4
+    for row in read_csv(SAMPLE / "spoilt.csv"):
+        group = report["duplicate_group"]
+        assert (
+            group[row["path"]] == group[row["copy_of"]]
+            if row["copy_of"]
+            else report["defects"][row["path"]]
+        )

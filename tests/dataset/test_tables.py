@@ -36,7 +36,7 @@ def test_any_text_comes_back_from_a_report_and_never_runs(file, rows):
     table = pd.DataFrame(rows, columns=["path", "given_label", "predicted_label"])
     tables.write_for_people(table, file, Notices())
     assert read_back(file) == rows
-    with file.open(newline="", encoding="utf-8") as stream:
+    with file.open(newline="", encoding="utf-8-sig") as stream:
         cells = [cell for row in csv.reader(stream) for cell in row]
     assert not [cell for cell in cells if RUNS_AS_FORMULA.match(cell) and not is_number(cell)]
 

@@ -213,7 +213,9 @@ def test_the_journal_outlives_a_write_cut_short(run, cut):
         ReviewSession(run).decide([{"row": row, "action": "drop"}])
     file.write_bytes(file.read_bytes()[:-cut])
     ReviewSession(run).decide([{"row": 2, "action": "drop"}])
-    assert list(Journal(file).standing()) == ([0, 1, 2] if cut == 1 else [0, 2])
+    assert [entry["row"] for entry in Journal(file).standing()] == (
+        [0, 1, 2] if cut == 1 else [0, 2]
+    )
 
 
 def test_decisions_are_trusted_in_the_next_audit_and_reach_its_dataset(

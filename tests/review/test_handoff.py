@@ -12,14 +12,14 @@ from werkzeug.serving import make_server
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.review.answers.answer import DROP
+from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 
 
 def test_label_studio_gets_tasks_that_lead_to_the_images(run, audited, tmp_path):
     done = cleanlab_cs.handoff("label-studio", run=run, out=tmp_path / "out")
     tasks = json.loads((tmp_path / "out/tasks.json").read_text())
     choices = ElementTree.parse(tmp_path / "out/config.xml").iter("Choice")
-    assert [choice.get("value") for choice in choices] == [*run.labels, DROP]
+    assert [choice.get("value") for choice in choices] == [*run.labels, OFF_TOPIC, DROP]
     assert f"DOCUMENT_ROOT={audited.images.parent} " in done.steps[0]
     assert [row["image"] for row in read_csv(tmp_path / "out/tasks.csv")] == [
         t["data"]["image"] for t in tasks
@@ -100,3 +100,19 @@ def test_a_push_that_fails_says_why_and_leaves_nothing(
         cleanlab_cs.handoff("label-studio", run=run, out=tmp_path / "out", url=studio[0])
     assert studio[1][-1:] == last_call
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("tool", ["label-studio", "cvat", "fiftyone"])
+@pytest.mark.parametrize(("kind", "images"), [("copies", 4), ("leaks", 2), ("labels,leaks", 14)])
+def test_any_kind_can_be_handed_off(run, tmp_path, tool, kind, images):
+    assert cleanlab_cs.handoff(tool, run=run, out=tmp_path / "out", kind=kind).images == images
+
+
+def test_a_spare_copy_is_suggested_for_dropping(run, tmp_path):
+    cleanlab_cs.handoff("label-studio", run=run, out=tmp_path / "out", kind="leaks")
+    tasks = json.loads((tmp_path / "out/tasks.json").read_text())
+    assert [t["predictions"][0]["result"][0]["value"]["choices"] for t in tasks] == [
+        ["007"],
+        [DROP],
+    ]
+    assert "A spare copy" in tasks[1]["data"]["question"]

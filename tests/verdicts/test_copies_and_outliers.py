@@ -8,6 +8,7 @@ from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.features import normalised
 from cleanlab_cs.verdicts.neighbours import nearest
 from cleanlab_cs.verdicts.outliers import outlier_scores, outlier_threshold
+from cleanlab_cs.verdicts.pictures import pictures_of
 
 
 def test_resized_and_recompressed_copies_are_grouped_and_nothing_else():
@@ -17,9 +18,9 @@ def test_resized_and_recompressed_copies_are_grouped_and_nothing_else():
     pictures += [pictures[0], pictures[1].resize((100, 100)), Image.open(buffer)]
     pixels = np.stack([p.resize((32, 32)) for p in pictures]).transpose(0, 3, 1, 2)
     features = normalised(pixels[:, :, ::4, ::4].reshape(93, -1).astype(np.float32))
-    original = duplicates.find_originals(
-        np.array([*range(90), 0, 91, 92]), nearest(features, 20), pixels
-    )
+    same_bytes = np.array([*range(90), 0, 91, 92])
+    neighbours = nearest(features, among=np.unique(same_bytes))
+    original = duplicates.find_originals(same_bytes, neighbours, pixels, lambda p: [False] * len(p))
     assert original.tolist() == [*range(90), 0, 1, 2]
     assert duplicates.group_numbers(original).dropna().tolist() == [1, 2, 3, 1, 2, 3]
 
@@ -42,5 +43,5 @@ def test_strangers_score_highest_even_in_a_crowd_of_their_own():
     features = normalised(
         (2 * rng.normal(size=(4, 32))[kinds] + rng.normal(size=(612, 32))).astype("f")
     )
-    scores = outlier_scores(features, nearest(features, 20), np.arange(612), kinds % 3)
+    scores = outlier_scores(pictures_of(features, np.arange(612)), kinds % 3)
     assert scores[600:].min() > max(scores[:600].max(), outlier_threshold(scores))

@@ -31,7 +31,7 @@ def verdicts(points, labels, original=None, confirmed=None, width=None, constant
     candidates = np.argsort(-scores - 99 * (np.arange(classes) == labels[:, None]))[:, :width]
     evidence = Evidence(
         features=features,
-        neighbours=nearest(features, 20),
+        teaches=labels >= 0,
         original=np.arange(len(features)) if original is None else original,
         given=labels,
         confirmed=np.full(len(features), -1) if confirmed is None else confirmed,

@@ -1,17 +1,48 @@
-"""One answer about one image."""
+"""One answer about one image.
 
-from typing import NamedTuple
+An image raises four questions, and an answer to one never settles another. Those about its label
+and its topic hold for the picture, so for all its copies. The other two hold for the file.
+"""
 
-DROP = "(drop this image)"  # the choice that stands beside the classes in labeling tools
+from typing import Any, Literal, NamedTuple
+
+Action = Literal[
+    "label", "drop", "off-topic", "on-topic", "keep-copy", "spare", "distinct", "usable", "unusable"
+]
+
+QUESTION_OF: dict[str, str] = {
+    "label": "label",
+    "drop": "label",  # in place of a label, and for that row alone
+    "off-topic": "topic",
+    "on-topic": "topic",
+    "keep-copy": "copy",
+    "spare": "copy",
+    "distinct": "copy",  # it only looks like the others
+    "usable": "defect",
+    "unusable": "defect",
+}
+DROPS_THE_FILE = {"drop": "dropped", "spare": "copy", "unusable": "defect"}  # with the log's reason
+
+# The choices that stand beside the classes in labeling tools.
+DROP, OFF_TOPIC = "(drop this image)", "(off topic)"
+CHOICES: dict[str, Action] = {DROP: "drop", OFF_TOPIC: "off-topic"}
 
 
 class Answer(NamedTuple):
     path: str  # as the report has it
-    label: str | None  # None drops the image
+    action: Action
     origin: str  # the file, and the place in it
+    label: str = ""  # for the action `label`
     digest: str = ""
+    was: str | None = None  # the row's label in the source, which tells repeated rows apart
+    row: int | None = None  # of the report, if the answer was given about this very run
+    copies_left: int = 0  # identical files that the person did not drop
+    alone: bool = False  # from a journal of format 1, where each copy could have its own label
     retyped: bool = False  # it has been through a spreadsheet, which may have respelt it
 
 
-def chosen(choice: str) -> str | None:
-    return None if choice == DROP else choice
+def chosen(path: str, choice: str, origin: str, **more: Any) -> Answer:
+    """From a labeling tool's choice."""
+    if choice in CHOICES:
+        return Answer(path, CHOICES[choice], origin, **more)
+    return Answer(path, "label", origin, choice, **more)

@@ -4,19 +4,31 @@ import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import Answer
+from cleanlab_cs.review.answers.answer import QUESTION_OF, Answer
 
-Entry = dict[str, Any]  # row, path, digest, action (label, drop or skip) and label
+Entry = dict[str, Any]  # row, path, digest, action and label; since format 2, `was` and `question`
+
+ORIGIN = "review page"
+BESIDE_ANSWERS = ("skip", "clear")  # `clear` takes back the row's answer to its `question`
+
+
+class Step(NamedTuple):
+    """What one key press decided."""
+
+    entries: list[Entry]
+    tab: str | None  # the page that it came from; None in format 1
 
 
 class Journal:
-    """A line holds one step's entries, or takes the latest standing step back."""
+    """A line holds a step, or takes one back, or restores one. Steps count from 0."""
 
     def __init__(self, file: Path) -> None:
-        self.file, self.steps = file, list[list[Entry]]()
+        self.file, self.steps, self.undone = file, list[Step](), list[int]()
+        self._touched: list[tuple[str | None, list[int]]] = []  # each line's tab and steps
+        self._redoable: dict[str | None, list[int]] = {}
         lines = file.read_bytes().split(b"\n") if file.exists() else [b""]
         self._whole_bytes = sum(len(line) + 1 for line in lines[:-1])
         for number, line in enumerate(lines, 1):
@@ -24,7 +36,7 @@ class Journal:
                 if line.strip():
                     self._take(json.loads(line))
                     self._whole_bytes += (len(line) + 1) * (number == len(lines))
-            except (ValueError, KeyError, TypeError) as error:
+            except (ValueError, LookupError, TypeError) as error:
                 # A last line with no end was cut by a crash, and was never shown as done.
                 if number < len(lines):
                     raise InputError(
@@ -32,36 +44,75 @@ class Journal:
                         "Restore or remove that line."
                     ) from error
 
-    def record(self, entries: list[Entry]) -> None:
-        self._append({"decisions": entries})
+    @property
+    def version(self) -> int:
+        return len(self._touched)
 
-    def undo(self) -> list[Entry]:
-        undone = self.steps[-1] if self.steps else []
-        if undone:
-            self._append({"undo": True})
-        return undone
+    def rows_changed(self, since: int, tab: str) -> set[int]:
+        """By any other tab, after that version."""
+        steps = (n for other, numbers in self._touched[since:] if other != tab for n in numbers)
+        return {entry["row"] for number in steps for entry in self.steps[number].entries}
 
-    def standing(self) -> dict[int, Entry]:
-        """The latest entry for each row of the report. A skip takes no answer back."""
-        latest: dict[int, Entry] = {}
-        for entry in (entry for step in self.steps for entry in step):
-            if entry["action"] != "skip" or entry["row"] not in latest:
-                latest[entry["row"]] = entry
-        return latest
+    def record(self, entries: list[Entry], tab: str = "") -> None:
+        self._append({"decisions": entries, "tab": tab})
 
-    def answers(self) -> list[Answer]:
-        return [
-            Answer(entry["path"], entry["label"], "review page", entry["digest"])
-            for entry in self.standing().values()
-            if entry["action"] != "skip"
-        ]
+    def undo(self, tab: str = "") -> list[Entry]:
+        """A page takes back only its own steps. A caller that names no tab takes back any."""
+        own = [n for n in self._standing_steps() if not tab or self.steps[n].tab == tab]
+        if own:
+            self._append({"undo": True, "step": own[-1], "tab": tab})
+        return self.steps[own[-1]].entries if own else []
+
+    def redo(self, tab: str = "") -> list[Entry]:
+        if not (waiting := self._redoable.get(tab)):
+            return []
+        self._append({"redo": (number := waiting[-1]), "tab": tab})
+        return self.steps[number].entries
+
+    def standing(self) -> list[Entry]:
+        """The latest entry for each row and question, oldest first, with its `step`.
+
+        A skip takes no answer back. A label and a word on the topic replace each other, but for
+        `on-topic`, which leaves the label open.
+        """
+        latest: dict[tuple[int, str], Entry] = {}
+        for number in self._standing_steps():
+            for entry in self.steps[number].entries:
+                row, action = entry["row"], entry["action"]
+                key = row, QUESTION_OF.get(action) or entry.get("question") or "label"
+                if action == "skip" and latest.get(key, entry)["action"] != "skip":
+                    continue
+                latest.pop(key, None)
+                if action in ("label", "off-topic"):
+                    latest.pop((row, "topic" if action == "label" else "label"), None)
+                if action != "clear":
+                    released = self.steps[number].tab is None
+                    latest[key] = entry | {"step": number, "question": key[1], "released": released}
+        return list(latest.values())
+
+    def _standing_steps(self) -> list[int]:
+        undone = set(self.undone)
+        return [number for number in range(len(self.steps)) if number not in undone]
 
     def _take(self, record: dict[str, Any]) -> None:
+        tab = record.get("tab") if isinstance(record, dict) else record["tab"]
         if "undo" in record:
-            del self.steps[-1:]
+            numbers = (
+                [range(len(self.steps))[record["step"]]]
+                if "step" in record
+                else self._standing_steps()[-1:]
+            )
+            self.undone += numbers
+            self._redoable.setdefault(tab, []).extend(numbers)
+        elif "redo" in record:
+            numbers = [record["redo"]]
+            self.undone.remove(record["redo"])
+            self._redoable[tab].remove(record["redo"])
         else:
-            keys = ("row", "path", "digest", "action", "label")
-            self.steps.append([{key: entry[key] for key in keys} for entry in record["decisions"]])
+            numbers = [len(self.steps)]
+            self.steps.append(Step([_checked(entry) for entry in record["decisions"]], tab))
+            self._redoable.pop(tab, None)
+        self._touched.append((tab, numbers))
 
     def _append(self, record: dict[str, Any]) -> None:
         line = json.dumps(record | {"time": datetime.now(UTC).isoformat(timespec="seconds")})
@@ -75,3 +126,23 @@ class Journal:
             os.fsync(stream.fileno())
             self._whole_bytes = stream.tell()
         self._take(record)
+
+
+def as_answer(entry: Entry) -> Answer:
+    return Answer(
+        entry["path"],
+        entry["action"],
+        ORIGIN,
+        entry["label"] or "",
+        entry["digest"],
+        entry.get("was"),
+    )
+
+
+def _checked(entry: Entry) -> Entry:
+    texts = [entry["path"], entry["digest"], entry.get("was", ""), entry.get("question", "")]
+    texts += [entry["label"]] if entry["action"] == "label" else [entry["label"] or ""]
+    known = entry["action"] in (*QUESTION_OF, *BESIDE_ANSWERS)
+    if not (known and type(entry["row"]) is int and all(isinstance(text, str) for text in texts)):
+        raise ValueError(entry)
+    return entry

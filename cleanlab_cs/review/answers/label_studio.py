@@ -44,9 +44,9 @@ def from_table(file: Path, table: pd.DataFrame) -> list[Answer]:
 
 
 def _full(file: Path, task: dict[str, Any]) -> list[Answer]:
-    path = _path(task["data"])
+    path, was = _path(task["data"]), task["data"].get("given_label")
     return [
-        Answer(path, chosen(str(choice)), _origin(file, task, annotation.get("completed_by")))
+        chosen(path, str(choice), _origin(file, task, annotation.get("completed_by")), was=was)
         for annotation in task.get("annotations") or []
         if not annotation.get("was_cancelled")
         for result in annotation.get("result") or []
@@ -66,7 +66,8 @@ def _flat(file: Path, row: dict[str, Any]) -> list[Answer]:
             ) from error
     choices = choice["choices"] if isinstance(choice, dict) else [choice]
     origin = _origin(file, row, row.get("annotator"))
-    return [Answer(path, chosen(str(one)), origin) for one in choices if one not in (None, "")]
+    was = row.get("given_label", row.get("givenlabel"))
+    return [chosen(path, str(one), origin, was=was) for one in choices if one not in (None, "")]
 
 
 def _path(data: dict[str, Any]) -> str:

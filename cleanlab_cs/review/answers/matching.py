@@ -1,34 +1,41 @@
-"""Which image and which class an answer means, and what the answers come to."""
+"""Which row and which class an answer means."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import path_key
+from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import Answer
+from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.review.answers.outcome import Placed
+from cleanlab_cs.run import Run
 
-_SHOWN = ("given_label", "predicted_label", "alternative_label")
-
-
-@dataclass(frozen=True)
-class Settled:
-    agreed: dict[int, Answer]  # by row; the origin lists everyone who said so
-    conflicts: dict[int, list[Answer]]
+_SHOWN = ("given_label", "predicted_label", "alternative_label", "original_label", "defects")
+_SUGGESTED = ("is_off_topic", "is_extra_copy", "embedding_row")
 
 
 class Matcher:
-    """`images` has `path`, `digest` and `given_label`, and perhaps the rest of a report."""
+    """`images` has `path`, `digest`, `given_label`, `original_label` and perhaps more."""
+
+    @classmethod
+    def of_run(cls, run: Run) -> "Matcher":
+        images = run.report.assign(digest=run.files["digest"])
+        # In format 1, `accept` could mean only a label.
+        old = run.summary["format_version"] == 1
+        return cls(images.drop(columns="is_extra_copy") if old else images, run.labels)
 
     def __init__(self, images: pd.DataFrame, labels: list[str]) -> None:
         self.images, self.labels = images, set(labels)
         self._digests = images["digest"].tolist()
-        self._shown = {name: images[name].tolist() for name in _SHOWN if name in images}
+        self._shown = {
+            name: images[name].tolist() for name in (*_SHOWN, *_SUGGESTED) if name in images
+        }
 
     def rows(self, path: str, digest: str = "") -> list[int]:
         """By path, unless the picture there is no longer the one judged; else by content."""
@@ -39,43 +46,61 @@ class Matcher:
         same = [row for row in named if not digest or self._digests[row] in (digest, "")]
         return same or self._by_digest.get(digest, [])
 
-    def as_reported(self, path: str, given: str) -> dict[str, str]:
-        """An image's labels before any edit. `given` chooses where a path is listed twice."""
-        found = [{k: v[row] for k, v in self._shown.items()} for row in self.rows(path)] or [{}]
-        return next(
-            (f for f in found if _loose(f.get("given_label", "")) == _loose(given)), found[0]
-        )
+    def as_reported(self, cells: dict[str, str]) -> dict[str, Any]:
+        """A spreadsheet's row before any edit. Its cells choose where a path is listed twice."""
+        found = [
+            {name: values[row] for name, values in self._shown.items()} | {"row": row}
+            for row in self.rows(cells["path"])
+        ]
+        for name in ("embedding_row", "original_label", "given_label"):
+            cell = _loose(cells.get(column_key(name), ""))
+            found = [f for f in found if cell and _loose(str(f.get(name))) == cell] or found
+        return found[0] | {"row": found[0]["row"] if len(found) == 1 else None} if found else {}
 
-    def settle(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Settled:
-        by_row: dict[int, list[Answer]] = {}
-        strangers = []
-        for answer in answers:
-            if not (rows := self.rows(answer.path, answer.digest)):
+    def place(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Placed:
+        placed: Placed = []
+        strangers, dropped = [], dict[str, set[int]]()
+        # Answers that name their path exactly choose first among identical files.
+        for answer in sorted(answers, key=lambda a: path_key(a.path) not in self._by_path):
+            if not (rows := self._meant(answer)):
                 strangers.append(answer.path)
-            for row in rows:
-                label = self._class(answer, new_classes)
-                by_row.setdefault(row, []).append(answer._replace(label=label))
-        if strangers and not by_row:
+            elif answer.action == "label":
+                answer = answer._replace(label=self._class(answer, new_classes))
+            elif answer.action in DROPS_THE_FILE and answer.row is None and answer.digest:
+                rows = self._droppable(answer, rows, dropped.setdefault(answer.digest, set()))
+            placed += [(row, answer) for row in rows]
+        if strangers and len(strangers) == len(answers):
             raise InputError(
                 f"The answers are about other images, such as {some(strangers, 2)}; this dataset "
                 f"has {some(self.images['path'].head(2), 2)}. Give the run that they were made for."
             )
         if strangers:
             observer.notice(
-                f"Left out {count(len(strangers), 'answer')} about images that are not here or "
-                f"have changed: {some(strangers, 3)}."
+                f"Left out answers about {count(len(set(strangers)), 'image')} not here or "
+                f"changed: {some(dict.fromkeys(strangers), 3)}."
             )
-        conflicts = {row: all_ for row, all_ in by_row.items() if len({a.label for a in all_}) > 1}
-        agreed = {
-            row: all_[0]._replace(origin="; ".join(dict.fromkeys(a.origin for a in all_)))
-            for row, all_ in by_row.items()
-            if row not in conflicts
-        }
-        return Settled(agreed, conflicts)
+        return placed
 
-    def _class(self, answer: Answer, new_classes: bool) -> str | None:
-        if answer.label is None:
-            return None
+    def _meant(self, answer: Answer) -> list[int]:
+        if answer.row is not None:
+            return [answer.row]
+        rows = self.rows(answer.path, answer.digest)
+        if len(rows) > 1:  # a file under another root is still known by the end of its path
+            paths = self.images["path"]
+            rows = [row for row in rows if _same_tail(paths.iat[row], answer.path)] or rows
+            rows = [row for row in rows if self._shown["original_label"][row] == answer.was] or rows
+        return rows
+
+    def _droppable(self, answer: Answer, rows: list[int], dropped: set[int]) -> list[int]:
+        """As many identical files stay as the person left, so a drop cannot strike twice."""
+        room = len(self._by_digest.get(answer.digest, rows)) - len(dropped) - answer.copies_left
+        fresh = [row for row in rows if row not in dropped][
+            : max(0, min(room, 1) if answer.copies_left else room)
+        ]
+        dropped.update(fresh)
+        return fresh
+
+    def _class(self, answer: Answer, new_classes: bool) -> str:
         alike = self._by_loose_label.get(_loose(answer.label), [])
         numbers = answer.retyped and len(alike) > 1 and answer.label == _loose(answer.label)
         if answer.label in self.labels and not (numbers and _NUMBER.fullmatch(answer.label)):
@@ -91,8 +116,8 @@ class Matcher:
             return answer.label
         raise InputError(
             f"{answer.origin}: {answer.label!r} is not one of the classes "
-            f"({some(sorted(self.labels), 8)}) nor accept, keep or drop. A spreadsheet may have "
-            "turned it into a date. Correct it, or pass --new-classes to apply."
+            f"({some(sorted(self.labels), 8)}) nor accept, keep, drop or off-topic. "
+            "A spreadsheet may have turned it into a date. Correct it, or pass --new-classes."
         )
 
     @cached_property
@@ -122,6 +147,11 @@ def respelt(before: str, cell: str, labels: set[str]) -> bool:
         return cell == before
     # Where `Cat` and `cat` are both classes, a change from one to the other is a person's.
     return cell not in labels or bool(_NUMBER.fullmatch(cell)) or cell in ("TRUE", "FALSE")
+
+
+def _same_tail(first: str, second: str) -> bool:
+    shorter, longer = sorted((path_key(first), path_key(second)), key=len)
+    return f"/{longer}".endswith(f"/{shorter}")
 
 
 def _loose(text: str) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cleanlab_cs import run
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.review.answers import cvat, label_studio, spreadsheet
 from cleanlab_cs.review.answers.answer import Answer
-from cleanlab_cs.review.answers.journal import Journal
+from cleanlab_cs.review.answers.journal import Journal, as_answer
 from cleanlab_cs.review.answers.matching import Matcher
 
 Files = str | Path | Sequence[str | Path] | None
@@ -21,28 +20,22 @@ def as_paths(files: Files) -> list[Path]:
 
 
 def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
-    """A run's folder stands for the decisions of its review page."""
-    if file.is_dir():
-        if not (file / run.DECISIONS).is_file():
-            raise InputError(f"{file} has no {run.DECISIONS}. Review that run, or name a file.")
-        file = file / run.DECISIONS
+    """One file, by itself. `review/decided.py` reads a run's own decisions."""
     if not file.is_file():
         raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
     if file.suffix.lower() == ".xml":
         return _cvat(file, matcher)
     text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
     if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
-        return Journal(file).answers()
+        return [as_answer(e) for e in Journal(file).standing() if e["action"] != "skip"]
     if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
         return label_studio.from_json(file, text)
     return _cvat(file, matcher) if text.startswith("<") else _table(file, matcher)
 
 
 def _cvat(file: Path, matcher: Matcher) -> list[Answer]:
-    given: dict[str, set[str]] = {}
-    for digest, label in zip(matcher.images["digest"], matcher.images["given_label"], strict=True):
-        given.setdefault(digest, set()).add(label)
-    return cvat.from_xml(file, given)
+    images = matcher.images
+    return cvat.from_xml(file, images["digest"].tolist(), images["given_label"].tolist())
 
 
 def _table(file: Path, matcher: Matcher) -> list[Answer]:

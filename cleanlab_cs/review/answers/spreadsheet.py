@@ -1,12 +1,13 @@
 """The report edited in a spreadsheet, or the log that `apply` wrote."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import Answer
+from cleanlab_cs.review.answers.answer import Action, Answer
 from cleanlab_cs.review.answers.matching import Matcher, respelt
 
 MODEL_ORIGIN = "model"
@@ -15,8 +16,10 @@ _WORDS = {
     **dict.fromkeys(("accept", "accepted"), "accept"),
     **dict.fromkeys(("keep", "kept"), "keep"),
     **dict.fromkeys(("drop", "dropped", "delete", "remove"), "drop"),
+    **dict.fromkeys(("offtopic", "junk"), "off-topic"),
     **dict.fromkeys(("skip", "skipped"), "skip"),
 }
+_LOGGED: dict[str, Action] = {"off-topic": "off-topic", "copy": "spare", "defect": "unusable"}
 
 
 def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer]:
@@ -31,21 +34,24 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
     if not typed and not edited:
         raise InputError(
             f"{file} has no answers beside its paths. Add a decision column that holds accept, "
-            "keep, drop or a class."
+            "keep, drop, off-topic or a class."
         )
     answers = []
+    rows = rows.loc[:, ~rows.columns.duplicated()]
     for line, cells in zip(rows.index, rows.to_dict("records"), strict=True):
-        origin = f"{file.name}, line {line}"
-        image = matcher.as_reported(cells["path"], cells.get("givenlabel", ""))
+        origin, image = f"{file.name}, line {line}", matcher.as_reported(cells)
+        said: list[tuple[Action, str]] = []
         for name in edited:
             cell, before = cells[column_key(name)], image.get(name)
             if cell and before is not None and not respelt(before, cell, matcher.labels):
-                answers.append(Answer(cells["path"], cell, origin, retyped=True))
+                said.append(("label", cell))
         for cell in filter(None, (cells[column] for column in typed)):
-            word = _WORDS.get(cell.casefold()) if cell not in matcher.labels else None
-            if word != "skip":
-                label = _meaning(word, cell, image | _non_empty(cells), origin)
-                answers.append(Answer(cells["path"], label, origin, retyped=True))
+            word = _WORDS.get(column_key(cell)) if cell not in matcher.labels else None
+            said += _meaning(word, cell, image | _non_empty(cells), bool(said), origin)
+        answers += [
+            Answer(cells["path"], action, origin, label, row=image.get("row"), retyped=True)
+            for action, label in said
+        ]
     return answers
 
 
@@ -54,14 +60,30 @@ def _non_empty(cells: dict[str, str]) -> dict[str, str]:
     return {name: cells[column_key(name)] for name in names if cells.get(column_key(name))}
 
 
-def _meaning(word: str | None, cell: str, image: dict[str, str], origin: str) -> str | None:
-    if word in (None, "drop"):
-        return None if word else cell
-    given, predicted = image.get("given_label", ""), image.get("predicted_label", "")
-    label = given if word == "keep" else predicted
-    if not label:
+def _meaning(
+    word: str | None, cell: str, image: dict[str, Any], edited: bool, origin: str
+) -> list[tuple[Action, str]]:
+    """`accept` takes all that the report suggests for the row, and `keep` refuses all of it."""
+    if word is None or word == "skip":
+        return [] if word else [("label", cell)]
+    if word == "drop":
+        return [("drop", "")]
+    if word == "off-topic" or (
+        word == "accept" and image.get("is_off_topic") is True and not edited
+    ):
+        return [("off-topic", "")]
+    label = image.get("given_label" if word == "keep" else "predicted_label", "")
+    actions: list[Action] = []
+    if image.get("is_extra_copy") is True:
+        actions.append("keep-copy" if word == "keep" else "spare")
+    if image.get("defects"):
+        actions.append("usable" if word == "keep" else "unusable")
+    if word == "keep" and image.get("is_off_topic") is True:
+        actions.append("on-topic")
+    if not label and not actions and "row" in image:
         raise InputError(f"{origin}: {cell!r} has no label to {word}. Write the class instead.")
-    return label
+    labelled: list[tuple[Action, str]] = [("label", label)] if label or "row" not in image else []
+    return labelled + [(action, "") for action in actions]
 
 
 def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
@@ -69,10 +91,13 @@ def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
     return [
         Answer(
             row["path"],
-            row["newlabel"] or None,
+            "label" if row["newlabel"] else _LOGGED.get(row.get("reason", ""), "drop"),
             row.get("origin") or file.name,
+            row["newlabel"],
             row.get("digest", ""),
-            True,
+            row["oldlabel"],
+            copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,
+            retyped=True,
         )
         for row in rows.to_dict("records")
         if not row.get("origin", "").startswith(f"{MODEL_ORIGIN},")

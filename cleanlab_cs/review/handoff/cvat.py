@@ -13,8 +13,9 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import DROP
+from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.review.answers.cvat import CHECKED, GIVEN, SUGGESTION, image_name
+from cleanlab_cs.review.handoff.selection import suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
@@ -33,10 +34,11 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     """The tag is the given label, so an image that nobody touches changes nothing."""
     require_xml_labels(run.labels)
     labels = [
-        {"name": name, "type": "tag", "attributes": _ATTRIBUTES} for name in [*run.labels, DROP]
+        {"name": name, "type": "tag", "attributes": _ATTRIBUTES}
+        for name in [*run.labels, OFF_TOPIC, DROP]
     ]
     (folder / "labels.json").write_text(json.dumps(labels, indent=1), encoding="utf-8")
-    root = _head([*run.labels, DROP], len(rows))
+    root = _head([*run.labels, OFF_TOPIC, DROP], len(rows))
 
     def picture(row: int) -> bytes:
         try:
@@ -45,14 +47,18 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
             raise InputError(f"{run.image(row)}: {error}. Restore it, or audit again.") from error
 
     with zipfile.ZipFile(folder / "images.zip", "w") as archive:
-        pairs = zip(rows.itertuples(), in_threads(picture, rows.index), strict=True)
-        for number, (row, data) in enumerate(pairs):
+        pairs = zip(
+            rows.itertuples(), suggestions(rows), in_threads(picture, rows.index), strict=True
+        )
+        for number, (row, suggestion, data) in enumerate(pairs):
             name = image_name(row.Index, run.files["digest"].iat[row.Index])
             archive.writestr(name, data)
             width, height = map(str, Image.open(io.BytesIO(data)).size)
             image = SubElement(root, "image", id=str(number), name=name, width=width, height=height)
+            if not row.given_label:
+                continue
             tag = SubElement(image, "tag", label=row.given_label, source="manual")
-            values = {GIVEN: row.given_label, SUGGESTION: row.predicted_label, CHECKED: "false"}
+            values = {GIVEN: row.given_label, SUGGESTION: suggestion, CHECKED: "false"}
             for attribute, value in values.items():
                 SubElement(tag, "attribute", name=attribute).text = value
     text = '<?xml version="1.0" encoding="utf-8"?>\n' + serialised(root)

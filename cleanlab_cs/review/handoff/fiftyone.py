@@ -8,13 +8,14 @@ import pandas as pd
 
 from cleanlab_cs.dataset.tables import write_for_programs
 from cleanlab_cs.progress import Observer
+from cleanlab_cs.review.handoff.selection import questions
 from cleanlab_cs.run import Run
 
 _COLUMNS = ["given_label", "predicted_label", "error_probability", "outlier_score", "split"]
 
 
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
-    table = rows[_COLUMNS].assign(nl_path=rows["path"])
+    table = rows[_COLUMNS].fillna(0).assign(nl_path=rows["path"], question=questions(rows))
     table.insert(0, "filepath", [str(run.image(row)) for row in rows.index])
     write_for_programs(table, folder / "labels.csv", observer)
     script = files("cleanlab_cs.review.handoff").joinpath("open_in_fiftyone.py.txt").read_text()
@@ -22,6 +23,6 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     start = shlex.join(["python", str(shown / "open_in_fiftyone.py")])
     return [
         f"Where FiftyOne is installed, run: {start}",
-        "Tag samples with accept, keep, drop or a class's name.",
+        "Tag samples with accept, keep, drop, off-topic or a class's name.",
         f"Press Enter in that terminal. It saves the tags as {shown / 'answers.csv'}.",
     ]

@@ -13,8 +13,9 @@ import pandas as pd
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import DROP
+from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.review.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
+from cleanlab_cs.review.handoff.selection import questions, suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
@@ -51,7 +52,7 @@ def configuration(labels: list[str]) -> str:
     if len(labels) > _LISTED_CLASSES:
         SubElement(view, "Filter", name="filter", toName=CONTROL, minlength="1")
     choices = SubElement(view, "Choices", name=CONTROL, toName="image", choice="single")
-    for label in [*labels, DROP]:
+    for label in [*labels, OFF_TOPIC, DROP]:
         SubElement(choices, "Choice", value=label)
     return serialised(view)
 
@@ -60,14 +61,16 @@ def tasks(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
     """Suggestions are predictions: an imported annotation would come back as a person's answer."""
     document_root = storage_folder(run, rows).parent
     made = []
-    for row in rows.itertuples():
+    numbers = rows.fillna({"error_probability": 0, "predicted_probability": 0})
+    asked = zip(numbers.itertuples(), questions(rows), suggestions(rows), strict=True)
+    for row, question, suggestion in asked:
         file = run.image(row.Index)
         served = (file.parent.resolve() / file.name).relative_to(document_root).as_posix()
         data = {
             "image": f"/data/local-files/?d={quote(served)}",
             KEY_FIELD: KEY_PREFIX + quote(row.path),
             PATH_FIELD: row.path,
-            "question": f"Labelled: {row.given_label}. Suggested: {row.predicted_label}.",
+            "question": question,
             "given_label": row.given_label,
             "predicted_label": row.predicted_label,
             "error_probability": round(row.error_probability, 4),
@@ -76,9 +79,9 @@ def tasks(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
         prediction = {
             "model_version": "nlclean",
             "score": round(row.predicted_probability, 4),
-            "result": [result | {"value": {"choices": [row.predicted_label]}}],
+            "result": [result | {"value": {"choices": [suggestion]}}],
         }
-        made.append({"data": data, "predictions": [prediction]})
+        made.append({"data": data, "predictions": [prediction] * bool(suggestion)})
     return made
 
 

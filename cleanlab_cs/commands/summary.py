@@ -1,0 +1,72 @@
+"""What `audit` prints at its end."""
+
+from pathlib import Path
+from typing import Any
+
+from cleanlab_cs.commands.terminal import command, say
+from cleanlab_cs.errors import count
+from cleanlab_cs.reports.advice import drops_found
+
+PROBLEMS = {
+    "unreadable": "unreadable",
+    "missing": "missing",
+    "unlabeled": "without a label",
+    "too_few": "in classes too small to judge",
+    "dropped": "dropped by a reviewer",
+    "duplicate": "byte-identical copies",
+    "class_name": "suspicious class names",
+}
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    counts, others = summary["counts"], PROBLEMS | {"outliers": "outliers"}
+    if summary["classes"]:
+        _print_labels(summary)
+    else:
+        say(f"\n{count(counts['images'], 'image')}.")
+        del others["unlabeled"]
+    leaks = counts["extra_copies_across_splits"]
+    disputed = counts["duplicate_groups_with_different_labels"]
+    details = [f"{leaks:,} across splits"] * bool(leaks)
+    details += [f"{count(disputed, 'picture')} under different labels"] * bool(disputed)
+    _finding("Spare copies", counts["extra_copies"], details)
+    _finding("Defects", counts["defects"], [f"{n:,} {k}" for k, n in summary["defects"].items()])
+    if also := [f"{counts[key]:,} {words}" for key, words in others.items() if counts.get(key)]:
+        say(f"Also: {', '.join(also)}.")
+    for name, split in list(summary["noise_by_split"].items())[:10]:
+        say(
+            f"In {name or 'no split'}: {split['label_issues']:,} of {split['images']:,} look wrong."
+        )
+    if splits := summary["trained_on"]["splits"]:
+        say(f"The classifier learnt from {', '.join(splits)} only.")
+    if test := summary["test"]:
+        say(f"Test accuracy: {test['accuracy']:.1%} on {count(test['images'], 'image')}.")
+    for warning in summary["warnings"]:
+        say(f"\nWarning: {warning}")
+
+
+def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:
+    if summary["counts"]["off_topic"] and not summary["settings"]["use_names"]:
+        say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
+    say(f"\nReport: {folder / 'report.html'} (and report.csv beside it)")
+    say(f"Next:   {command('review', *which)}")
+    if drops := drops_found(summary["counts"]):
+        say(f"        {command('apply', '--drop', ','.join(drops), '--out', 'clean', *which)}")
+    if summary["classes"]:
+        say(f"        {command('export', 'model.onnx', *which)}")
+
+
+def _print_labels(summary: dict[str, Any]) -> None:
+    counts = summary["counts"]
+    say(
+        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong "
+        f"(estimated noise {summary['estimated_noise_rate']:.1%})."
+    )
+    _finding("Another class", counts["other_class"], [])
+    for confusion in summary["confusions"][:5]:
+        say("  {count:>20,}  {given_label} -> {predicted_label}".format(**confusion))
+    _finding("Off topic", counts["off_topic"], [])
+
+
+def _finding(title: str, number: int, details: list[str]) -> None:
+    say(f"  {title:<13}{number:>7,}  {', '.join(details)}".rstrip())

@@ -1,0 +1,50 @@
+"""`--names FILE.csv`: what each label means, in words."""
+
+import unicodedata
+from pathlib import Path
+
+from cleanlab_cs.dataset import tables
+from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.progress import Observer
+
+
+def read_names(file: Path, classes: list[str], observer: Observer) -> dict[str, str]:
+    """For each class that the file lists: its description, or else its name."""
+    rows = tables.read_rows(file)
+    keys = [{tables.column_key(cell) for cell in row.cells} for row in rows[:50]]
+    start = next(
+        (i for i, k in enumerate(keys) if "label" in k and k & {"name", "description"}), None
+    )
+    if start is None:
+        raise InputError(
+            f"--names {file} starts with {some(rows[0].cells)}. Give it the header label,name or "
+            "label,name,description."
+        )
+    table = tables.to_frame(file, rows[start].cells, rows[start + 1 :]).rename(
+        columns=tables.column_key
+    )
+    texts: dict[str, str] = {}
+    for row in table.to_dict("records"):
+        label, text = _class_of(row["label"], classes), row.get("description") or row.get("name")
+        if label and text and texts.setdefault(label, text) != text:
+            raise InputError(f"--names {file} names {label!r} twice, differently. Keep one row.")
+    if not texts:
+        raise InputError(
+            f"--names {file} has the labels {some(table['label'])}, and the dataset "
+            f"{some(classes)}. Write each label as the dataset does."
+        )
+    if absent := [label for label in classes if label not in texts]:
+        observer.notice(f"--names has no row for {some(absent)}, so the label itself is read.")
+    return texts
+
+
+def _class_of(cell: str, classes: list[str]) -> str | None:
+    """A spreadsheet may have changed a label's case, or dropped its leading zeros."""
+    if cell in classes:
+        return cell
+
+    def loose(text: str) -> str:
+        return unicodedata.normalize("NFC", text).casefold().lstrip("0")
+
+    alike = [label for label in classes if loose(label) == loose(cell)]
+    return alike[0] if cell and len(alike) == 1 else None

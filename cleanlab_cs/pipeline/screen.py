@@ -1,0 +1,112 @@
+"""Screening, before any training: duplicates, defects and off-topic pictures."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from cleanlab_cs.dataset.classes import trainable
+from cleanlab_cs.embedding.text_image import TextImageModel
+from cleanlab_cs.pipeline.compare_pairs import by_geometry
+from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.reports import naming
+from cleanlab_cs.settings import Settings
+from cleanlab_cs.verdicts import duplicates, names, off_topic
+from cleanlab_cs.verdicts.defects import find_defects
+from cleanlab_cs.verdicts.features import anchored
+from cleanlab_cs.verdicts.neighbours import nearest
+from cleanlab_cs.verdicts.pictures import Pictures, pictures_of, pooled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screened:
+    """Arrays have one row for each readable image."""
+
+    original: np.ndarray  # the row that stands for each row's duplicates
+    pictures: Pictures
+    defects: np.ndarray
+    off_topic: np.ndarray  # a probability, or NaN where there is none
+    junk: np.ndarray  # off topic, and so left out of all learning
+    labels: np.ndarray  # to learn from: the given ones, but where the names overrule them
+    names: names.Findings | None
+
+
+def reader_of_names(settings: Settings, cache: Path) -> TextImageModel | None:
+    return TextImageModel(torch.device(settings.device), cache) if settings.use_names else None
+
+
+def screen(
+    data: EmbeddedDataset,
+    settings: Settings,
+    reader: TextImageModel | None,
+    descriptions: dict[str, str],
+    cache: Path,
+    observer: Observer,
+) -> Screened:
+    original, pictures = _duplicates(data, cache, observer)
+    chances, labels, named = np.full(len(original), np.nan), data.labels, None
+    # Random features cannot tell junk from anything else.
+    if data.classes and settings.train != "scratch":
+        teaches = trainable(data.manifest)[data.rows.index].to_numpy() & (labels >= 0)
+        with observer.task("Finding off-topic pictures", 1) as advance:
+            shared = pooled(anchored(data.embeddings.plain), pictures.of_row)
+            topics = off_topic.judge_topics(pictures, shared, labels, teaches)
+            advance(1)
+        log_odds = topics.log_odds
+        if reader:
+            texts = [descriptions.get(label, label) for label in data.classes]
+            looker = _looker(data, pictures, reader, observer)
+            named = names.consult(pictures, topics, labels, teaches, texts, reader.texts, looker)
+            log_odds = named.log_odds
+            labels = np.where(data.rows["reviewed"], labels, named.labels)
+            for text in naming.notices(named, data.classes):
+                observer.notice(text)
+        vouched = np.isin(original, original[data.rows["reviewed"] | _kept(data, "topic")])
+        chances = np.where(vouched, 0, expit(log_odds)[pictures.of_row])
+        chances[data.rows["status"] == "too_few"] = np.nan
+    return Screened(
+        original=original,
+        pictures=pictures,
+        defects=np.where(_kept(data, "defect"), "", find_defects(data.measures, data.labels)),
+        off_topic=chances,
+        junk=chances > 0.5,
+        labels=labels,
+        names=named,
+    )
+
+
+def _duplicates(
+    data: EmbeddedDataset, cache: Path, observer: Observer
+) -> tuple[np.ndarray, Pictures]:
+    digests = data.rows["digest"]
+    same_bytes = duplicates.first_of_each(digests.to_numpy())
+    with observer.task("Finding neighbours", 1) as advance:
+        distinct = np.unique(same_bytes)
+        neighbours = nearest(
+            data.features, among=distinct if len(distinct) < len(digests) else None
+        )
+        advance(1)
+    confirm = by_geometry(data.embeddings.images, digests.tolist(), cache, observer)
+    original = duplicates.find_originals(same_bytes, neighbours, data.embeddings.pixels, confirm)
+    original = duplicates.first_of_each(
+        np.where(_kept(data, "distinct"), -1 - same_bytes, original)
+    )
+    return original, pictures_of(data.features, original, neighbours)
+
+
+def _looker(
+    data: EmbeddedDataset, pictures: Pictures, reader: TextImageModel, observer: Observer
+) -> names.Look:
+    def look(chosen: np.ndarray) -> np.ndarray:
+        rows = pictures.first[chosen]
+        digests = data.rows["digest"].iloc[rows].tolist()
+        return reader.images(data.embeddings.images.take(rows), digests, observer)
+
+    return look
+
+
+def _kept(data: EmbeddedDataset, question: str) -> np.ndarray:
+    return data.rows["kept"].str.contains(question).to_numpy()

@@ -1,0 +1,59 @@
+"""The report's columns. docs/runs.md explains them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.dataset.tables import names_beside
+
+COLUMNS = {
+    "path": str,
+    "given_label": str,
+    "predicted_label": str,
+    "predicted_probability": float,
+    "is_label_issue": "boolean",
+    "error_probability": float,
+    "decision": str,
+    "clean_probability": float,
+    "confident": "boolean",
+    "model_label": str,
+    "status": str,
+    "note": str,
+    "split": str,
+    "embedding_row": "Int64",
+    "duplicate_group": "Int64",
+    "is_leak": "boolean",
+    "outlier_score": float,
+    "alternative_label": str,
+    "reviewed": bool,
+    "original_label": str,
+    "suggested_action": str,
+    "off_topic_probability": float,
+    "is_off_topic": "boolean",
+    "is_extra_copy": "boolean",
+    "defects": str,
+    "width": "Int64",
+    "height": "Int64",
+}
+
+
+def completed(table: pd.DataFrame) -> pd.DataFrame:
+    """With every column in its place and type. Those that `table` lacks are empty."""
+    texts = {name: "" for name, kind in COLUMNS.items() if kind is str}
+    report = table.reindex(columns=list(COLUMNS)).astype(dict.fromkeys(texts, object))
+    report = report.fillna(texts).astype(COLUMNS)
+    drop = is_true(report["is_off_topic"]) | is_true(report["is_extra_copy"])
+    drop |= (report["defects"] != "") | (report["status"] == "dropped")
+    cases = [drop, is_true(report["is_label_issue"]), report["embedding_row"].notna()]
+    return report.assign(suggested_action=np.select(cases, ["drop", "relabel", "keep"], ""))
+
+
+def source_names(columns: Iterable[str]) -> dict[str, str]:
+    """The report's name for each of the source's other columns."""
+    return names_beside(columns, COLUMNS)
+
+
+def is_true(column: pd.Series) -> pd.Series:
+    """False where it is empty."""
+    return column.fillna(False).astype(bool)

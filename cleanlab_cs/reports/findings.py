@@ -1,0 +1,34 @@
+"""All that an audit found. Arrays have one row for each readable image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cleanlab_cs.verdicts import names as name_verdicts
+from cleanlab_cs.verdicts.label_issues import Verdicts
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelFindings:
+    verdicts: Verdicts
+    content: np.ndarray
+    model_class: np.ndarray
+    clean_probability: np.ndarray
+    confident: np.ndarray
+    mixture: dict[str, list[float]]
+    names: name_verdicts.Findings | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    features: np.ndarray
+    original: np.ndarray
+    copy_rank: np.ndarray  # 0 for the file of a picture to keep
+    defects: np.ndarray
+    measures: np.ndarray
+    outlier_score: np.ndarray
+    labels: LabelFindings | None  # None with --no-labels
+
+    @property
+    def content(self) -> np.ndarray:
+        return self.labels.content if self.labels else np.zeros((len(self.features), 0), np.float32)

@@ -1,0 +1,149 @@
+"""What answers come to, row by row. The page, `apply` and `--decisions` all go by these rules."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, QUESTION_OF, Answer
+from cleanlab_cs.review.answers.journal import Entry, as_answer
+
+Placed = list[tuple[int, Answer]]  # each with the row that it is about
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every mapping is by row."""
+
+    picture: np.ndarray  # shared by copies
+    labels: dict[int, Answer] = field(default_factory=dict)
+    dropped: dict[int, Answer] = field(default_factory=dict)
+    kept: dict[int, set[str]] = field(default_factory=dict)  # of topic, copy, distinct and defect
+    conflicts: dict[int, list[Answer]] = field(default_factory=dict)  # nothing changes for these
+
+    def is_kept(self, row: int, question: str) -> bool:
+        return question in self.kept.get(row, ())
+
+
+class Copies:
+    """Which rows show one picture: the run's groups, or else identical files."""
+
+    def __init__(self, digests: pd.Series, groups: pd.Series | None = None) -> None:
+        rows = np.arange(len(digests))
+        self.same_bytes = np.where(digests == "", len(rows) + rows, pd.factorize(digests)[0])
+        numbers = np.full(len(rows), -1) if groups is None else groups.fillna(-1).to_numpy(int)
+        self._grouped = np.where(numbers < 0, self.same_bytes, 2 * len(rows) + numbers)
+
+    def pictures(self, distinct: list[int]) -> np.ndarray:
+        """`distinct` are rows that a person has taken out of their groups."""
+        if not distinct:
+            return self._grouped
+        apart = np.isin(self.same_bytes, self.same_bytes[distinct])
+        return np.where(apart, self.same_bytes, self._grouped)
+
+
+def from_journal(entries: list[Entry], copies: Copies) -> Placed:
+    """The page's standing answers. Of those about one picture, the latest holds.
+
+    In format 1 a label was for its row alone, so there each row's own stands too.
+    """
+    entries = [entry for entry in entries if entry["action"] != "skip"]
+    picture = copies.pictures([e["row"] for e in entries if e["action"] == "distinct"])
+    placed: Placed = []
+    later: dict[int, set[str]] = {}
+    for entry in reversed(entries):
+        row, action = entry["row"], entry["action"]
+        said = later.setdefault(picture[row], set())
+        overruled = {
+            "label": {"off-topic", "label"} | (set() if entry["released"] else {"released label"}),
+            "off-topic": {"label", "released label", "on-topic", "off-topic"},
+            "on-topic": {"off-topic"},
+        }.get(action, set())
+        if not said & overruled:
+            placed.append((row, as_answer(entry)._replace(row=row, alone=entry["released"])))
+        said.add("released label" if action == "label" and entry["released"] else action)
+    return placed[::-1]
+
+
+def settle(placed: Placed, copies: Copies) -> Outcome:
+    """Answers that disagree change nothing."""
+    picture = copies.pictures([row for row, answer in placed if answer.action == "distinct"])
+    outcome, by_picture, by_row = Outcome(picture), dict[int, Placed](), dict[int, list[Answer]]()
+    for row, answer in placed:
+        by_row.setdefault(row, []).append(answer)
+        if QUESTION_OF[answer.action] in ("label", "topic") and answer.action != "drop":
+            by_picture.setdefault(picture[row], []).append((row, answer))
+    members: dict[int, list[int]] = {}
+    for row in np.flatnonzero(np.isin(picture, list(by_picture))).tolist():
+        members.setdefault(picture[row], []).append(row)
+    for key, answers in by_picture.items():
+        _settle_picture(members[key], answers, outcome)
+    for row, own in by_row.items():
+        _settle_file(row, own, outcome)
+    return outcome
+
+
+def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
+    """The outcome spelt out for every row that it reaches, so that it holds without its run.
+
+    `images` has each row's `path`, `digest` and `original_label`.
+    """
+    paths, digests, before = (
+        images[name].tolist() for name in ("path", "digest", "original_label")
+    )
+    left = Counter(digests) - Counter(digests[row] for row in outcome.dropped)
+    actions = {"topic": "on-topic", "copy": "keep-copy", "distinct": "distinct", "defect": "usable"}
+    placed: Placed = [*outcome.dropped.items()]
+    placed += [(row, a) for row, a in outcome.labels.items() if row not in outcome.dropped]
+    placed += [(row, a) for row, answers in outcome.conflicts.items() for a in answers]
+    placed += [
+        (row, Answer("", actions[word], "an earlier decision"))  # type: ignore[arg-type]
+        for row, words in outcome.kept.items()
+        for word in sorted(words)
+        if row not in outcome.dropped
+    ]
+    return [
+        a._replace(
+            path=paths[r], digest=digests[r], was=before[r], row=None, copies_left=left[digests[r]]
+        )
+        for r, a in placed
+    ]
+
+
+def _settle_picture(rows: list[int], answers: Placed, outcome: Outcome) -> None:
+    labels = [(row, answer) for row, answer in answers if answer.action == "label"]
+    off_topic = [answer for _, answer in answers if answer.action == "off-topic"]
+    disagree = len({answer.label for _, answer in labels}) > 1
+    if (disagree and not all(a.alone for _, a in labels)) or 0 < len(off_topic) < len(answers):
+        outcome.conflicts.update({row: [answer for _, answer in answers] for row in rows})
+    elif off_topic:
+        outcome.dropped.update(dict.fromkeys(rows, _joined(off_topic)))
+    else:
+        for row in rows:
+            outcome.kept[row] = {"topic"}
+            if labels:
+                own = dict(labels).get(row, labels[-1][1])
+                outcome.labels[row] = own if disagree else _joined([a for _, a in labels])
+
+
+def _settle_file(row: int, answers: list[Answer], outcome: Outcome) -> None:
+    actions = {answer.action for answer in answers}
+    opposed = [
+        {"drop", "label"},
+        {"spare", "keep-copy"},
+        {"spare", "distinct"},
+        {"unusable", "usable"},
+    ]
+    if any(pair <= actions for pair in opposed):
+        outcome.conflicts[row] = answers
+        outcome.labels.pop(row, None)
+    elif drops := [answer for answer in answers if answer.action in DROPS_THE_FILE]:
+        outcome.dropped.setdefault(row, _joined(drops))
+    words = {"keep-copy": {"copy"}, "distinct": {"copy", "distinct"}, "usable": {"defect"}}
+    for action in actions & set(words):
+        outcome.kept.setdefault(row, set()).update(words[action])
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    return answers[0]._replace(origin="; ".join(dict.fromkeys(answer.origin for answer in answers)))

@@ -1,0 +1,64 @@
+"""Which rows go to a labeling tool, and the question that each raises."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
+from cleanlab_cs.run import Run, flagged
+from cleanlab_cs.settings import require_choice
+
+KINDS = ("labels", "off-topic", "copies", "leaks", "defects", "outliers")
+
+
+def select(run: Run, kinds: str, top: int | None) -> pd.DataFrame:
+    """Of each kind, all that are flagged or the `top` most suspect."""
+    words = dict.fromkeys(filter(None, re.split(r"[,;\s]+", kinds.lower().replace("_", "-"))))
+    for word in words or [kinds]:
+        require_choice("--kind", word, KINDS)
+    report = run.report[run.report["embedding_row"].notna()]
+    rows = pd.concat([_of_kind(run, report, word, top) for word in words])
+    return rows[~rows.index.duplicated()]
+
+
+def questions(rows: pd.DataFrame) -> list[str]:
+    def question(row: pd.Series) -> str:
+        parts = [f"Labelled: {row['given_label']}."] * bool(row["given_label"])
+        if row["is_off_topic"] is True:
+            parts.append("It seems to be of none of the classes.")
+        elif row["predicted_label"]:
+            parts.append(f"Suggested: {row['predicted_label']}.")
+        if row["duplicate_group"] is not pd.NA:
+            role = "A spare copy in" if row["is_extra_copy"] else "The keeper of"
+            parts.append(f"{role} group {row['duplicate_group']}.")
+        return " ".join(parts + [f"Defects: {row['defects']}."] * bool(row["defects"]))
+
+    return [question(row) for _, row in rows.iterrows()]
+
+
+def suggestions(rows: pd.DataFrame) -> np.ndarray:
+    """Our choice for each row, among the classes and `answers.answer.CHOICES`."""
+    cases = [is_true(rows["is_off_topic"]), rows["suggested_action"] == "drop"]
+    return np.select(cases, [OFF_TOPIC, DROP], rows["predicted_label"].to_numpy(object))
+
+
+def _of_kind(run: Run, report: pd.DataFrame, kind: str, top: int | None) -> pd.DataFrame:
+    if kind in ("copies", "leaks"):
+        wanted = (
+            is_true(report["is_leak"]) if kind == "leaks" else report["duplicate_group"].notna()
+        )
+        groups = report["duplicate_group"][wanted].drop_duplicates()[:top]
+        rows = report[report["duplicate_group"].isin(groups)]
+        return rows.sort_values(["duplicate_group", "is_extra_copy"], kind="stable")
+    if kind == "defects":
+        return report[report["defects"] != ""][:top]
+    column, flags = {
+        "labels": ("error_probability", flagged(report)),
+        "off-topic": ("off_topic_probability", is_true(report["is_off_topic"])),
+        "outliers": ("outlier_score", report["outlier_score"] > run.summary["outlier_threshold"]),
+    }[kind]
+    open_ = report[column].notna() & ~report["reviewed"]
+    ranked = report[open_ if top else open_ & flags]
+    return ranked.sort_values(column, ascending=False, kind="stable")[:top]

@@ -1,0 +1,107 @@
+"""Each screen's open rows, in the order to ask about them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.review.standing import Standing
+
+KINDS = (
+    *("label", "other_class", "off_topic", "defect", "duplicate", "leak", "outlier"),
+    *("unlabeled", "too_few", "spot", "browse", "like"),
+)
+
+
+class Filters(NamedTuple):
+    given: int | None = None
+    suggested: int | None = None  # keeps to one confusion's flags
+    split: str | None = None
+    like: int = 0
+
+
+def queue(now: Standing, kind: str, filters: Filters) -> np.ndarray:
+    audited, rows = now.audited, _ordered(now, kind, filters.like)
+    if filters.given is not None:
+        rows = rows[(now.label if kind == "browse" else audited.given)[rows] == filters.given]
+    if filters.suggested is not None:
+        rows = rows[(audited.suggested[rows] == filters.suggested) & now.class_flag[rows]]
+    if filters.split:
+        rows = rows[audited.split[rows] == filters.split]
+    # One answer reaches all of a picture's copies, so it is asked once.
+    return once_each(now, rows) if kind in ("other_class", "off_topic", "outlier") else rows
+
+
+def left(now: Standing) -> dict[str, int]:
+    """The questions that the audit raised and nobody has answered."""
+    audited = now.audited
+
+    def pictures(mask: np.ndarray) -> int:
+        return len(once_each(now, np.flatnonzero(mask)))
+
+    return {
+        "other_class": pictures(now.class_open & now.class_flag),
+        "off_topic": pictures(now.topic_open & audited.is_off_topic),
+        "duplicate": len(now.groups),
+        "plain": sum(map(now.is_plain, now.groups)),
+        "defect": int(now.defect_open.sum()),
+        **{kind: len(queue(now, kind, Filters())) for kind in ("outlier", "unlabeled", "too_few")},
+    }
+
+
+def confusions(now: Standing, most: int) -> list[dict[str, int]]:
+    rows = once_each(now, np.flatnonzero(now.class_open & now.class_flag))
+    pairs = pd.DataFrame(
+        {"given": now.audited.given[rows], "suggested": now.audited.suggested[rows]}
+    )
+    return list(pairs.value_counts().head(most).reset_index().to_dict("records"))
+
+
+def once_each(now: Standing, rows: np.ndarray) -> np.ndarray:
+    return rows[~pd.Series(now.outcome.picture[rows]).duplicated().to_numpy()]
+
+
+def _ordered(now: Standing, kind: str, like: int) -> np.ndarray:
+    audited = now.audited
+    match kind:
+        case "label":
+            error = now.off_topic + (1 - now.off_topic) * now.other_class
+            is_open = now.label_open & (audited.status == "ok")
+            return _ranked(is_open, error, audited.flagged, now.skipped_at("label"))
+        case "other_class":
+            error = np.maximum(now.other_class, audited.error * now.topic_open * now.class_flag)
+            return _ranked(now.class_open, error, now.class_flag, now.skipped_at("label"))
+        case "off_topic":
+            is_open = now.topic_open & (audited.off_topic > 0)
+            return _ranked(is_open, now.off_topic, audited.is_off_topic, now.skipped_at("topic"))
+        case "duplicate" | "leak":
+            rows = np.array([row for group in now.groups for row in group], int)
+            return rows[audited.is_leak[rows]] if kind == "leak" else rows
+        case "defect":
+            return _unskipped_first(np.flatnonzero(now.defect_open), now.skipped_at("defect"))
+        case "outlier":
+            rows = audited.outliers[(now.topic_open & ~audited.is_off_topic)[audited.outliers]]
+            return _unskipped_first(rows, now.skipped_at("topic"))
+        case "spot":
+            return audited.spot_order[now.label_open[audited.spot_order]]
+        case "browse":
+            return np.flatnonzero(now.live)
+        case "like":
+            rows = now.similarity.nearest([like])[0][0]
+            return rows[now.live[rows]]
+    rows = np.flatnonzero(now.label_open & (audited.status == kind) & bool(now.run.classes))
+    return _unskipped_first(rows, now.skipped_at("label"))
+
+
+def _ranked(
+    is_open: np.ndarray, chances: np.ndarray, flags: np.ndarray, skipped_at: np.ndarray
+) -> np.ndarray:
+    """Likeliest first. A flag stays above the line, and a skipped one comes back just after it."""
+    keys = np.where(flags, np.maximum(chances, 0.5 + 1e-3 * (chances + 1e-3)), chances)
+    keys = np.where(skipped_at > 0, np.where(keys > 0.5, 0.5, -1) - 1e-12 * skipped_at, keys)
+    rows = np.flatnonzero(is_open)
+    return rows[np.argsort(-keys[rows], kind="stable")]
+
+
+def _unskipped_first(rows: np.ndarray, skipped_at: np.ndarray) -> np.ndarray:
+    return rows[np.argsort(skipped_at[rows], kind="stable")]

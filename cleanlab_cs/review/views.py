@@ -1,0 +1,149 @@
+"""What the review page is told, as JSON."""
+
+import itertools
+import shlex
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.reports.advice import drops_found
+from cleanlab_cs.review import queues
+from cleanlab_cs.review.answers.journal import Entry
+from cleanlab_cs.review.standing import Standing
+
+Json = dict[str, Any]
+
+_EXAMPLES, _CONFUSIONS, _COPIES, _GROUPS = 4, 200, 9, 4
+_RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
+
+
+def overview(now: Standing, identity: str) -> Json:
+    run = now.run
+    return {
+        "name": run.folder.resolve().name,
+        "run": identity,
+        "labels": run.labels,
+        "splits": sorted(set(run.report["split"].unique()) - {""}),
+        "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
+        "confusions": queues.confusions(now, _CONFUSIONS),
+        "warnings": run.summary["warnings"],
+        "progress": progress(now),
+        "commands": commands(now),
+    }
+
+
+def progress(now: Standing) -> Json:
+    return {
+        "decided": int((now.dropped | now.labelled).sum())
+        + sum(
+            row not in now.outcome.dropped and row not in now.outcome.labels
+            for row in now.outcome.kept
+        ),
+        "flags_left": int((now.audited.flagged & now.label_open).sum()),
+        "errors_left": float(
+            np.where(now.topic_open, now.audited.error, now.audited.other_class)[
+                now.label_open
+            ].sum()
+        ),
+        "left": queues.left(now),
+        "spot": now.spot_check(),
+        "version": now.version,
+    }
+
+
+def commands(now: Standing) -> Json:
+    """`decided` applies people's answers alone, and `suggested` the audit's for all the rest."""
+    run, left = now.run, queues.left(now)
+    names = ("clean" if number == 1 else f"clean-{number}" for number in itertools.count(1))
+    words = ["nlclean", "apply", "--run", str(run.folder.resolve())]
+    words += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
+    words += ["--out", next(name for name in names if not Path(name).exists())]
+    counts = {
+        "extra_copies": left["duplicate"],
+        "off_topic": left["off_topic"],
+        "defects": left["defect"],
+    }
+    rest = ["--drop", ",".join(drops_found(counts))] * any(counts.values())
+    rest += ["--accept-above", "0.9"] * bool(left["other_class"])
+    answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
+    return {
+        "decided": shlex.join(words) if answered else None,
+        "suggested": shlex.join(words + rest) if rest else None,
+    }
+
+
+def item(now: Standing, row: int, kind: str = "") -> Json:
+    """`suspect`: whether the audit believes in the problem that the screen `kind` asks about."""
+    audited = now.audited
+
+    def cell(name: str) -> Any:
+        value = now.run.report[name].iat[row]
+        return None if pd.isna(value) else value.item() if isinstance(value, np.generic) else value
+
+    if kind == "off_topic":
+        suspect = audited.is_off_topic[row] or now.off_topic[row] > 0.5
+    elif audited.status[row] == "unlabeled":
+        suspect = (cell("predicted_probability") or 0) > 0.5
+    else:
+        suspect = now.class_flag[row] and audited.other_class[row] > 0.5
+    return {
+        **{name: cell(name) for name in ("path", "split", "defects", "width", "height")},
+        "row": row,
+        "given": int(audited.given[row]),
+        "label": int(now.label[row]),
+        "suggested": int(audited.suggested[row]),
+        "error": cell("error_probability"),
+        "other_class": float(audited.other_class[row]),
+        "off_topic": float(audited.off_topic[row]),
+        "outlier": cell("outlier_score"),
+        "dropped": bool(now.dropped[row]),
+        "suspect": bool(suspect),
+    }
+
+
+def queue(now: Standing, kind: str, filters: queues.Filters, start: int, most: int) -> Json:
+    rows = queues.queue(now, kind, filters)
+    items = [item(now, row, kind) for row in rows[start : start + most].tolist()]
+    return {"open": len(rows), "items": items, "progress": progress(now)}
+
+
+def groups(now: Standing) -> Json:
+    """Those that need a person most come first: different labels, then different splits."""
+    skipped = now.skipped_at("copy")
+    first = sorted(
+        now.groups, key=lambda g: (skipped[g[0]], len(set(now.label[g])) == 1, now.is_plain(g))
+    )
+    shown = [[item(now, row) for row in group] for group in first[:_GROUPS]]
+    return {"open": len(first), "groups": shown, "progress": progress(now)}
+
+
+def related(now: Standing, row: int) -> Json:
+    """The nearest confident images of the given and the suggested class, and any copies."""
+    picture, similarity = now.outcome.picture, now.similarity
+    copies = np.flatnonzero(picture == picture[row])[:_COPIES].tolist()
+    return {
+        "given": similarity.examples(row, now.audited.given[row], picture, _EXAMPLES),
+        "suggested": similarity.examples(row, now.audited.suggested[row], picture, _EXAMPLES),
+        "copies": [item(now, other) for other in copies if other != row],
+        "likeliest": similarity.likeliest_labels(row),
+    }
+
+
+def history(now: Standing, search: str, start: int, most: int) -> Json:
+    """The standing decisions, newest first, that hold every word of `search`."""
+
+    def matches(entry: Entry) -> bool:
+        text = " ".join(entry.get(key) or "" for key in ("path", "action", "label", "was"))
+        return entry["action"] != "skip" and all(
+            w in text.casefold() for w in search.casefold().split()
+        )
+
+    found = list(filter(matches, reversed(now.entries)))
+    items = [
+        item(now, entry["row"])
+        | {"action": entry["action"], "answer": entry["label"], "question": entry["question"]}
+        for entry in found[start : start + most]
+    ]
+    return {"open": len(found), "items": items, "progress": progress(now)}

@@ -1,0 +1,120 @@
+"""Real audits of sets with more wrong than their labels."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from making import flags, picture, read_csv, save, scene, tree, write_csv
+from PIL import Image, ImageEnhance
+from torchvision.datasets import ImageFolder
+
+import cleanlab_cs
+from cleanlab_cs import InputError
+from cleanlab_cs.pipeline import screen
+from cleanlab_cs.verdicts import off_topic
+
+
+@pytest.fixture
+def quick(tiny, hurried):
+    return tiny | {"method": "ce", "recipe": hurried}
+
+
+def test_a_plain_folder_is_cleaned_with_no_labels(tmp_path, tiny, cli):
+    for number in range(24):
+        save(scene(number), tmp_path / f"photos/{'trip/' * (number % 2)}{number}.png")
+    save(scene(0).reduce(2), tmp_path / "photos/small.jpg", quality=90)
+    save(ImageEnhance.Brightness(scene(50)).enhance(0.1), tmp_path / "photos/night.png")
+    (turned := Image.Exif())[0x0112] = 6
+    save(scene(51), tmp_path / "photos/turned.jpg", exif=turned)
+    said = cli(
+        "audit", tmp_path / "photos", "--no-labels", "--out", tmp_path / "run", *flags(tiny)
+    ).out
+    assert "apply --drop copies,defects" in said
+    run = cleanlab_cs.Run(tmp_path / "run")
+    report = run.report.set_index("path")
+    assert set(report.query("suggested_action == 'drop'").index) == {"small.jpg", "night.png"}
+    assert report.loc["turned.jpg", ["width", "height"]].tolist() == [150, 200]
+    cleanlab_cs.apply(run=run, out=tmp_path / "clean", drop="copies,defects")
+    kept = {
+        path.relative_to(tmp_path / "clean").as_posix() for path in tmp_path.glob("clean/**/*.*")
+    }
+    assert kept == set(report.index) - {"small.jpg", "night.png"}
+    with pytest.raises(InputError, match="--no-labels, so it has no classifier"):
+        cleanlab_cs.export(tmp_path / "m.onnx", run=run)
+
+
+def test_a_split_tree_loads_and_keeps_each_patient_together(tmp_path, quick):
+    tree(tmp_path / "images", ("a", "b"), each=30)
+    shutil.copy(tmp_path / "images/a/a 0.png", tmp_path / "images/a/again 0.png")
+    rows = [(f, f.parent.name, int(f.stem.split()[1]) // 3) for f in tmp_path.glob("images/*/*")]
+    source = write_csv(tmp_path / "m.csv", [("path", "label", "Patient"), *rows])
+    run = cleanlab_cs.audit(source, out=tmp_path / "run", **quick)
+    asked = {"drop": "copies", "split": "val=0.2,test=0.1", "group_column": "patient"}
+    cleanlab_cs.apply(run=run, out=tmp_path / "clean", **asked)
+    parts = [ImageFolder(tmp_path / "clean" / name) for name in ("train", "val", "test")]
+    assert [(len(part), part.classes) for part in parts] == [(n, ["a", "b"]) for n in (42, 12, 6)]
+    patients = [{int(path.split()[-1][:-4]) // 3 for path, _ in part.samples} for part in parts]
+    assert sum(map(len, patients)) == 10
+
+
+def test_planted_junk_is_not_learnt_and_is_scored(tmp_path, quick, cli, monkeypatch):
+    tree(tmp_path / "images", ("a", "b", "c"), each=30)
+    for number in range(12):
+        save(picture(4, number), tmp_path / f"other/{number}.png")
+    words = [
+        "--noise",
+        "junk",
+        "--junk",
+        tmp_path / "other",
+        "--rate",
+        0.1,
+        "--out",
+        tmp_path / "m.csv",
+    ]
+    assert "10 of 100 labels" in cli("corrupt", tmp_path / "images", *words).out
+
+    def last_ten(pictures, *_):  # these features are random, so the verdict is given
+        return off_topic.Topics(np.where(pictures.first >= 90, 5.0, -9), pictures.first * 0)
+
+    monkeypatch.setattr(off_topic, "judge_topics", last_ten)
+    run = cleanlab_cs.audit(tmp_path / "m.csv", out=tmp_path / "run", **quick)
+    assert run.summary["trained_on"]["images"] == 90
+    words = ["score", tmp_path / "m.truth.csv", "--run", run.folder, "--json"]
+    scores = json.loads(cli(*words, "--junk", "--ignore-label", "a").out)
+    assert (scores["images"], scores["off_topic"], scores["off_topic_f1"]) == (70, 10, 1)
+    assert json.loads(cli(*words).out)["images"] == 90
+
+
+class ColourReader:
+    """Stands in for SigLIP, whose weights are 800 MB. It knows red, green and blue."""
+
+    def __init__(self, *_):
+        pass
+
+    def texts(self, texts):
+        colours = ["red", "green", "blue"]
+        return np.eye(4)[[next((n for n, c in enumerate(colours) if c in t), 3) for t in texts]]
+
+    def images(self, images, *_):
+        return (
+            0.1 * np.eye(4)[[images.square(n, 8).mean((1, 2)).argmax() for n in range(len(images))]]
+        )
+
+
+def test_names_find_two_swapped_folders(tmp_path, quick, monkeypatch):
+    monkeypatch.setattr(screen, "TextImageModel", ColourReader)
+    tree(tmp_path / "images", ("n1", "n2", "n3"), each=20)
+    names = write_csv(
+        tmp_path / "names.csv", [("label", "name"), ("n1", "green"), ("n2", "red"), ("n3", "blue")]
+    )
+    for name, more in {
+        "plain": {},
+        "ids": {"use_names": True},
+        "named": {"use_names": True, "names": names},
+    }.items():
+        run = cleanlab_cs.audit(tmp_path / "images", out=tmp_path / name, **quick, **more)
+    assert read_csv(tmp_path / "ids/report.csv") == read_csv(tmp_path / "plain/report.csv")
+    assert "swapped: 'n1' holds 'n2', 'n2' holds 'n1'" in run.summary["warnings"][0]
+    flagged = run.report.query("is_label_issue").value_counts(["given_label", "predicted_label"])
+    assert flagged.to_dict() == {("n1", "n2"): 20, ("n2", "n1"): 20}

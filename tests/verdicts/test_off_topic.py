@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from cleanlab_cs import find_label_issues
+from cleanlab_cs.evaluation.scoring import f1_score
+from cleanlab_cs.verdicts import names
+from cleanlab_cs.verdicts.features import anchored, normalised
+from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.off_topic import judge_topics, with_off_topic
+from cleanlab_cs.verdicts.pictures import pictures_of
+
+RNG = np.random.default_rng(0)
+WIDTH, NAMES = 384, ["ant", "bee", "cat", "dog"]
+CENTRES, TRUTH = RNG.normal(size=(12, WIDTH)), np.arange(800) % 4
+
+
+def around(kinds, spread=0.8):
+    return (CENTRES[kinds] + spread * RNG.normal(size=(len(kinds), WIDTH))).astype("f")
+
+
+def judged(extra, labels):
+    table = find_label_issues(np.r_[TRUTH, labels], np.r_[around(TRUTH), extra])
+    return table, table["is_off_topic"].to_numpy(bool)
+
+
+@pytest.mark.parametrize(
+    ("extra", "labels"),
+    [
+        (RNG.normal(size=(40, WIDTH)), RNG.integers(0, 4, 40)),
+        (around(4 + np.arange(80) % 4), RNG.integers(0, 4, 80)),
+        (around(np.full(50, 5), 0.3), np.zeros(50, int)),
+        (np.repeat(around([6]), 50, axis=0), np.zeros(50, int)),
+    ],
+    ids=["lone", "clumps under any label", "a clump under one", "one tile many times"],
+)
+def test_junk_is_found_and_given_no_class(extra, labels):
+    table, off_topic = judged(extra, labels)
+    assert f1_score(off_topic, np.arange(len(table)) >= 800) > 0.95
+    assert table["is_label_issue"][off_topic].all()
+    assert table["predicted_probability"][off_topic].max() < 0.5
+    assert (table["off_topic_probability"] <= table["error_probability"] + 1e-9).all()
+
+
+def test_neither_a_rare_look_nor_a_wrong_label_is_off_topic():
+    table, off_topic = judged(
+        np.r_[around([0] * 30) + 0.9 * CENTRES[7], around([1] * 30)], [0] * 60
+    )
+    assert not off_topic.any()
+    assert np.flatnonzero(table["is_label_issue"]).tolist() == list(range(830, 860))
+
+
+def test_the_three_way_choice_by_hand():
+    given = {"alternative": np.array([1]), "sharpness": 1, "trust": 1, "inseparable": []}
+    before = Verdicts(
+        error_probability=np.array([0.5]), alternative_probability=np.array([0.4]), **given
+    )
+    after = with_off_topic(before, np.array([0.2]))
+    assert (after.error_probability[0], after.alternative_probability[0]) == pytest.approx(
+        (0.6, 0.32)
+    )
+
+
+def consulted(kinds, labels, texts=NAMES):
+    """The model is played by vectors near each kind's own, and a name's is its kind's."""
+    features, asked = around(kinds), []
+    pictures, teaches = pictures_of(normalised(features), np.arange(len(kinds))), labels >= 0
+    topics = judge_topics(pictures, anchored(features), labels, teaches)
+    seen = 0.08 * np.eye(20)[kinds] + 0.005 * RNG.normal(size=(len(kinds), 20))
+
+    def read(prompts):
+        return np.eye(20)[[next((k for k, n in enumerate(NAMES) if n in p), 19) for p in prompts]]
+
+    def look(chosen):
+        asked.extend(chosen)
+        return seen[chosen]
+
+    return names.consult(pictures, topics, labels, teaches, texts, read, look), topics, set(asked)
+
+
+def test_swapped_folders_are_put_right_from_a_sample():
+    found, _, asked = consulted(TRUTH, np.array([1, 0, 2, 3])[TRUTH])
+    assert (found.swapped, found.subgroups) == ({0: 1, 1: 0}, [])
+    assert (found.labels == TRUTH).all()
+    assert len(asked) < 0.25 * len(TRUTH)
+
+
+@pytest.mark.parametrize(("kind", "looks_like"), [(8, -1), (1, 1)])
+def test_a_subgroup_under_the_wrong_name(kind, looks_like):
+    found = consulted(np.r_[TRUTH, [kind] * 150], np.r_[TRUTH, [0] * 150])[0]
+    assert found.subgroups == [names.Subgroup(0, 150, looks_like)]
+    changed = (expit(found.log_odds) > 0.5) | (found.labels != np.r_[TRUTH, [0] * 150])
+    assert np.flatnonzero(changed).tolist() == list(range(800, 950))
+
+
+@pytest.mark.parametrize(
+    "texts", [["n02086240", "class_3", "7", "B"], ["foo", "bar", "qux", "zed"]]
+)
+def test_meaningless_names_change_nothing(texts):
+    found, topics, _ = consulted(TRUTH, TRUTH, texts)
+    assert not found.trusted.any()
+    assert np.array_equal(found.log_odds, topics.log_odds)
+    assert np.array_equal(found.labels, TRUTH)
