@@ -11,7 +11,7 @@ MEASURES = np.dtype(
             "width",  # of the file, upright
             "height",
             "highlights",  # the grey level, 0..255, that all but a hundredth of it is below
-            "burnt",  # the share that is all but white
+            "burnt",  # the share that is all but white, of the whole or of its middle if less
             "contrast",  # the grey levels' deviation
             "sharpness",  # the finest detail against the next coarser, where it is strongest
             "frame",  # the share of its edge that is flat black or white, as padding leaves it
@@ -28,9 +28,16 @@ def measure(picture: Image.Image, width: int, height: int) -> np.ndarray:
     grey = np.asarray(small.convert("L"), np.float32)
     levels = np.bincount(grey.astype(np.uint8).ravel(), minlength=256).cumsum() / grey.size
     edge = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    middle = grey[_SIDE // 4 : -_SIDE // 4, _SIDE // 4 : -_SIDE // 4]  # no white backdrop fills it
     colours = np.asarray(small, np.int16)[::4, ::4]
     values = (
-        *(width, height, np.searchsorted(levels, 0.99), 1 - levels[239], grey.std()),
+        *(
+            width,
+            height,
+            np.searchsorted(levels, 0.99),
+            min(1 - levels[239], (middle >= 240).mean()),
+            grey.std(),
+        ),
         _sharpness(grey),
         max((edge <= 4).mean(), (edge >= 251).mean()),
         np.ptp(colours, axis=2).mean(),

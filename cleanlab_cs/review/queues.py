@@ -73,7 +73,9 @@ def _ordered(now: Standing, kind: str, like: int) -> np.ndarray:
             return _ranked(now.class_open, error, now.class_flag, now.skipped_at("label"))
         case "off_topic":
             is_open = now.topic_open & (audited.off_topic > 0)
-            return _ranked(is_open, now.off_topic, audited.is_off_topic, now.skipped_at("topic"))
+            # Flags come first, since only they are dropped unless a person marks them.
+            chances = (now.off_topic + audited.is_off_topic) / 2
+            return _ranked(is_open, chances, audited.is_off_topic, now.skipped_at("topic"))
         case "duplicate" | "leak":
             rows = np.array([row for group in now.groups for row in group], int)
             return rows[audited.is_leak[rows]] if kind == "leak" else rows

@@ -83,7 +83,7 @@ def item(now: Standing, row: int, kind: str = "") -> Json:
         return None if pd.isna(value) else value.item() if isinstance(value, np.generic) else value
 
     if kind == "off_topic":
-        suspect = audited.is_off_topic[row] or now.off_topic[row] > 0.5
+        suspect = audited.is_off_topic[row]
     elif audited.status[row] == "unlabeled":
         suspect = (cell("predicted_probability") or 0) > 0.5
     else:
@@ -96,7 +96,7 @@ def item(now: Standing, row: int, kind: str = "") -> Json:
         "suggested": int(audited.suggested[row]),
         "error": cell("error_probability"),
         "other_class": float(audited.other_class[row]),
-        "off_topic": float(audited.off_topic[row]),
+        "off_topic": float((now if kind == "off_topic" else audited).off_topic[row]),
         "outlier": cell("outlier_score"),
         "dropped": bool(now.dropped[row]),
         "suspect": bool(suspect),

@@ -12,6 +12,7 @@ _SMALL_SIDE, _POINTS = 96, 200
 _RATIO, _TOLERANCE = 0.85, 3  # Lowe's test, and RANSAC's pixels
 _LEAST_INLIERS, _MANY_INLIERS = 12, 30
 _LEAST_OVERLAP, _LEAST_TURNED_OVERLAP, _TURNED = 0.8, 0.55, 0.08  # a turn loses the corners
+_LEAST_CROP = 0.35  # of the area
 _USUAL_AGREEMENT, _WORST_AGREEMENT, _STAMPED_AGREEMENT = 0.88, 0.65, 0.95
 
 
@@ -85,6 +86,9 @@ def _pixels_agree(
         or compared.sum() <= 0.3 * inside.sum()
     ):
         return False
+    # A close-up of a scene is another photograph. Padding is no part of the scene.
+    if inside.sum() < _LEAST_CROP * max((~_pure(second)).sum(), (~_pure(first)).sum() * scale**2):
+        return False
     local = _local_correlations(moved, fixed, compared)
     # Frames and credits come and go at the edges. Another subject would be in the middle.
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
@@ -126,8 +130,12 @@ def _stamped(first: np.ndarray, second: np.ndarray, compared: np.ndarray) -> boo
 
 def _overlay(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Captions and bars: pure black or white that one picture has and the other all but lacks."""
-    masks = [inside & ((grey < 12) | (grey > 243)) for grey in (first, second)]
+    masks = [inside & _pure(grey) for grey in (first, second)]
     fewer, more = sorted(masks, key=np.sum)
     if more.sum() < 1.5 * fewer.sum():
         return np.zeros_like(inside)
     return cv2.dilate((more & ~fewer).astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+
+
+def _pure(grey: np.ndarray) -> np.ndarray:
+    return (grey < 12) | (grey > 243)

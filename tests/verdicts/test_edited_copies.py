@@ -55,6 +55,11 @@ def test_a_shared_logo_or_backdrop_makes_no_copy():
     assert not same(*(with_patch(scene(9), scene(seed, (70, 70)), (65, 40)) for seed in (1, 2)))
 
 
+def test_a_close_up_is_another_picture():
+    wide = scene(0, (320, 240))
+    assert not same(wide, wide.crop((80, 60, 240, 180)))
+
+
 def test_slow_drift_does_not_chain_into_one_group():
     wide = scene(0, (620, 150))
     frames = [wide.crop((7 * n, 0, 7 * n + 200, 150)) for n in range(60)]

@@ -84,8 +84,7 @@ export const SCREENS = {
     question: "label",
     usual: keepLabel,
     exception: () => ({ action: "drop" }),
-    help: () =>
-      "A random sample of what was not flagged. Mark any whose label is wrong, or that is junk.",
+    help: () => "A random sample of the unflagged. Mark any that are wrong.",
     commit: () => "The rest are right",
   },
   browse: {

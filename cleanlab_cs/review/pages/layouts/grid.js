@@ -12,7 +12,10 @@ const DROPS = ["drop", "off-topic", "unusable"];
 
 export function view() {
   const first = state.items?.[0];
-  const own = { confusions: confusionMenu, spot: spotSentence }[state.place.screen] ?? filters;
+  const own =
+    { confusions: confusionMenu, spot: () => state.progress.spot.checked > 0 && spotSentence() }[
+      state.place.screen
+    ] ?? filters;
   const bar = h(
     "div",
     { className: "bar" },
