@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 CLASSES = {0: "t-shirt", 1: "trouser", 3: "dress", 7: "sneaker", 8: "bag"}
 PER_CLASS, PLANTED = 70, 30
@@ -22,13 +22,17 @@ SPOILT = {
 
 
 def junk(pictures: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Of no class: a contact sheet, shuffled pixels, shuffled tiles and one smeared row."""
-    tiles = pictures[37].reshape(7, 4, 7, 4).swapaxes(1, 2).reshape(49, 4, 4)
+    """Of no class: shuffled pixels, in grey and in colour, a spectrum, and a page of numbers."""
+    spectrum = np.log1p(np.abs(np.fft.fftshift(np.fft.fft2(pictures[0]))))
+    page = Image.new("L", (168, 168), "white")
+    ImageDraw.Draw(page).text(
+        (2, 2), "\n".join(" ".join(map(str, row)) for row in pictures[1, 8:20, 9:19])
+    )
     return [
-        pictures[:36].reshape(6, 6, 28, 28).swapaxes(1, 2).reshape(168, 168),
-        rng.permutation(pictures[36].ravel()).reshape(28, 28),
-        rng.permutation(tiles).reshape(7, 7, 4, 4).swapaxes(1, 2).reshape(28, 28),
-        np.tile(pictures[38, 14], (28, 1)),
+        rng.permutation(pictures[2].ravel()).reshape(28, 28),
+        rng.permutation(pictures[3:111].ravel()).reshape(168, 168, 3),
+        (255 * spectrum / spectrum.max()).astype(np.uint8),
+        np.asarray(page),
     ]
 
 

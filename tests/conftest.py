@@ -66,6 +66,12 @@ def hurried(tmp_path_factory):
     return file
 
 
+@pytest.fixture(autouse=True)
+def unrendered_charts(monkeypatch):
+    """Rendering takes a third of a tiny audit. `audited` is made first, and has real charts."""
+    monkeypatch.setattr("cleanlab_cs.reports.charts._png", lambda figure: b"")
+
+
 @pytest.fixture
 def notices():
     return Notices()

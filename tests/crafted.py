@@ -53,7 +53,7 @@ def audit(source, out, decisions=None):
     names, given = rows["path"].map(picture_of), pd.Index(classes).get_indexer(rows["label"])
     open_ = ~rows["reviewed"].to_numpy()
     # A higher number in the name is less sure, by more than any answer can re-rank.
-    odds = 1.5 + 4.0 ** (5 - names.str.extract(r"(\d+)")[0].fillna(0).astype(int).to_numpy())
+    odds = 1.5 + 4.0 ** (5 - names.str.extract(r"(\d+)")[0].fillna("0").astype(int).to_numpy())
     sure = open_ * odds / (1 + odds)
     junk = sure * (names.str.startswith("junk") & ~rows["kept"].str.contains("topic")).to_numpy()
     wrong = sure * (names.str.startswith("wrong").to_numpy() & (given != len(classes) - 1))

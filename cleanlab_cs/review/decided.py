@@ -69,11 +69,12 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
 
 def with_carried(run: Run, placed: Placed, copies: Copies) -> Outcome:
     """A new answer replaces the one that the run was audited with."""
-    now = settle(placed, copies)
+    now, answered = settle(placed, copies), {row for row, _ in placed}
     earlier = run.report.iloc[np.flatnonzero(run.report["reviewed"])]
     carried: Placed = []
     for row, path, label, note in earlier[["path", "given_label", "note"]].itertuples():
-        if row in now.labels or row in now.dropped or row in now.conflicts:
+        reached = row in now.labels or row in now.dropped or row in now.conflicts
+        if row in answered if note == _DROPPED else reached:  # a twin's label restores no drop
             continue
         if note in (_DROPPED, _OFF_TOPIC):
             carried.append(
@@ -136,7 +137,7 @@ def _run_holding(file: Path, but: Run | None = None) -> bool:
     folder = file if file.is_dir() else file.parent
     if but and folder.resolve() == but.folder.resolve():
         return False
-    return file.is_dir() or (folder / runs.SUMMARY).is_file()
+    return (folder / runs.SUMMARY).is_file()
 
 
 def _of_another_run(file: Path) -> list[Answer]:

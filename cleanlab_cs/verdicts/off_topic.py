@@ -41,6 +41,7 @@ _HARDLY_DIRTY = -1.1
 _FOREIGN, _FOREIGN_CLUMP, _STEEPNESS = 0.85, 0.7, 30
 _CLUMP_OF_COPIES = 5  # times as many as the usual picture has
 _FEWEST_PICTURES = 20
+_AGREEMENT, _WHOLLY_DOUBTED = (0.2, 0.35), 30
 
 
 class Topics(NamedTuple):
@@ -59,7 +60,7 @@ def judge_topics(
     given, teaches = given[chosen], teaches[chosen]
     if teaches.sum() < _FEWEST_PICTURES or len(np.unique(given[teaches])) < 2:
         return Topics(np.full(len(given), -np.inf), given.clip(0))
-    signals, likeliest = topic_signals(
+    signals, likeliest, agreement = topic_signals(
         pictures.features, anchored, pictures.neighbours, given, teaches
     )
     dirt = np.log((expit(_linear(_PLAIN_JUNK, signals))[teaches].mean() + 0.001) / 0.03)
@@ -75,7 +76,9 @@ def judge_topics(
         _linear(_SCATTERED, signals, dirt),
         _STEEPNESS * np.maximum(signals.off_core - _FOREIGN, clumped - _FOREIGN_CLUMP),
     ]
-    return Topics(logsumexp(ways, axis=0), likeliest)
+    # With shuffled labels or blind features the usual member is no standard, and all falls short.
+    doubt = np.interp(agreement, _AGREEMENT, (_WHOLLY_DOUBTED, 0))
+    return Topics(logsumexp(ways, axis=0) - doubt, likeliest)
 
 
 def spared(junk: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -30,14 +30,20 @@ class Signals(NamedTuple):
     surprise: np.ndarray  # its neighbours lack its label, in a dataset where that is rare
 
 
+class Reading(NamedTuple):
+    signals: Signals
+    likeliest: np.ndarray  # each picture's nearest class
+    agreement: float  # of labels with their neighbours' commonest: 0 at chance, and 1 at best
+
+
 def topic_signals(
     features: np.ndarray,
     anchored: np.ndarray,
     neighbours: Neighbours,
     given: np.ndarray,
     teaches: np.ndarray,
-) -> tuple[Signals, np.ndarray]:
-    """And each picture's likeliest class. Only labels that `teaches` marks reach other pictures."""
+) -> Reading:
+    """Only labels that `teaches` marks reach other pictures."""
     neighbours = nearest_among(features, neighbours, teaches)
     # Where classes are small, most of twenty neighbours would be of other classes.
     sizes = np.bincount(given[teaches])
@@ -71,17 +77,23 @@ def topic_signals(
     own, best = _discriminant_scores(features, given, teaches)
     unsupported = shortfall((votes == given[:, None]).mean(1), 0, 1) * (given >= 0)
     off_core = shortfall(to_core.nearest, -0.5, 1.2)
+    # With two or three classes, a hard picture on their border also shows no class.
+    telling = np.interp(np.count_nonzero(sizes), (2, 4), (0.55, 1))
     signals = Signals(
         off_core=off_core,
         off_centre=shortfall(to_core.mean, -0.5, 1.2),
         off_core_around=around(off_core),
         lonely=shortfall(density, -0.5, 1),
         discord_around=around(shortfall(accord, -0.3, 1)),
-        weak=shortfall(best, -0.5, 1),
-        unlike_label=shortfall(own, -0.5, 1.3),
+        weak=telling * shortfall(best, -0.5, 1),
+        unlike_label=telling * shortfall(own, -0.5, 1.3),
         surprise=unsupported * -np.log((unsupported[teaches] > 0.7).mean() + 0.02) / 3,
     )
-    return signals, to_core.label
+    theirs, ours = (np.bincount(x[teaches], minlength=len(sizes)) for x in (commonest, given))
+    chance = theirs @ ours / teaches.sum() ** 2
+    return Reading(
+        signals, to_core.label, (agreed[teaches].mean() - chance) / max(1 - chance, 1e-9)
+    )
 
 
 def _discriminant_scores(

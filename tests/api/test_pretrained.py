@@ -26,7 +26,7 @@ def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
     tmp_path, cache, monkeypatch, hurried
 ):
     monkeypatch.setattr("cleanlab_cs.pipeline.train.CONVINCING", -99)
-    rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/*"))[::3]]
+    rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/0*"))[::3]]
     source = write_csv(tmp_path / "m.csv", [("path", "label"), *rows])
     flags = {"backbone": "resnet18.a1_in1k", "train": "finetune", "image_size": 64, "epochs": 1}
     run = cleanlab_cs.audit(source, out=tmp_path / "run", cache_dir=cache, recipe=hurried, **flags)

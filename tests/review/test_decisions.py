@@ -84,6 +84,13 @@ def test_a_decision_belongs_to_its_row(run, tmp_path):
     assert result(again, of="twice") == [("twice_.png", "dog")]
 
 
+def test_a_label_on_its_twin_does_not_bring_back_a_row_dropped_a_round_ago(run, tmp_path):
+    decide(run, "cat/pair_.png", "drop")
+    again = crafted.audit(tmp_path / "data.csv", tmp_path / "again", run.folder)
+    decide(again, "dog/pair_.png", "label", "cat")
+    assert result(again, of="pair") == [("pair_.png", "cat")]
+
+
 def test_a_spreadsheets_answer_belongs_to_its_row(run, tmp_path):
     (left,) = result(run, typed(run, tmp_path / "mine.csv", twice_="drop"), of="twice")
     assert left[1] != run.report["given_label"][row_of(run, "twice_.png")]

@@ -101,3 +101,8 @@ def test_meaningless_names_change_nothing(texts):
     assert not found.trusted.any()
     assert np.array_equal(found.log_odds, topics.log_odds)
     assert np.array_equal(found.labels, TRUTH)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_shuffled_labels_make_nothing_off_topic(classes):
+    assert not find_label_issues(RNG.integers(0, classes, 800), around(TRUTH))["is_off_topic"].any()

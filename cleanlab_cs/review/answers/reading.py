@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from cleanlab_cs import run
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.review.answers import cvat, label_studio, spreadsheet
@@ -21,6 +22,10 @@ def as_paths(files: Files) -> list[Path]:
 
 def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
     """One file, by itself. `review/decided.py` reads a run's own decisions."""
+    if file.is_dir():
+        if not (file / run.DECISIONS).is_file():
+            raise InputError(f"{file} has no {run.DECISIONS}. Review that run, or name a file.")
+        file = file / run.DECISIONS
     if not file.is_file():
         raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
     if file.suffix.lower() == ".xml":
