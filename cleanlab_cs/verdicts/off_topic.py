@@ -41,6 +41,7 @@ _HARDLY_DIRTY = -1.1
 _FOREIGN, _FOREIGN_CLUMP, _STEEPNESS = 0.85, 0.7, 30
 _CLUMP_OF_COPIES = 5  # times as many as the usual picture has
 _FEWEST_PICTURES = 20
+_FEW_CLASSES = (2, 4), (4, 0)
 _AGREEMENT, _WHOLLY_DOUBTED = (0.2, 0.35), 30
 
 
@@ -58,7 +59,8 @@ def judge_topics(
     order = np.lexsort((given < 0, ~teaches, pictures.of_row))
     chosen = order[np.unique(pictures.of_row[order], return_index=True)[1]]
     given, teaches = given[chosen], teaches[chosen]
-    if teaches.sum() < _FEWEST_PICTURES or len(np.unique(given[teaches])) < 2:
+    classes = len(np.unique(given[teaches]))
+    if teaches.sum() < _FEWEST_PICTURES or classes < 2:
         return Topics(np.full(len(given), -np.inf), given.clip(0))
     signals, likeliest, agreement = topic_signals(
         pictures.features, anchored, pictures.neighbours, given, teaches
@@ -73,7 +75,8 @@ def judge_topics(
     )
     ways = [
         _linear(_FAR, signals, dirt),
-        _linear(_SCATTERED, signals, dirt),
+        # Among two or three classes, a hard picture on their border shows the same signs.
+        _linear(_SCATTERED, signals, dirt) - np.interp(classes, *_FEW_CLASSES),
         _STEEPNESS * np.maximum(signals.off_core - _FOREIGN, clumped - _FOREIGN_CLUMP),
     ]
     # With shuffled labels or blind features the usual member is no standard, and all falls short.

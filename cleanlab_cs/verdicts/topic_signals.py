@@ -77,16 +77,14 @@ def topic_signals(
     own, best = _discriminant_scores(features, given, teaches)
     unsupported = shortfall((votes == given[:, None]).mean(1), 0, 1) * (given >= 0)
     off_core = shortfall(to_core.nearest, -0.5, 1.2)
-    # With two or three classes, a hard picture on their border also shows no class.
-    telling = np.interp(np.count_nonzero(sizes), (2, 4), (0.55, 1))
     signals = Signals(
         off_core=off_core,
         off_centre=shortfall(to_core.mean, -0.5, 1.2),
         off_core_around=around(off_core),
         lonely=shortfall(density, -0.5, 1),
         discord_around=around(shortfall(accord, -0.3, 1)),
-        weak=telling * shortfall(best, -0.5, 1),
-        unlike_label=telling * shortfall(own, -0.5, 1.3),
+        weak=shortfall(best, -0.5, 1),
+        unlike_label=shortfall(own, -0.5, 1.3),
         surprise=unsupported * -np.log((unsupported[teaches] > 0.7).mean() + 0.02) / 3,
     )
     theirs, ours = (np.bincount(x[teaches], minlength=len(sizes)) for x in (commonest, given))
