@@ -68,3 +68,14 @@ def test_format_1_serves_every_other_command(stored, tmp_path, tiny, notices):
     again = cleanlab_cs.audit(stored.root, decisions=stored.folder, out=tmp_path / "d", **tiny)
     assert again.summary["counts"]["dropped"] == 1
     assert contents(stored.folder) == before
+
+
+def test_format_2_keeps_its_decisions(tmp_path):
+    shutil.copytree(Path(__file__).parent / "fixtures/format-2", tmp_path / "stored")
+    changes = cleanlab_cs.apply(run=tmp_path / "stored/run", out=tmp_path / "fixed").changes
+    assert (changes["new_label"] + changes["reason"]).set_axis(changes["path"]).to_dict() == {
+        "b/a 0.png": "a",
+        "a/a 5.png": "off-topic",
+        "a/copy.png": "off-topic",
+        "b/copy.png": "copy",
+    }

@@ -23,9 +23,12 @@ def read_names(file: Path, classes: list[str], observer: Observer) -> dict[str, 
     table = tables.to_frame(file, rows[start].cells, rows[start + 1 :]).rename(
         columns=tables.column_key
     )
+    if table.empty:
+        raise InputError(f"--names {file} has a header and no rows. Add one row for each class.")
     texts: dict[str, str] = {}
     for row in table.to_dict("records"):
         label, text = _class_of(row["label"], classes), row.get("description") or row.get("name")
+        text = " ".join((text or "").split())
         if label and text and texts.setdefault(label, text) != text:
             raise InputError(f"--names {file} names {label!r} twice, differently. Keep one row.")
     if not texts:
