@@ -92,18 +92,18 @@ def _pixels_agree(
     local = _local_correlations(moved, fixed, compared)
     # Frames and credits come and go at the edges. Another subject would be in the middle.
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
-    middle = local[
+    middle = np.s_[
         y + height // 6 : y + height - height // 6, x + width // 6 : x + width - width // 6
     ]
-    if np.isnan(middle).all():
+    if np.isnan(local[middle]).all():
         return False
-    worst, usual = np.nanquantile(middle, 0.05), np.nanmedian(local)
+    worst, usual = np.nanquantile(local[middle], 0.05), np.nanmedian(local)
     if usual >= _USUAL_AGREEMENT and worst >= _WORST_AGREEMENT:
         return True
     return bool(
         inliers >= _MANY_INLIERS
         and usual >= _STAMPED_AGREEMENT
-        and _stamped(moved, fixed, compared)
+        and _stamped(moved[middle], fixed[middle], compared[middle])
     )
 
 
