@@ -9,7 +9,7 @@ from cleanlab_cs.dataset.arrays import chunks, on_disk
 
 _WIDEST = 512
 _WEAKER = 0.5
-_SHARED = 0.15  # the mean cosine between two images
+_SHARED, _CENTRED = 0.15, 0.03  # mean cosines between two images
 
 
 def normalised(features: np.ndarray) -> np.ndarray:
@@ -34,8 +34,11 @@ def anchored(features: np.ndarray) -> np.ndarray:
     sample = _sample(features)
     centre = sample.mean(0)
     shared, spread = float(centre @ centre), float(sample.var(0).sum())
-    kept = min(1, np.sqrt(_SHARED / (1 - _SHARED) * spread / max(shared, 1e-12)))
+    wanted = _SHARED / (1 - _SHARED) * spread
+    kept = min(1, np.sqrt(wanted / max(shared, 1e-12)))
     result = features - np.float32(1 - kept) * centre
+    if shared < _CENTRED * spread:  # by whoever made them, so every image gets an equal share
+        result = np.c_[result, np.full(len(result), np.sqrt(wanted), np.float32)]
     result /= np.linalg.norm(result, axis=1, keepdims=True).clip(1e-12)
     return result
 
