@@ -67,10 +67,13 @@ def visit(page, dirty):
 
 def press(page, *keys):
     """As a person does: each key once the pictures have been seen."""
+    # Keys are ignored during an undo or a redo, which the status line does not show.
+    state = page.evaluate_handle("import('/state.js').then((module) => module.state)")
+    ready = f"(state) => !state.saving && ({SEEN})()"
     for key in keys:
-        page.wait_for_function(SEEN)
+        page.wait_for_function(ready, arg=state)
         page.keyboard.press(key)
-    page.wait_for_function(SEEN)
+    page.wait_for_function(ready, arg=state)
 
 
 def said(run):
