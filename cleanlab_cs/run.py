@@ -13,6 +13,7 @@ from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports import migration
+from cleanlab_cs.reports.columns import is_true
 
 FORMAT_VERSION = 2
 RUNS_FOLDER = Path("nlclean-runs")
@@ -149,4 +150,9 @@ def open_run(
 
 def flagged(report: pd.DataFrame) -> pd.Series:
     """`is_label_issue`, false where it is empty."""
-    return report["is_label_issue"].fillna(False).astype(bool)
+    return is_true(report["is_label_issue"])
+
+
+def in_another_class(report: pd.DataFrame) -> pd.Series:
+    """Flagged, and not as off topic."""
+    return flagged(report) & ~is_true(report["is_off_topic"])

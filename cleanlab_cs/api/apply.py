@@ -90,7 +90,7 @@ def apply(
         manifest = splitting.with_splits(manifest, shares, ties, seed, observer)
     if as_tree:
         manifest = _all_in_splits(manifest, observer)
-        tree_paths(manifest)  # so that a dry run refuses what a real one would
+        tree_paths(manifest)  # it may refuse: do so in a dry run too, and before any log is written
 
     log = corrections.as_log(run, [*plan.labels.items(), *plan.dropped.items()], plan.dropped)
     changes = log[log["action"] != "keep"].reset_index(drop=True)

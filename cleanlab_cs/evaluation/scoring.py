@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
+from cleanlab_cs.reports.columns import is_true
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
@@ -40,7 +42,7 @@ class JunkScores(Scores):
 
 
 def score_with_junk(report: pd.DataFrame, truth: np.ndarray) -> JunkScores:
-    junk, flagged = truth == "", report["is_off_topic"].fillna(False).to_numpy(bool)
+    junk, flagged = truth == "", is_true(report["is_off_topic"]).to_numpy()
     chances = report["off_topic_probability"].fillna(0).to_numpy()
     return JunkScores(
         **asdict(score_report(report, truth)),
@@ -62,7 +64,7 @@ def score_report(report: pd.DataFrame, truth: np.ndarray) -> Scores:
     chances, found = report["error_probability"].to_numpy(), (wrong & flagged).sum()
     corrected = report["predicted_label"]
     if "is_off_topic" in report:
-        corrected = corrected.mask(report["is_off_topic"].fillna(False).astype(bool), "")
+        corrected = corrected.mask(is_true(report["is_off_topic"]), "")
     return Scores(
         images=len(report),
         wrong=int(wrong.sum()),

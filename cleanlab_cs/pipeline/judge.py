@@ -58,7 +58,7 @@ def _judge_labels(
         classes=classes,
     )
     verdicts = label_issues.score(label_issues.fit(evidence))
-    believed = np.where(verdicts.error_probability <= 0.5, screened.labels, verdicts.alternative)
+    believed = verdicts.believed(screened.labels)
     verdicts = names.against_given(verdicts, screened.labels, data.labels)
     findings = LabelFindings(
         verdicts=with_off_topic(verdicts, screened.off_topic),

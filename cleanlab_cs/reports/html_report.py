@@ -16,7 +16,7 @@ from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.reports import TEMPLATES, charts
 from cleanlab_cs.reports.advice import drops_found
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.run import flagged
+from cleanlab_cs.run import flagged, in_another_class
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
@@ -39,7 +39,7 @@ def write_html_report(
         ]
 
     off_topic = report[is_true(report["is_off_topic"])]
-    issues = report[flagged(report) & ~is_true(report["is_off_topic"])]
+    issues = report[in_another_class(report)]
     outliers = report[report["outlier_score"] > summary["outlier_threshold"]].drop(
         off_topic.index, errors="ignore"
     )

@@ -8,7 +8,7 @@ from cleanlab_cs.errors import some
 from cleanlab_cs.reports import naming
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.reports.findings import Findings, LabelFindings
-from cleanlab_cs.run import flagged
+from cleanlab_cs.run import flagged, in_another_class
 from cleanlab_cs.verdicts.label_issues import Verdicts
 from cleanlab_cs.verdicts.outliers import outlier_threshold
 
@@ -23,7 +23,7 @@ _ROW_ORDER = "Check that the labels and the arrays list their rows in the same o
 
 
 def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> dict[str, Any]:
-    swapped = report[flagged(report) & ~is_true(report["is_off_topic"])]
+    swapped = report[in_another_class(report)]
     confusions = swapped.groupby(["given_label", "predicted_label"]).size()
     confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
     threshold = outlier_threshold(findings.outlier_score)

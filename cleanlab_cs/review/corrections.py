@@ -10,11 +10,11 @@ import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.review.answers.answer import DROP_REASONS, Answer
 from cleanlab_cs.review.answers.outcome import Outcome, Placed
 from cleanlab_cs.review.answers.spreadsheet import MODEL_ORIGIN
 from cleanlab_cs.review.drift import Drift
-from cleanlab_cs.run import Run, flagged
+from cleanlab_cs.run import Run, in_another_class
 
 DROPS = ("copies", "leaks", "off-topic", "defects")
 _LOG_COLUMNS = [
@@ -87,7 +87,7 @@ def as_log(run: Run, answers: Placed, dropped: Collection[int] = ()) -> pd.DataF
     left, entries = Counter(digests) - Counter(digests[row] for row in dropped), []
     for row, answer in sorted(answers, key=lambda pair: pair[0]):
         old, new = before[row], answer.label
-        reason = (DROPS_THE_FILE | {"off-topic": "off-topic"}).get(answer.action, "")
+        reason = DROP_REASONS.get(answer.action, "")
         action = "drop" if reason else "relabel" if new and new != old else "keep"
         new = new or ("" if reason else old)
         entries.append(
@@ -119,11 +119,7 @@ def corrected(run: Run, planned: Plan) -> tuple[Manifest, np.ndarray]:
 def _suggestions(run: Run, outcome: Outcome, above: float) -> dict[int, Answer]:
     """For flagged pictures only: junk, an unlabelled image or a tiny class waits for a person."""
     report = run.report
-    sure = (
-        flagged(report)
-        & ~is_true(report["is_off_topic"])
-        & (report["predicted_probability"] > above)
-    )
+    sure = in_another_class(report) & (report["predicted_probability"] > above)
     surest_last = report[sure].sort_values("predicted_probability", kind="stable")
     by_picture = {
         outcome.picture[row]: Answer(

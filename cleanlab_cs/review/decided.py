@@ -10,7 +10,7 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
-from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.review.answers.answer import DROP_REASONS, Answer
 from cleanlab_cs.review.answers.journal import Entry, Journal
 from cleanlab_cs.review.answers.matching import Matcher
 from cleanlab_cs.review.answers.outcome import (
@@ -26,7 +26,6 @@ from cleanlab_cs.run import Run
 
 _DROPPED, _OFF_TOPIC = "a reviewer dropped it", "a reviewer found it off topic"
 _CARRIED = "audit --decisions"
-_GONE = {*DROPS_THE_FILE, "off-topic"}
 
 
 def copies_of(run: Run) -> Copies:
@@ -107,7 +106,9 @@ def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> 
         )
     # A run's drops may all be gone from its corrected dataset, and that is no mistake.
     answers = [
-        a for a in answers if not (a.digest and a.action in _GONE) or matcher.rows(a.path, a.digest)
+        a
+        for a in answers
+        if not (a.digest and a.action in DROP_REASONS) or matcher.rows(a.path, a.digest)
     ]
     outcome = settle(matcher.place(answers, False, observer), Copies(rows["digest"]))
     present = manifest.present()

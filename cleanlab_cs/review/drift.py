@@ -8,7 +8,7 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.folders import list_images
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.run import Run
+from cleanlab_cs.run import SUMMARY, Run
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def drift_of(run: Run, observer: Observer) -> Drift:
 def _edited(source: Path, run: Run) -> bool:
     if then := run.summary.get("source_digest"):
         return bool(file_digest(source) != then)
-    return source.stat().st_mtime > (run.folder / "summary.json").stat().st_mtime
+    return source.stat().st_mtime > (run.folder / SUMMARY).stat().st_mtime
 
 
 def _name(observer: Observer, paths: list[str], fate: str, noun: str = "image") -> None:

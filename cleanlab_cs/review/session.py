@@ -9,7 +9,7 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.progress import QUIET
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review import decided
-from cleanlab_cs.review.answers.answer import QUESTION_OF
+from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, QUESTION_OF
 from cleanlab_cs.review.answers.journal import BESIDE_ANSWERS, Entry, Journal
 from cleanlab_cs.review.answers.outcome import from_journal
 from cleanlab_cs.review.similarity import Similarity
@@ -89,9 +89,7 @@ class ReviewSession:
 
     def _takes_a_last_copy(self, entries: list[Entry]) -> bool:
         picture, live = self.now.outcome.picture, self.now.live.copy()
-        rows = [
-            entry["row"] for entry in entries if entry["action"] in ("drop", "spare", "unusable")
-        ]
+        rows = [entry["row"] for entry in entries if entry["action"] in DROPS_THE_FILE]
         live[rows] = False
         live[[entry["row"] for entry in entries if entry["action"] == "keep-copy"]] = True
         copied = [row for row in rows if (picture == picture[row]).sum() > 1]

@@ -20,7 +20,7 @@ _RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_fe
 
 
 def overview(now: Standing, identity: str) -> Json:
-    run = now.run
+    run, so_far = now.run, progress(now)
     return {
         "name": run.folder.resolve().name,
         "run": identity,
@@ -29,8 +29,8 @@ def overview(now: Standing, identity: str) -> Json:
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
         "confusions": queues.confusions(now, _CONFUSIONS),
         "warnings": run.summary["warnings"],
-        "progress": progress(now),
-        "commands": commands(now),
+        "progress": so_far,
+        "commands": commands(now, so_far["left"]),
     }
 
 
@@ -53,9 +53,9 @@ def progress(now: Standing) -> Json:
     }
 
 
-def commands(now: Standing) -> Json:
+def commands(now: Standing, left: dict[str, int]) -> Json:
     """`decided` applies people's answers alone, and `suggested` the audit's for all the rest."""
-    run, left = now.run, queues.left(now)
+    run = now.run
     names = ("clean" if number == 1 else f"clean-{number}" for number in itertools.count(1))
     words = ["nlclean", "apply", "--run", str(run.folder.resolve())]
     words += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])

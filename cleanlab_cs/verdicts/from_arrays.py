@@ -59,5 +59,4 @@ def judge_arrays(
     if features is None:
         return score(fit(evidence, WITHOUT_FEATURES), WITHOUT_FEATURES), None
     verdicts = score(fit(evidence))
-    believed = np.where(verdicts.error_probability <= 0.5, given, verdicts.alternative)
-    return with_off_topic(verdicts, chances), outlier_scores(pictures, believed)
+    return with_off_topic(verdicts, chances), outlier_scores(pictures, verdicts.believed(given))

@@ -58,6 +58,10 @@ class Verdicts:
     inseparable: list[tuple[int, int]]
     off_topic_probability: np.ndarray | None = None  # its part of the error, if it was asked
 
+    def believed(self, given: np.ndarray) -> np.ndarray:
+        """The given class where it stands, and else the alternative."""
+        return np.where(self.error_probability <= 0.5, given, self.alternative)
+
 
 def candidate_count(images: int) -> int:
     """K: the more classes each image is judged between, the better, as far as memory allows."""

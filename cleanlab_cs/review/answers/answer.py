@@ -21,7 +21,14 @@ QUESTION_OF: dict[str, str] = {
     "usable": "defect",
     "unusable": "defect",
 }
-DROPS_THE_FILE = {"drop": "dropped", "spare": "copy", "unusable": "defect"}  # with the log's reason
+# Each action that drops an image, and the reason that the log of changes gives for it.
+DROP_REASONS: dict[Action, str] = {
+    "drop": "dropped",
+    "spare": "copy",
+    "unusable": "defect",
+    "off-topic": "off-topic",
+}
+DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # that one drops the whole picture
 
 # The choices that stand beside the classes in labeling tools.
 DROP, OFF_TOPIC = "(drop this image)", "(off topic)"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import Action, Answer
+from cleanlab_cs.review.answers.answer import DROP_REASONS, Action, Answer
 from cleanlab_cs.review.answers.matching import Matcher, respelt
 
 MODEL_ORIGIN = "model"
@@ -19,7 +19,7 @@ _WORDS = {
     **dict.fromkeys(("offtopic", "junk"), "off-topic"),
     **dict.fromkeys(("skip", "skipped"), "skip"),
 }
-_LOGGED: dict[str, Action] = {"off-topic": "off-topic", "copy": "spare", "defect": "unusable"}
+_LOGGED: dict[str, Action] = {reason: action for action, reason in DROP_REASONS.items()}
 
 
 def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer]:

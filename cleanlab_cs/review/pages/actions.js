@@ -100,6 +100,7 @@ export function choosePlace(title, options) {
 }
 
 export const zoom = (path) => update({ dialog: { kind: "zoom", path } });
+export const enlarge = (row) => zoom(`image/original/${row}`);
 export const confirmThen = (text, yes, then) =>
   update({ dialog: { kind: "confirm", text, yes, pick: then } });
 export const moreLike = (item) => go({ screen: "like", like: item.row });

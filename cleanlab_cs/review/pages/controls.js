@@ -1,5 +1,5 @@
 // Small parts that several screens share.
-import { choosePlace, zoom } from "./actions.js";
+import { choosePlace, enlarge } from "./actions.js";
 import { h } from "./dom.js";
 import { go } from "./loading.js";
 import { picture } from "./pictures.js";
@@ -23,11 +23,13 @@ export function button({ id, key, text, run, disabled = false, main = false }) {
 export function example(row, caption) {
   const image = picture(`image/small/${row}`, {
     className: "zooms",
-    onclick: () => zoom(`image/original/${row}`),
+    onclick: () => enlarge(row),
   });
   return h("figure", {}, image, h("figcaption", {}, caption));
 }
 
+export const nothingToShow = () =>
+  h("p", { id: "done" }, state.items ? "Nothing is left here." : "Loading…");
 export const pathOf = (item) => h("small", { title: item.path }, h("bdi", {}, item.path));
 export const sizeOf = (item) => (item.width ? `${item.width} × ${item.height}` : "");
 

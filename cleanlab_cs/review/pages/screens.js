@@ -3,6 +3,13 @@
 const label = (number) => ({ action: "label", label: number });
 const keepLabel = (item) => (item.label < 0 ? { action: "on-topic" } : label(item.label));
 
+const MARKS_ONLY = {
+  layout: "grid",
+  question: "label",
+  exception: () => ({ action: "off-topic" }),
+  commit: () => "Save the marks",
+};
+
 export const SCREENS = {
   home: { title: "Overview", layout: "home" },
   copies: { title: "Copies", layout: "copies", left: "duplicate", question: "copy" },
@@ -89,22 +96,16 @@ export const SCREENS = {
   },
   browse: {
     title: "Browse",
-    layout: "grid",
+    ...MARKS_ONLY,
     kind: "browse",
-    question: "label",
-    exception: () => ({ action: "off-topic" }),
     help: () => "Most doubtful first. Only what you mark is decided.",
-    commit: () => "Save the marks",
   },
   like: {
     title: "More like this",
     under: "browse",
-    layout: "grid",
+    ...MARKS_ONLY,
     kind: "like",
-    question: "label",
-    exception: () => ({ action: "off-topic" }),
     help: () => "The images nearest the one that you chose. Only what you mark is decided.",
-    commit: () => "Save the marks",
   },
   history: { title: "History", layout: "history" },
 };

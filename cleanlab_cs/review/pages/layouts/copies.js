@@ -1,13 +1,13 @@
 // One picture's files side by side, with the keeper chosen already.
-import { confirmThen, decide, moreLike, save, zoom } from "../actions.js";
-import { button, sizeOf } from "../controls.js";
+import { confirmThen, decide, enlarge, moreLike, save } from "../actions.js";
+import { button, nothingToShow, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
 import { failed, picture } from "../pictures.js";
 import { count, nameOf, state, update } from "../state.js";
 
 export function view() {
   const group = state.items?.[0];
-  if (!group) return h("p", { id: "done" }, state.items ? "Nothing is left here." : "Loading…");
+  if (!group) return nothingToShow();
   const differ = (name) => new Set(group.map((item) => item[name])).size > 1;
   return [
     h(
@@ -75,7 +75,7 @@ export function commands() {
       key: "Z",
       text: "Zoom",
       disabled: !keeper,
-      run: () => zoom(`image/original/${keeper.row}`),
+      run: () => enlarge(keeper.row),
     },
     { id: "like", key: "M", text: "Similar", disabled: !keeper, run: () => moreLike(keeper) },
     {
@@ -102,7 +102,7 @@ function file(item, at) {
       [item.split, sizeOf(item), item.defects].filter(Boolean).join(" · "),
       h("span", { className: "soft" }, item.path),
     ),
-    button({ text: "⤢", run: () => zoom(`image/original/${item.row}`) }),
+    button({ text: "⤢", run: () => enlarge(item.row) }),
     h("mark", {}, kept ? "keep" : "spare"),
   );
 }

@@ -1,6 +1,6 @@
 // A page of tiles to sweep. A person marks the exceptions, and one key answers for the page.
-import { chooseClass, choosePlace, decide, describe, moreLike, zoom } from "../actions.js";
-import { button, filters, pager } from "../controls.js";
+import { chooseClass, choosePlace, decide, describe, enlarge, moreLike } from "../actions.js";
+import { button, filters, nothingToShow, pager } from "../controls.js";
 import { h } from "../dom.js";
 import { go, screen } from "../loading.js";
 import { failed, picture } from "../pictures.js";
@@ -22,8 +22,7 @@ export function view() {
     h("p", { id: "grid-help" }, first && screen().help(first)),
     own(),
   );
-  if (!first)
-    return [bar, h("p", { id: "done" }, state.items ? "Nothing is left here." : "Loading…")];
+  if (!first) return [bar, nothingToShow()];
   return [bar, h("div", { id: "tiles" }, state.items.map(tile))];
 }
 
@@ -49,7 +48,7 @@ export function commands() {
     },
     onTile("off-topic", "O", "Off topic", () => mark(item, { action: "off-topic" })),
     onTile("drop", "D", "Drop", () => mark(item, { action: "drop" })),
-    onTile("enlarge", "Z", "Zoom", () => zoom(`image/original/${item.row}`)),
+    onTile("enlarge", "Z", "Zoom", () => enlarge(item.row)),
     onTile("like", "M", "Similar", () => moreLike(item)),
     ...(usual ? [] : pager(PAGE.grid)),
     ...(state.place.screen === "confusions"
@@ -65,7 +64,6 @@ function tile(item, at) {
     mark(item, marked ?? screen().exception(item));
   };
   const look = marked ? (DROPS.includes(marked.action) ? "dropping" : "keeping") : "";
-  const enlarge = button({ text: "⤢", run: () => zoom(`image/original/${item.row}`) });
   return h(
     "figure",
     {
@@ -75,7 +73,7 @@ function tile(item, at) {
     },
     picture(`image/small/${item.row}`, { className: "asked" }),
     h("figcaption", {}, caption(item)),
-    enlarge,
+    button({ text: "⤢", run: () => enlarge(item.row) }),
     marked && h("mark", {}, describe(marked)),
   );
 }

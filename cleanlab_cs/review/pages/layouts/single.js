@@ -1,6 +1,6 @@
 // One label at a time, beside examples of the given and the suggested class.
-import { chooseClass, decide, describe, moreLike, zoom } from "../actions.js";
-import { example, filters, sizeOf } from "../controls.js";
+import { chooseClass, decide, describe, enlarge, moreLike, zoom } from "../actions.js";
+import { example, filters, nothingToShow, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
 import { go } from "../loading.js";
 import { failed, picture } from "../pictures.js";
@@ -14,10 +14,8 @@ export function view() {
     h("p", { id: "verdict" }, item && verdict(item)),
     filters(),
   );
-  if (!item)
-    return [bar, h("p", { id: "done" }, state.items ? "Nothing is left here." : "Loading…")];
+  if (!item) return [bar, nothingToShow()];
   const related = state.related[item.row];
-  const enlarge = () => zoom(`image/original/${item.row}`);
   const shown = state.heat
     ? h(
         "div",
@@ -27,7 +25,7 @@ export function view() {
     : picture(`image/large/${item.row}`, {
         id: "picture",
         className: "asked zooms",
-        onclick: enlarge,
+        onclick: () => enlarge(item.row),
       });
   const side = (name, words) =>
     item[name] >= 0 && [
@@ -117,7 +115,7 @@ export function commands() {
       key: "Z",
       text: "Zoom",
       disabled: unseen,
-      run: () => zoom(`image/original/${item.row}`),
+      run: () => enlarge(item.row),
     },
     { id: "like", key: "M", text: "Similar", disabled: !item, run: () => moreLike(item) },
     {
