@@ -16,7 +16,8 @@ from cleanlab_cs.training import checkpoints
 @pytest.fixture
 def flags(tmp_path, tiny):
     tree(tmp_path / "images", ("a", "b", "c"), each=40, wrong=3, first=1000)
-    return tiny | {"source": tmp_path / "images"}
+    # These tests stop in mid-embedding, so no other test may have filled their cache.
+    return tiny | {"source": tmp_path / "images", "cache_dir": tmp_path / "cache"}
 
 
 def report(run):
