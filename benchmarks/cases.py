@@ -15,6 +15,7 @@ class Case(NamedTuple):
     sizes: dict[str, int] | int | None = None  # images to keep of each class
 
 
+NARROW = "preact_resnet18_narrow"
 CLEAN = "cifar10n/truth-10k.csv"
 CASES = {
     "aggregate-10k": Case("cifar10n/aggregate-10k.csv"),
@@ -58,3 +59,12 @@ def prepare(case: Case, data: Path, scratch: Path, seed: int) -> tuple[Path, Pat
     rows.to_csv(truth, index=False)
     cleanlab_cs.corrupt(truth, noise=case.noise, rate=case.rate, out=noisy, seed=seed)
     return noisy, truth
+
+
+def fashion_truth(data: Path, scratch: Path, most: int = 5000) -> Path:
+    """The true labels of the images in `sym20-5k`."""
+    rows, chosen = (read_rows(data / f"fashion/{name}.csv") for name in ("truth", "sym20-5k"))
+    rows[rows["path"].isin(chosen["path"][:most])].to_csv(
+        file := scratch / "truth.csv", index=False
+    )
+    return file

@@ -43,6 +43,10 @@ def measure(name: str, variant: str, seed: int, data: Path, out: Path, alone: bo
             "rare_false_flags": float(flagged[rare].mean()),
             "sharpness": run.summary["verdict"]["sharpness"],
         }
+        own = cleanlab_cs.find_label_issues(report["given_label"], features=run.features)
+        result["features_alone_f1"] = f1_score(
+            own["is_label_issue"].fillna(False).to_numpy(bool), wrong
+        )
         curves = {"wrong": wrong, "nlclean": report["error_probability"].to_numpy()}
         # cleanlab has no seed of ours, so fixed labels need it only once.
         if not alone and variant == "cs-isolate-dm" and (seed == 0 or CASES[name].noise):

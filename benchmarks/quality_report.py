@@ -36,7 +36,7 @@ def tables(folder: Path) -> str:
         "Default method": default.reindex(columns=[*_HEADLINE, "seeds"]).rename(columns=_HEADLINE),
         "Flags": default.filter(regex="flagged_share|_flagged|rare_false_flags"),
     }
-    for column in ("f1", "split_f1", "argmax_f1", "model_accuracy", "seeds"):
+    for column in ("f1", "features_alone_f1", "split_f1", "argmax_f1", "model_accuracy", "seeds"):
         parts[f"{column} by method"] = means[column].unstack(0)
     return "\n\n".join(f"{title}\n{_markdown(table)}" for title, table in parts.items())
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cleanlab_cs.api.audit import audit
     from cleanlab_cs.api.cache import cache
     from cleanlab_cs.api.check import check
+    from cleanlab_cs.api.compare import compare
     from cleanlab_cs.api.corrupt import corrupt
     from cleanlab_cs.api.explain import explain
     from cleanlab_cs.api.export import export
@@ -35,6 +36,7 @@ __all__ = [
     "audit",
     "cache",
     "check",
+    "compare",
     "corrupt",
     "explain",
     "export",

@@ -30,6 +30,7 @@ class Settings:
     pretrain_epochs: int | None = None
     use_names: bool = False
     no_labels: bool = False
+    auto_depth: bool = False  # `train` was `auto`, so fine-tuning may be skipped
     tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's values
     stage_tuning: dict[str, dict[str, Any]] = field(default_factory=dict)  # and its stage tables
 
@@ -59,7 +60,7 @@ class Settings:
 
     @property
     def algorithm(self) -> Method:
-        return METHODS[self.method].with_selection(self.tuning.get("selection"))
+        return METHODS[self.method].with_parts(*map(self.tuning.get, ("selection", "strong_view")))
 
     @property
     def switched_off(self) -> tuple[str, ...]:

@@ -59,6 +59,7 @@ def audit(source, out, decisions=None):
     wrong = sure * (names.str.startswith("wrong").to_numpy() & (given != len(classes) - 1))
     error, original = junk + (1 - junk) * wrong, first_of_each(names.to_numpy())
     verdicts = Verdicts(
+        soft_labels=None,
         error_probability=np.where(given < 0, np.nan, error),
         alternative=np.where(given == len(classes) - 1, 0, len(classes) - 1),
         alternative_probability=(1 - junk) * wrong,
@@ -80,14 +81,13 @@ def audit(source, out, decisions=None):
         labels=LabelFindings(
             verdicts=verdicts,
             content=np.zeros((count, 2), "f"),
-            model_class=given.clip(0),
             clean_probability=1 - error,
             confident=error < 0.5,
             mixture={},
             names=None,
         ),
     )
-    report, files, columns = build_report(manifest, classes, findings)
+    report, files, columns = build_report(manifest, classes, findings, given.clip(0))
     write_report(out, report, files, findings, Notices())
     summary = summarise(report, classes, findings) | {
         "format_version": 2,

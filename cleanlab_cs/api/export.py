@@ -15,7 +15,7 @@ from cleanlab_cs.run import MODEL, Run, open_run
 def export(
     model: str | Path, *, run: Run | str | Path | None = None, observer: Observer = LOG
 ) -> Path:
-    """Write the first network to `model`, once ONNX Runtime and torch agree on it."""
+    """Write the run's classifier to `model`, once ONNX Runtime and torch agree on it."""
     file = Path(model).expanduser()
     if file.suffix.lower() != ".onnx":
         raise InputError(f"{file} does not end in .onnx. Give a name such as model.onnx.")

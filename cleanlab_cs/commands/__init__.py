@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cleanlab_cs import __version__
-from cleanlab_cs.commands import audit, evaluation, export, review
+from cleanlab_cs.commands import audit, compare, evaluation, export, review
 from cleanlab_cs.commands.terminal import fail
 from cleanlab_cs.errors import InputError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in (
     *(audit.check, audit.audit, review.review, review.handoff, review.apply),
-    *(review.explain, export.export, export.predict),
+    *(compare.compare, review.explain, export.export, export.predict),
     *(evaluation.corrupt, evaluation.score, audit.cache),
 ):
     app.command()(command)

@@ -7,13 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import cleanlab_cs
-from cleanlab_cs.commands.options import CacheDir, LabelColumn, PathColumn, Root, Seed, Source
+from cleanlab_cs.commands.options import (
+    Backbone,
+    CacheDir,
+    Device,
+    ImageSize,
+    LabelColumn,
+    PathColumn,
+    Root,
+    Seed,
+    Source,
+    Weights,
+)
 from cleanlab_cs.commands.summary import PROBLEMS, print_next_steps, print_summary
 from cleanlab_cs.commands.terminal import Terminal, say
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS
 from cleanlab_cs.progress import QUIET
-from cleanlab_cs.settings import DEFAULT_BACKBONE, DEPTHS
+from cleanlab_cs.settings import DEPTHS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,16 +80,14 @@ def check(
 def audit(
     source: Source,
     method: Annotated[str, Option(help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
-    backbone: Annotated[
-        str | None, Option(help=f"Any timm model. Default: {DEFAULT_BACKBONE}.")
-    ] = None,
+    backbone: Backbone = None,
     train: Annotated[str, Option(help=f"What learns: {', '.join(DEPTHS)}.")] = "auto",
-    image_size: Annotated[int | None, Option(help="Pixels a side for the backbone.")] = None,
+    image_size: ImageSize = None,
     epochs: Annotated[int | None, Option(help="Passes after warm-up.")] = None,
     batch_size: Annotated[int | None, Option(help="Labelled images a step.")] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    device: Device = "auto",
     seed: Seed = 0,
-    weights: Annotated[Path | None, Option(help="A local file of the backbone's weights.")] = None,
+    weights: Weights = None,
     thorough: Annotated[
         bool, Option("--thorough", help="Judge with a larger network too. Four times as slow.")
     ] = False,

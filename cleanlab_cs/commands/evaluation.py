@@ -8,7 +8,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cleanlab_cs
-from cleanlab_cs.commands.options import LabelColumn, PathColumn, Root, RunFolder, Seed, Source
+from cleanlab_cs.commands.options import (
+    AsJson,
+    LabelColumn,
+    PathColumn,
+    Root,
+    RunFolder,
+    Seed,
+    Source,
+)
 from cleanlab_cs.commands.terminal import Terminal, command, say
 
 
@@ -49,7 +57,7 @@ def corrupt(
 def score(
     truth: Annotated[Path, Argument(help="A folder or a manifest with the true labels.")],
     run: RunFolder = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with shares from 0 to 1.")] = False,
+    as_json: AsJson = False,
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,

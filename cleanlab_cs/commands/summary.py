@@ -7,6 +7,7 @@ from cleanlab_cs.commands.terminal import command, say
 from cleanlab_cs.errors import count
 from cleanlab_cs.reports.advice import drops_found
 
+_CLASSES, _NAME = 10, 20
 PROBLEMS = {
     "unreadable": "unreadable",
     "missing": "missing",
@@ -39,8 +40,8 @@ def print_summary(summary: dict[str, Any]) -> None:
         )
     if splits := summary["trained_on"]["splits"]:
         say(f"The classifier learnt from {', '.join(splits)} only.")
-    if test := summary["test"]:
-        say(f"Test accuracy: {test['accuracy']:.1%} on {count(test['images'], 'image')}.")
+    if summary["quality"]:
+        _print_quality(summary["quality"])
     for warning in summary["warnings"]:
         say(f"\nWarning: {warning}")
 
@@ -66,6 +67,27 @@ def _print_labels(summary: dict[str, Any]) -> None:
     for confusion in summary["confusions"][:5]:
         say("  {count:>20,}  {given_label} -> {predicted_label}".format(**confusion))
     _finding("Off topic", counts["off_topic"], [])
+
+
+def _print_quality(figures: dict[str, Any]) -> None:
+    from cleanlab_cs.reports import quality  # with pandas, which --help does not wait for
+
+    title = "Test accuracy" if figures["scored_on"] == "test" else "The classifier's accuracy"
+    say(f"\n{title}: {quality.headline(figures)}")
+    if notes := quality.caveats(figures):
+        say(" ".join(notes))
+    matrix, classes = quality.confusion_matrix(figures, _CLASSES), figures["recall_by_class"]
+    names = [name if len(name) <= _NAME else f"{name[: _NAME - 3]}..." for name in matrix.index]
+    left, cell = max(5, *map(len, names)), max(3, len(str(matrix.to_numpy().max())) + 1)
+    numbers = "".join(f"{number:>{cell}}" for number in range(1, len(names) + 1))
+    say(f"     {'label':<{left}}  recall  as:{numbers}")
+    for number, (label, row) in enumerate(matrix.iterrows()):
+        cells = "".join(f"{n or '.':>{cell}}" for n in row)
+        say(
+            f"  {number + 1:>2} {names[number]:<{left}}{classes[label]['recall']:>8.1%}     {cells}"
+        )
+    if len(classes) > len(names):
+        say(f"  These are the weakest of {len(classes):,} classes. summary.json has them all.")
 
 
 def _finding(title: str, number: int, details: list[str]) -> None:

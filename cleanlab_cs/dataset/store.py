@@ -40,6 +40,10 @@ class ImageStore:
     def of_file(cls, file: str | Path) -> "ImageStore":
         return cls(Path(file).parent, [Path(file).name])
 
+    @classmethod
+    def joined(cls, stores: Sequence["ImageStore"]) -> "ImageStore":
+        return cls(stores[0].place, [each._file(i) for each in stores for i in range(len(each))])
+
     def __len__(self) -> int:
         return len(self.members)
 

@@ -12,7 +12,7 @@ from cleanlab_cs.methods.losses import gaussian_kl, gaussian_sample, masked_cros
 from cleanlab_cs.models import generative
 from cleanlab_cs.models.classifier import Classifier
 from cleanlab_cs.training.learner import EpochContext, Losses
-from cleanlab_cs.training.recipe import Recipe
+from cleanlab_cs.training.recipe import Recipe, Schedule
 
 _CONTENT_CODE, _STYLE_CODE = 32, 10
 _PIXEL_MEAN, _PIXEL_DEVIATION = 0.47, 0.2
@@ -58,8 +58,9 @@ class CSIsolate(nn.Module):
             "content_kl": recipe.cs_isolate.elbo_weight * gaussian_kl(*content, content_prior),
             "style_kl": style_weight * gaussian_kl(*style, style_prior),
         }
-        if context.progress is not None:  # CS-Isolate-Co and -Me have no L_ref
-            weight = recipe.cs_isolate.refinement_weight * refinement_ramp(context.progress)
+        if context.epoch is not None:  # CS-Isolate-Co and -Me have no L_ref
+            ramp = refinement_ramp(context.epoch, recipe.schedule)
+            weight = recipe.cs_isolate.refinement_weight * ramp
             logits = classifier.head(content[0]).float()
             terms["refinement"] = weight * masked_cross_entropy(logits, labels, confident)
         return terms
@@ -84,8 +85,8 @@ def id_code(ids: Tensor, width: int) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1).float()
 
 
-def refinement_ramp(progress: float) -> float:
-    """The authors' schedule, with their epochs 40 and 140 of 300 as shares of the run."""
-    if progress < 40 / 300:
+def refinement_ramp(epoch: int, schedule: Schedule) -> float:
+    """The authors' schedule, whose epochs are 40 and 140 however long the run is."""
+    if epoch < schedule.refinement_from:
         return 0.0
-    return progress / (140 / 300) if progress < 140 / 300 else 0.001
+    return epoch / schedule.refinement_until if epoch < schedule.refinement_until else 0.001

@@ -14,8 +14,6 @@ from cleanlab_cs.training.learner import Learner, Losses
 from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
 
-_RAMP_EPOCHS = 16
-
 
 def dividemix(trainer: Trainer, strong_view: bool = False) -> None:
     """With `strong_view`, as in CS-Isolate, each image's second view is strongly augmented."""
@@ -57,9 +55,7 @@ def mixmatch_epoch(
     device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
     confident = clean > settings.threshold
     labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
-    # A stage with no warm-up goes on from one that has already been through the whole schedule.
-    progress = epoch / (schedule.warmup_epochs + schedule.epochs) if schedule.warmup_epochs else 1
-    context = trainer.epoch_context(confident, progress)
+    context = trainer.epoch_context(confident, epoch)
     # The papers' uniform prior would force rare classes to be predicted as often as common ones.
     prior = (trainer.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
     # A batch cannot show the share of more classes than it has rows.
@@ -92,13 +88,17 @@ def mixmatch_epoch(
         return [terms | learner.generative_losses(context)]
 
     steps = trainer.steps(labelled)
-    ramps = np.clip(
-        (epoch - schedule.warmup_epochs + np.arange(steps) / steps) / _RAMP_EPOCHS, 0, 1
-    )
+    since_warm_up = epoch - schedule.warmup_epochs + np.arange(steps) / steps
+    ramps = unlabelled_ramp(since_warm_up, schedule.unlabelled_ramp)
     x_batches = shuffled_batches(labelled, steps, schedule.batch_size)
     u_batches = shuffled_batches(unlabelled, steps, schedule.batch_size)
     peer.eval()
     trainer.fit([learner], zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
+
+
+def unlabelled_ramp(since_warm_up: np.ndarray, epochs: int) -> np.ndarray:
+    """λ_u's share at each of these times, which are in epochs."""
+    return np.minimum(since_warm_up / epochs, 1) if epochs else np.ones_like(since_warm_up)
 
 
 def mean_prediction(learners: list[Learner], views: list[Tensor]) -> Tensor:

@@ -1,4 +1,4 @@
-"""What a finished run's first network looks at, as arrays."""
+"""What a finished run's classifier looks at, as arrays."""
 
 import numpy as np
 import torch
@@ -44,7 +44,7 @@ class Explainer:
 
     def class_heat(self, image: Tensor, label: int) -> np.ndarray:
         def logit(features: Tensor) -> Tensor:
-            return self.classifier.head(self._content(features))[0, label]
+            return self.classifier.logits(self.classifier.prepared(features))[0, label]
 
         return backbone_heat(self.backbone, image, logit).numpy()
 

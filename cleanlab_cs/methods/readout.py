@@ -64,15 +64,18 @@ def read_out(trainer: Trainer, selection: Selection, given: np.ndarray, width: i
     )
 
 
-def trunk_features(trainer: Trainer, width: int, file: Path) -> np.ndarray:
-    """N × (networks · width), on disk: each trained trunk's features at length 1, side by side."""
-    classifiers = [learner.eval().classifier for learner in trainer.learners]
-    rows = torch.arange(len(trainer.labels))
+def trunk_features(
+    trainer: Trainer, width: int, file: Path, networks: int | None = None, test: bool = False
+) -> np.ndarray:
+    """N × (networks · width), on disk: what each content layer reads, at length 1, side by side."""
+    classifiers = [learner.eval().classifier for learner in trainer.learners[:networks]]
+    source = trainer.eval_set if test and trainer.eval_set else trainer
+    rows = torch.arange(len(source.labels))
     features, done = on_disk(file, np.float32, (len(rows), len(classifiers) * width)), 0
 
     def side_by_side(images: torch.Tensor) -> torch.Tensor:
         return torch.cat([F.normalize(each.features(images)) for each in classifiers], dim=1)
 
-    for batch in scan(trainer.inputs, rows, side_by_side):
+    for batch in scan(source.inputs, rows, side_by_side):
         features[done : done + len(batch)], done = batch.cpu().numpy(), done + len(batch)
     return features

@@ -11,9 +11,12 @@ class Method(NamedTuple):
     term: str | None = None
     strong_view: bool = False  # each image's second view is strongly augmented
 
-    def with_selection(self, selection: str | None) -> "Method":
-        """A recipe may swap the selection, as in InstanceGM without DivideMix."""
-        return Method(selection, self.term) if selection else self
+    def with_parts(self, selection: str | None, strong_view: bool | None) -> "Method":
+        """A recipe may swap either, as in InstanceGM without DivideMix."""
+        selection = selection or self.selection
+        if strong_view is None:
+            strong_view = self.term == "cs-isolate" and selection == "dividemix"
+        return Method(selection, self.term, strong_view)
 
 
 METHODS = {

@@ -1,4 +1,4 @@
-"""The deployable classifier: trunk → content factor → head."""
+"""The deployable classifier: trunk → content factor → head, and what may replace that head."""
 
 import torch
 import torch.nn.functional as F
@@ -6,6 +6,35 @@ from torch import Tensor, nn
 
 _FEATURE_LENGTH = 4.0  # of a centred feature vector, whatever the backbone's own scale
 _MASKS = 32
+FINAL = "final_head."  # in front of the names of its tensors
+
+
+class KernelHead(nn.Module):
+    """`verdicts/final_head.py` fits it, and gives its formula."""
+
+    centre: Tensor
+    axes: Tensor | None
+    width: Tensor
+    landmarks: Tensor
+    kernel_weights: Tensor
+    weights: Tensor
+    offsets: Tensor
+
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        super().__init__()
+        self.register_buffer("axes", tensors.get("axes"))
+        for name in ("centre", "width", "landmarks", "kernel_weights", "weights", "offsets"):
+            self.register_buffer(name, tensors[name])
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = _unit(features) - self.centre
+        x = _unit(x if self.axes is None else x @ self.axes)
+        kernel = torch.exp(self.width * (x @ self.landmarks.T - 1))
+        return kernel @ self.kernel_weights + x @ self.weights + self.offsets
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors / vectors.norm(dim=1, keepdim=True).clamp(min=1e-12)
 
 
 class Classifier(nn.Module):
@@ -29,6 +58,7 @@ class Classifier(nn.Module):
         self.trunk = nn.Identity() if trunk is None else trunk
         self.register_buffer("centre", None if centre is None else centre.clone())
         self.dropout = dropout
+        self.final_head: KernelHead | None = None
         self.content = nn.Linear(width, content_size)
         self.head = nn.Sequential(
             nn.Linear(content_size, content_size), nn.ReLU(), nn.Linear(content_size, classes)
@@ -58,7 +88,10 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """N × classes logits, in 32 bits under any autocast, since losses are taken from them."""
-        return self.head(self.content(self.features(inputs))).float()
+        return self.logits(self.features(inputs)).float()
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.final_head(features) if self.final_head else self.head(self.content(features))
 
     def train(self, mode: bool = True) -> "Classifier":
         super().train(mode)
@@ -70,4 +103,7 @@ class Classifier(nn.Module):
     def shaped_like(cls, state: dict[str, Tensor], trunk: nn.Module) -> "Classifier":
         classes, content_size = state["head.2.weight"].shape
         width = state["content.weight"].shape[1]
-        return cls(width, classes, content_size, centre=state.get("centre"), trunk=trunk)
+        classifier = cls(width, classes, content_size, centre=state.get("centre"), trunk=trunk)
+        if final := {k.removeprefix(FINAL): v for k, v in state.items() if k.startswith(FINAL)}:
+            classifier.final_head = KernelHead(final)
+        return classifier

@@ -22,9 +22,9 @@ class _Deployed(nn.Module):
         self.classifier = classifier
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        content = self.classifier.content(self.classifier.features(image))
-        logits = self.classifier.head(content)
-        return logits, logits.softmax(1), content
+        features = self.classifier.features(image)
+        logits = self.classifier.logits(features)
+        return logits, logits.softmax(1), self.classifier.content(features)
 
 
 def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], file: Path) -> float:

@@ -18,7 +18,7 @@ def run_audit(
 
     # Only now, so that bad input need not wait for torch.
     from cleanlab_cs.models import backbones, devices, ranks
-    from cleanlab_cs.pipeline import embed, judge, screen, setup, train, write
+    from cleanlab_cs.pipeline import embed, finish, judge, screen, setup, train, write
 
     with ranks.joined(devices.choose_device(settings.device)) as device:
         settings, backbone = setup.resolve(settings, device)
@@ -54,8 +54,13 @@ def run_audit(
             def conclude() -> Run:
                 findings = judge.judge(data, screened, trained, observer)
                 watch.lap("verdicts")
+                finished = None
+                if trained and findings.labels:
+                    verdicts = findings.labels.verdicts
+                    finished = finish.finish(data, screened, trained, verdicts, observer)
+                watch.lap("final head")
                 return write.write(
-                    folder, data, backbone, trained, findings, settings, watch, observer
+                    folder, data, backbone, trained, finished, findings, settings, watch, observer
                 )
 
             return ranks.on_rank_zero(conclude)

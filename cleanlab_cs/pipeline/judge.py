@@ -3,11 +3,13 @@
 import numpy as np
 
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.networks import View
 from cleanlab_cs.pipeline.screen import Screened
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts import keepers, label_issues, names, outliers, start
+from cleanlab_cs.verdicts.label_issues import Verdicts
 from cleanlab_cs.verdicts.off_topic import spared, with_off_topic
 from cleanlab_cs.verdicts.pictures import pictures_of
 
@@ -19,9 +21,9 @@ def judge(
     if trained is None:
         outlier_score = outliers.isolation_scores(screened.pictures)
     else:
-        features = data.features if trained.features is None else trained.features
+        features = _features(data, trained.views[0])
         with observer.task("Judging labels", 1) as advance:
-            labels, outlier_score = _judge_labels(data, screened, trained, features)
+            labels, outlier_score = _judge_labels(data, screened, trained)
             advance(1)
         error = labels.verdicts.error_probability
     edits = keepers.signs_of_editing(screened.original, data.measures, screened.defects)
@@ -38,37 +40,55 @@ def judge(
     )
 
 
+def label_verdicts(
+    data: EmbeddedDataset, screened: Screened, trained: TrainResult, rows: np.ndarray | None = None
+) -> Verdicts:
+    """On `screened.labels`. With `rows`, on those alone, as if there were no others."""
+    part = slice(None) if rows is None else rows
+    given, classes = trained.given[part], len(data.classes)
+    teaches = (given >= 0) & ~spared(screened.junk[part], given)
+
+    def by(view: View) -> Verdicts:
+        features, candidates = _features(data, view)[part], view.readout.candidates[part]
+        linear = start.by_discriminant(features, given, teaches, classes, candidates)[1]
+        evidence = label_issues.Evidence(
+            features=features,
+            original=screened.original[part],
+            pictures=screened.pictures if view.features is None and rows is None else None,
+            given=given,
+            confirmed=trained.confirmed[part],
+            teaches=teaches,
+            candidates=candidates,
+            model_scores=start.tempered(view.readout.scores[part], linear),
+            classes=classes,
+        )
+        return label_issues.score(label_issues.fit(evidence))
+
+    first, *others = map(by, trained.views)
+    return label_issues.merged(first, others[0], trained.seen[part]) if others else first
+
+
+def _features(data: EmbeddedDataset, view: View) -> np.ndarray:
+    return data.features if view.features is None else view.features
+
+
 def _judge_labels(
-    data: EmbeddedDataset, screened: Screened, trained: TrainResult, features: np.ndarray
+    data: EmbeddedDataset, screened: Screened, trained: TrainResult
 ) -> tuple[LabelFindings, np.ndarray]:
-    readout, is_learnt = trained.readout, trained.features is not None
-    pictures = pictures_of(features, screened.original) if is_learnt else screened.pictures
-    classes, given = len(data.classes), trained.given
-    teaches = (given >= 0) & ~spared(screened.junk, given)
-    linear = start.by_discriminant(features, given, teaches, classes, readout.candidates)[1]
-    evidence = label_issues.Evidence(
-        features=features,
-        original=screened.original,
-        pictures=pictures,
-        given=given,
-        confirmed=trained.confirmed,
-        teaches=teaches,
-        candidates=readout.candidates,
-        model_scores=start.tempered(readout.scores, linear),
-        classes=classes,
-    )
-    verdicts = label_issues.score(label_issues.fit(evidence))
+    verdicts, readout = label_verdicts(data, screened, trained), trained.first.readout
     believed = verdicts.believed(screened.labels)
     verdicts = names.against_given(verdicts, screened.labels, data.labels)
     findings = LabelFindings(
         verdicts=with_off_topic(verdicts, screened.off_topic),
         content=readout.content,
-        model_class=readout.model_class,
         clean_probability=readout.clean_probability,
         confident=readout.confident & (screened.labels == data.labels),
         mixture=readout.mixture.described(),
         names=screened.names,
+        memorised=trained.memorised,
     )
     # Training draws strangers into some class, so they show best in pretrained features.
-    view = pictures if "scratch" in trained.history else screened.pictures
-    return findings, outliers.outlier_scores(view, believed)
+    pictures = screened.pictures
+    if "scratch" in trained.history:
+        pictures = pictures_of(_features(data, trained.views[0]), screened.original)
+    return findings, outliers.outlier_scores(pictures, believed)

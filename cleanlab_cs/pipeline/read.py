@@ -42,7 +42,7 @@ def read(sources: Sources, settings: Settings, out: Path | None, observer: Obser
         raise InputError("--names is read by --use-names alone. Add that flag.")
     if settings.no_labels and (sources.test or sources.label_column):
         raise InputError("--no-labels does not go with --test or --label-column. Leave one out.")
-    manifest = _listed(sources.source, sources, observer, labelled=not settings.no_labels)
+    manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
     manifest = manifest.without_labels() if settings.no_labels else manifest
     workspace.check_destination(out, manifest)
     manifest = with_decisions(with_digests(manifest, observer), sources.decisions, observer)
@@ -65,7 +65,7 @@ def require_images(manifest: Manifest) -> Manifest:
     return manifest
 
 
-def _listed(
+def listed(
     source: str | Path, sources: Sources, observer: Observer, labelled: bool = True
 ) -> Manifest:
     return read_source(
@@ -78,15 +78,19 @@ def _listed(
     )
 
 
+def read_another(source: str | Path, sources: Sources, observer: Observer) -> Manifest:
+    """With digests. The main source's flags apply where they fit this one, and else none."""
+    try:
+        manifest = listed(source, sources, observer)
+    except InputError:
+        manifest = read_source(source, observer=observer)
+    return with_digests(manifest, observer)
+
+
 def _read_test_set(
     source: str | Path, sources: Sources, classes: list[str], observer: Observer
 ) -> Manifest:
-    """A manifest is read with the audited one's flags where they fit it, and else with none."""
-    try:
-        manifest = _listed(source, sources, observer)
-    except InputError:
-        manifest = read_source(source, observer=observer)
-    manifest = with_digests(manifest, observer)
+    manifest = read_another(source, sources, observer)
     labels = manifest.rows["label"][manifest.rows["status"] == "ok"]
     if not labels.isin(classes).any():
         raise InputError(

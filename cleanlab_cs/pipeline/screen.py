@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.special import expit
 
 from cleanlab_cs.dataset.classes import trainable
+from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.pipeline.compare_pairs import by_geometry
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
@@ -17,7 +19,7 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts import duplicates, names, off_topic
 from cleanlab_cs.verdicts.defects import find_defects
 from cleanlab_cs.verdicts.features import anchored
-from cleanlab_cs.verdicts.neighbours import nearest
+from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
 from cleanlab_cs.verdicts.pictures import Pictures, pictures_of, pooled
 
 
@@ -78,22 +80,32 @@ def screen(
     )
 
 
+def find_copies(
+    embeddings: Embeddings,
+    features: np.ndarray,
+    digests: list[str],
+    cache: Path,
+    observer: Observer,
+) -> tuple[np.ndarray, Neighbours]:
+    """The row that stands for each row's duplicates, and the neighbours that led to them."""
+    same_bytes = duplicates.first_of_each(np.array(digests, object))
+    with observer.task("Finding neighbours", 1) as advance:
+        distinct = np.unique(same_bytes)
+        neighbours = nearest(features, among=distinct if len(distinct) < len(digests) else None)
+        advance(1)
+    confirm = by_geometry(embeddings.images, digests, cache, observer)
+    return duplicates.find_originals(same_bytes, neighbours, embeddings.pixels, confirm), neighbours
+
+
 def _duplicates(
     data: EmbeddedDataset, cache: Path, observer: Observer
 ) -> tuple[np.ndarray, Pictures]:
     digests = data.rows["digest"]
-    same_bytes = duplicates.first_of_each(digests.to_numpy())
-    with observer.task("Finding neighbours", 1) as advance:
-        distinct = np.unique(same_bytes)
-        neighbours = nearest(
-            data.features, among=distinct if len(distinct) < len(digests) else None
-        )
-        advance(1)
-    confirm = by_geometry(data.embeddings.images, digests.tolist(), cache, observer)
-    original = duplicates.find_originals(same_bytes, neighbours, data.embeddings.pixels, confirm)
-    original = duplicates.first_of_each(
-        np.where(_kept(data, "distinct"), -1 - same_bytes, original)
+    original, neighbours = find_copies(
+        data.embeddings, data.features, digests.tolist(), cache, observer
     )
+    apart = -1 - pd.factorize(digests)[0]
+    original = duplicates.first_of_each(np.where(_kept(data, "distinct"), apart, original))
     return original, pictures_of(data.features, original, neighbours)
 
 

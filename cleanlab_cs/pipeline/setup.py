@@ -33,7 +33,12 @@ def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbon
         name = settings.backbone or DEFAULT_BACKBONE
         backbone = load_backbone(name, settings.image_size, settings.weights, on_cpu)
     chosen = replace(
-        settings, device=str(device), train=depth, backbone=name, image_size=backbone.size
+        settings,
+        device=str(device),
+        train=depth,
+        backbone=name,
+        image_size=backbone.size,
+        auto_depth=settings.train == "auto",
     )
     return chosen, backbone
 

@@ -1,7 +1,7 @@
 """The stages: DINO, frozen, fine-tuning and from scratch. Each runs one `Trainer`."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,10 @@ from cleanlab_cs.training.recipe import Recipe
 from cleanlab_cs.training.trainer import EvalSet, Trainer
 
 Result = TypeVar("Result")
+Sets = tuple[Inputs, EvalSet | None]
+
+_TITLES = {"finetune": "Fine-tuning", "dino": "Pre-training"}
+_LATEST_EARLY_EPOCH = 30  # the longest warm-up of DivideMix's authors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,7 @@ class TrainData:
     backbone: Backbone
     embeddings: Embeddings
     labels: np.ndarray  # from 0, or -1
+    given: np.ndarray  # the labels to judge, which are those before any review
     trusted: np.ndarray
     pool: np.ndarray
     test: tuple[Embeddings, np.ndarray] | None  # images, and their labels
@@ -56,11 +61,12 @@ def frozen(data: TrainData) -> Trainer:
     pool = data.pool
     recipe = stage_recipes.frozen_recipe(data.settings, len(pool), data.classes)
     centre = torch.from_numpy(data.embeddings.plain[pool[:: -(-len(pool) // 10_000)]].mean(0))
-    return _train(data, "frozen", recipe, lambda _: _learner(data, recipe, centre))
+    sets = _inputs(data, cached=True)
+    return _train(data, sets, "frozen", recipe, lambda _: _learner(data, recipe, centre))
 
 
-def finetune(data: TrainData, start: Trainer) -> Trainer:
-    """Copies of the frozen stage's networks, each with a backbone of its own in front."""
+def finetune(data: TrainData, start: Trainer, pools: Sequence[np.ndarray]) -> Iterator[Trainer]:
+    """For each pool, copies of the frozen stage's networks, each with a backbone in front."""
     convolutional = not data.backbone.is_mostly_linear()
     recipe = stage_recipes.finetune_recipe(
         data.settings, len(start.pool), data.classes, convolutional
@@ -73,7 +79,9 @@ def finetune(data: TrainData, start: Trainer) -> Trainer:
         classifier.trunk = copy.deepcopy(data.backbone)
         return Learner(classifier, term, recipe, data.device)
 
-    return _train(data, "finetune", recipe, learner)
+    sets = _inputs(data, cached=False)
+    for number, pool in enumerate(pools):
+        yield _train(replace(data, pool=pool), sets, f"finetune {number}", recipe, learner)
 
 
 def scratch(data: TrainData) -> Trainer:
@@ -84,7 +92,7 @@ def scratch(data: TrainData) -> Trainer:
             return _learner(data, recipe, None, copy.deepcopy(backbone))
         return _learner(data, recipe, None, build_backbone(backbone.name, backbone.size))
 
-    return _train(data, "scratch", recipe, learner)
+    return _train(data, _inputs(data, cached=False), "scratch", recipe, learner)
 
 
 def pretrain(data: TrainData) -> tuple[Backbone, History]:
@@ -95,7 +103,8 @@ def pretrain(data: TrainData) -> tuple[Backbone, History]:
         student = Student(copy.deepcopy(backbone), pretrained=data.settings.train != "scratch")
         return Learner(student, Dino(student), recipe, data.device)
 
-    teacher, trainer = _run(replace(data, test=None), "dino", recipe, learner, 1, dino)
+    sets = _inputs(replace(data, test=None), cached=False)
+    teacher, trainer = _run(data, sets, "dino", recipe, learner, 1, dino)
     return teacher, trainer.history
 
 
@@ -111,30 +120,37 @@ def _learner(
 
 
 def _train(
-    data: TrainData, stage: str, recipe: Recipe, learner: Callable[[int], Learner]
+    data: TrainData, sets: Sets, stage: str, recipe: Recipe, learner: Callable[[int], Learner]
 ) -> Trainer:
     selection = selection_of(data.settings.algorithm)
-    return _run(data, stage, recipe, learner, selection.networks, selection.train)[1]
+    return _run(data, sets, stage, recipe, learner, selection.networks, selection.train)[1]
 
 
-def _run(
-    data: TrainData,
-    stage: str,
-    recipe: Recipe,
-    learner: Callable[[int], Learner],
-    networks: int,
-    train: Callable[[Trainer], Result],
-) -> tuple[Result, Trainer]:
+def _inputs(data: TrainData, cached: bool) -> Sets:
     def inputs_for(embeddings: Embeddings) -> Inputs:
-        if stage == "frozen":
+        if cached:
             return CachedInputs(
                 embeddings.features, embeddings.pixels, embeddings.styled, data.device
             )
         off = data.settings.switched_off
         return ImageInputs(embeddings.images, data.backbone.size, data.device, off)
 
-    inputs, test = inputs_for(data.embeddings), data.test
+    test = data.test
     eval_set = EvalSet(inputs_for(test[0]), torch.tensor(test[1])) if test else None
+    return inputs_for(data.embeddings), eval_set
+
+
+def _run(
+    data: TrainData,
+    sets: Sets,
+    stage: str,
+    recipe: Recipe,
+    learner: Callable[[int], Learner],
+    networks: int,
+    train: Callable[[Trainer], Result],
+) -> tuple[Result, Trainer]:
+    inputs, eval_set = sets
+    early = max(1, min(recipe.schedule.warmup_epochs, _LATEST_EARLY_EPOCH))
     with torch.random.fork_rng([data.device] if data.device.type == "cuda" else []):
         while True:
             torch.manual_seed(data.settings.seed)
@@ -150,7 +166,8 @@ def _run(
                 seed=data.settings.seed,
                 checkpoint=data.work / f"{stage}.safetensors",
                 eval_set=eval_set,
-                title={"finetune": "Fine-tuning", "dino": "Pre-training"}.get(stage, "Training"),
+                early_epoch=early if stage == "scratch" else None,
+                title=_TITLES.get(stage.split()[0], "Training"),
                 observer=data.observer,
             )
             trainer.start()

@@ -1,53 +1,45 @@
-"""Training at the chosen depth, down to the plain values that judging and writing need."""
+"""Training at the chosen depth, and choosing networks that do not merely echo the labels."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from torch import Tensor
 
 from cleanlab_cs.dataset.classes import class_indices, trainable
 from cleanlab_cs.dataset.manifest import held_out
-from cleanlab_cs.methods.cs_isolate import CSIsolate
-from cleanlab_cs.methods.parts import selection_of
-from cleanlab_cs.methods.readout import Readout, read_out, trunk_features
+from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.storage import classifier_weights
 from cleanlab_cs.pipeline import stages
-from cleanlab_cs.pipeline.embed import EmbeddedDataset, EmbeddedTestSet
+from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.networks import FirstNetwork, View, read_networks, read_view
 from cleanlab_cs.pipeline.screen import Screened
 from cleanlab_cs.pipeline.stages import TrainData
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.checkpoints import History
-from cleanlab_cs.training.recipe import Recipe
-from cleanlab_cs.training.sampling import hold_out
+from cleanlab_cs.training.sampling import halves
 from cleanlab_cs.training.trainer import Trainer
-from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.comparison import CONVINCING, advantage
-from cleanlab_cs.verdicts.features import normalised
-from cleanlab_cs.verdicts.label_issues import candidate_count
+from cleanlab_cs.verdicts import comparison, duplicates
 from cleanlab_cs.verdicts.off_topic import spared
+
+_FEWEST_TO_HALVE = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainResult:
     """Of the stage whose networks the run keeps. Arrays have a row for each readable image."""
 
-    readout: Readout
+    views: list[View]  # to judge by: the second, if any, judges the rows that the first has `seen`
+    first: FirstNetwork
+    seen: np.ndarray  # whether the first network's backbone learnt from the picture's label
     given: np.ndarray  # the labels to judge: see `_before_review`
     confirmed: np.ndarray  # the class that a person chose, or -1
-    features: np.ndarray | None  # the trained backbones', if the verdict is to use them
-    classifier_weights: dict[str, Tensor]  # the first network's, with its backbone
-    style_weights: dict[str, Tensor] | None  # CS-Isolate's generative networks
-    recipe: Recipe
     pool: np.ndarray  # the rows whose labels any stage learnt from
     history: dict[str, History]  # by stage
-    finetuning: dict[str, Any] | None
-    test: dict[str, Any] | None
+    finetuning: dict[str, Any] | None = None
+    memorised: bool = False  # if so, `views` are of earlier networks
 
 
 def pretrain(
@@ -70,35 +62,92 @@ def train(
 ) -> TrainResult:
     labels, pool = screened.labels, _pool(data, screened)
     train_data = _train_data(data, labels, pool, backbone, settings, work, observer)
-    features = finetuning = None
-    if settings.train == "scratch":
-        trainer = stages.scratch(train_data)
-        history, features = {"scratch": trainer.history}, _learnt_features(trainer, train_data)
-    else:
-        trainer = stages.frozen(train_data)
-        history = {"frozen": trainer.history}
-    if settings.train == "finetune":
-        tuned, tuned_features, finetuning = _finetune(train_data, trainer, data.features)
-        history["finetune"] = tuned.history
-        if finetuning["kept"]:
-            trainer, features = tuned, tuned_features
-
-    given, first = _before_review(data, labels), trainer.learners[0]
-    selection = selection_of(settings.algorithm)
-    trained_on = data.rows["digest"].iloc[train_data.pool]
-    return TrainResult(
-        readout=read_out(trainer, selection, given, candidate_count(len(given))),
-        given=given,
+    from_scratch = settings.train == "scratch"
+    trainer = stages.scratch(train_data) if from_scratch else stages.frozen(train_data)
+    view, first = read_networks(trainer, train_data, "first")
+    result = TrainResult(
+        views=[view],
+        first=first,
+        seen=np.isin(screened.original, screened.original[pool]) & from_scratch,
+        given=train_data.given,
         confirmed=np.where(train_data.trusted, labels, -1),
-        features=features,
-        classifier_weights=classifier_weights(first.classifier, backbone),
-        style_weights=first.term.state_dict() if isinstance(first.term, CSIsolate) else None,
-        recipe=trainer.recipe,
-        pool=train_data.pool,
-        history=earlier | history,
-        finetuning=finetuning,
-        test=_test(trainer, data.test, trained_on) if data.test else None,
+        pool=pool,
+        history=earlier | {"scratch" if from_scratch else "frozen": trainer.history},
     )
+    if from_scratch and trainer.rewind():
+        return _unless_memorised(result, read_view(trainer, train_data, "early")[0], train_data)
+    if settings.train != "finetune":
+        return result
+    if reason := _reason_to_skip(result, screened, settings):
+        return _not_finetuned(result, reason, observer)
+    try:
+        return _finetune(result, trainer, train_data, screened.original, data.features)
+    except (RuntimeError, InputError) as error:
+        # Nobody asked for it, and the other ranks could not be told.
+        if not settings.auto_depth or ranks.count() > 1:
+            raise
+        return _not_finetuned(result, f"it failed: {str(error).splitlines()[0]}", observer)
+
+
+def _reason_to_skip(frozen: TrainResult, screened: Screened, settings: Settings) -> str | None:
+    if len(frozen.pool) < _FEWEST_TO_HALVE:
+        return "there are too few pictures"
+    answers = frozen.first.readout.model_class[screened.pictures.first]
+    if settings.auto_depth and comparison.well_separated(answers, screened.pictures.neighbours):
+        return "the frozen features already separate the classes (--train finetune insists)"
+    return None
+
+
+def _not_finetuned(frozen: TrainResult, reason: str, observer: Observer) -> TrainResult:
+    observer.notice(f"The run is the frozen stage's, with no fine-tuning, since {reason}.")
+    nothing = {"kept": False, "held_out": 0, "lead_in_standard_errors": None, "skipped": reason}
+    return replace(frozen, finetuning=nothing)
+
+
+def _finetune(
+    frozen: TrainResult, start: Trainer, data: TrainData, original: np.ndarray, plain: np.ndarray
+) -> TrainResult:
+    """Each half's backbones judge the other half, whose labels also show if they beat `plain`."""
+    crossed = start.recipe.architecture.cross_fit
+    pools = halves(data.pool, data.labels, data.settings.seed) if crossed else (data.pool,)
+    trainers = stages.finetune(data, start, pools)
+    trainer = next(trainers)
+    view, first = read_networks(trainer, data, "tuned")
+    history = frozen.history | {"finetune": trainer.history}
+    del trainer  # the other half's networks need the memory
+    seen = np.isin(original, original[pools[0]])
+    tuned = replace(frozen, views=[view], first=first, seen=seen, history=history)
+    if not crossed:
+        finetuning = {"kept": True, "held_out": 0, "lead_in_standard_errors": None}
+        return _unless_memorised(replace(tuned, finetuning=finetuning), frozen.views[0], data)
+
+    views = [view, read_view(next(trainers), data, "other half")[0]]
+    agreed = frozen.first.readout.model_class == data.labels
+
+    def lead_of(view: View, own: np.ndarray, other: np.ndarray) -> float:
+        assert view.features is not None
+        return comparison.advantage(view.features, plain, data.labels, own[agreed[own]], other)
+
+    lead = ranks.on_rank_zero(lambda: sum(map(lead_of, views, pools, pools[::-1])) / 2**0.5)
+    kept, held = lead > comparison.CONVINCING, len(data.pool)
+    data.observer.notice(
+        f"Fine-tuning did better on {held:,} held-out labels, and is kept."
+        if kept
+        else f"Fine-tuning did not do clearly better on {held:,} held-out labels, so the "
+        "verdicts and the model are those of the frozen stage."
+    )
+    return replace(
+        replace(tuned, views=views) if kept else replace(frozen, history=history),
+        finetuning={"kept": kept, "held_out": held, "lead_in_standard_errors": lead},
+    )
+
+
+def _unless_memorised(result: TrainResult, early: View, data: TrainData) -> TrainResult:
+    labels, scores = data.labels[data.pool], early.readout.scores[data.pool]
+    margins = scores[early.readout.candidates[data.pool] == labels[:, None]] - scores.max(1)
+    if not comparison.memorised(margins, result.first.readout.model_class[data.pool] == labels):
+        return result
+    return replace(result, views=[early], memorised=True)
 
 
 def _pool(data: EmbeddedDataset, screened: Screened) -> np.ndarray:
@@ -122,6 +171,7 @@ def _train_data(
         backbone=backbone,
         embeddings=data.embeddings,
         labels=labels,
+        given=_before_review(data, labels),
         trusted=data.rows["reviewed"].to_numpy() & (labels >= 0),
         pool=pool,
         test=(data.test.embeddings, data.test.labels) if data.test else None,
@@ -130,49 +180,7 @@ def _train_data(
     )
 
 
-def _finetune(
-    data: TrainData, start: Trainer, frozen_features: np.ndarray
-) -> tuple[Trainer, np.ndarray, dict[str, Any]]:
-    """A tenth of the labels never reach the backbone. They decide whether it has improved."""
-    rest, held = hold_out(start.pool, start.labels, start.seed)
-    tuned = stages.finetune(replace(data, pool=rest.numpy()), start)
-    features = _learnt_features(tuned, data)
-    agreed = rest.numpy()[start.per_sample_loss(start.learners[0], rest)[1]]
-    lead = ranks.on_rank_zero(
-        lambda: advantage(features, frozen_features, data.labels, agreed, held.numpy())
-    )
-    kept = lead > CONVINCING
-    data.observer.notice(
-        f"Fine-tuning did better on {len(held):,} held-out labels, and is kept."
-        if kept
-        else f"Fine-tuning did not do clearly better on {len(held):,} held-out labels, so the "
-        "verdicts and the model are those of the frozen stage."
-    )
-    return tuned, features, {"kept": kept, "held_out": len(held), "lead_in_standard_errors": lead}
-
-
-def _learnt_features(trainer: Trainer, data: TrainData) -> np.ndarray:
-    with data.observer.task("Embedding after training", 1) as advance:
-        features = trunk_features(trainer, data.backbone.width, data.work / "learnt")
-        advance(1)
-    return normalised(features)
-
-
 def _before_review(data: EmbeddedDataset, labels: np.ndarray) -> np.ndarray:
     """Mistakes that people have put right best show how labels go wrong."""
     before = class_indices(data.rows["original_label"], data.classes)
     return np.where(data.rows["reviewed"] & (before >= 0) & (labels >= 0), before, labels)
-
-
-def _test(trainer: Trainer, test: EmbeddedTestSet, trained_on: pd.Series) -> dict[str, Any]:
-    """Accuracy on the trusted set. `trained_on` are digests."""
-    known = test.labels >= 0
-    seen = int(pd.Series(test.digests[known]).isin(trained_on).sum())
-    if seen:
-        trainer.observer.notice(f"--test: the classifier learnt from {seen:,} of its images.")
-    return {
-        "images": int(known.sum()),
-        "left_out": test.listed - int(known.sum()),
-        "also_trained_on": seen,
-        **{name.removeprefix("test_"): value for name, value in trainer.evaluate().items()},
-    }

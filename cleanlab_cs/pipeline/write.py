@@ -15,6 +15,7 @@ from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.finish import Finished
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
 from cleanlab_cs.reports.findings import Findings
@@ -30,13 +31,16 @@ def write(
     data: EmbeddedDataset,
     backbone: Backbone,
     trained: TrainResult | None,
+    finished: Finished | None,
     findings: Findings,
     settings: Settings,
     watch: Stopwatch,
     observer: Observer,
 ) -> run.Run:
     manifest, embeddings = data.manifest, data.embeddings
-    report, files, source_columns = build_report(manifest, data.classes, findings)
+    report, files, source_columns = build_report(
+        manifest, data.classes, findings, finished.answers if finished else None
+    )
     write_report(folder, report, files, findings, observer)
     summary = {
         "format_version": run.FORMAT_VERSION,
@@ -47,7 +51,7 @@ def write(
         "report_digest": file_digest(folder / run.REPORT_CSV),
         "source_digest": file_digest(manifest.source) if manifest.source.is_file() else None,
         **summarise(report, data.classes, findings),
-        **_write_training(folder, data, trained),
+        **_write_training(folder, data, trained, finished),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
@@ -70,7 +74,7 @@ def write(
 
 
 def _write_training(
-    folder: Path, data: EmbeddedDataset, trained: TrainResult | None
+    folder: Path, data: EmbeddedDataset, trained: TrainResult | None, finished: Finished | None
 ) -> dict[str, Any]:
     """The weights and the epochs' figures. It returns the summary's part about them."""
     splits = data.rows["split"].iloc[trained.pool if trained else []]
@@ -79,17 +83,18 @@ def _write_training(
         "splits": sorted(set(splits.unique()) - {""}),
         "held_out_labels": bool(held_out(splits).any()),
     }
-    if trained is None:
+    if trained is None or finished is None:
         return {
             "trained_on": trained_on,
             "test": None,
+            "quality": None,
             "recipe": {},
             "finetuning": None,
             "epochs": [],
         }
-    save_weights(trained.classifier_weights, folder / run.MODEL)
-    if trained.style_weights:
-        save_weights(trained.style_weights, folder / run.STYLE_MODEL)
+    save_weights(finished.weights, folder / run.MODEL)
+    if trained.first.style_weights:
+        save_weights(trained.first.style_weights, folder / run.STYLE_MODEL)
     epochs = [
         {"stage": stage, "epoch": number, **figures}
         for stage, history in trained.history.items()
@@ -98,8 +103,9 @@ def _write_training(
     atomic.write_text(folder / run.EPOCHS, pd.DataFrame(epochs).to_csv(index=False))
     return {
         "trained_on": trained_on,
-        "test": trained.test,
-        "recipe": with_aliases(trained.recipe.values()),
+        "test": finished.test,
+        "quality": finished.quality,
+        "recipe": with_aliases(trained.first.recipe.values()),
         "finetuning": trained.finetuning,
         "epochs": epochs,
     }

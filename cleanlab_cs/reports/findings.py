@@ -12,11 +12,11 @@ from cleanlab_cs.verdicts.label_issues import Verdicts
 class LabelFindings:
     verdicts: Verdicts
     content: np.ndarray
-    model_class: np.ndarray
     clean_probability: np.ndarray
     confident: np.ndarray
     mixture: dict[str, list[float]]
     names: name_verdicts.Findings | None
+    memorised: bool = False  # the last networks had the labels by heart, so earlier ones judged
 
 
 @dataclass(frozen=True, kw_only=True)

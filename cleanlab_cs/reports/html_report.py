@@ -13,7 +13,7 @@ from cleanlab_cs import atomic
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
-from cleanlab_cs.reports import TEMPLATES, charts
+from cleanlab_cs.reports import TEMPLATES, charts, quality
 from cleanlab_cs.reports.advice import drops_found
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.run import flagged, in_another_class
@@ -84,6 +84,10 @@ def _about_labels(
         "noisiest": by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
         "most_noise": max(0.05, *(row["estimated_noise_rate"] for row in noises)),
         "heat": _heat(issues),
+        "accuracy": quality.headline(summary["quality"]),
+        "caveats": quality.caveats(summary["quality"]),
+        "weakest": quality.weakest_classes(summary["quality"], _CLASSES).to_dict("index"),
+        "matrix": quality.confusion_matrix(summary["quality"], _HEAT_CLASSES),
         "histogram": _data_url("png", charts.loss_histogram(summary["loss_mixture"])),
         "content_map": _data_url("png", content_map),
         "curves": _data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),

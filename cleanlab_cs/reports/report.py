@@ -16,13 +16,15 @@ from cleanlab_cs.verdicts.label_issues import Verdicts
 
 
 def build_report(
-    manifest: Manifest, classes: list[str], findings: Findings
+    manifest: Manifest, classes: list[str], findings: Findings, model_class: np.ndarray | None
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
     """The report, its rows' files, and the report's name for each other column of the source."""
     rows, readable = manifest.rows, manifest.rows[manifest.present()]
     scores = _file_columns(readable, findings)
     if findings.labels:
-        scores = scores.join(_model_columns(readable, np.array(classes, object), findings.labels))
+        named = np.array(classes, object)
+        scores = scores.join(_model_columns(readable, named, findings.labels))
+        scores["model_label"] = named[model_class]
     names = source_names(manifest.extra)
     report = completed(rows.rename(columns={"label": "given_label"}).join(scores))
     report = report.join(manifest.extra.rename(columns=names))
@@ -79,7 +81,6 @@ def _model_columns(rows: pd.DataFrame, names: np.ndarray, findings: LabelFinding
     return labels.assign(
         clean_probability=findings.clean_probability,
         confident=confident.where(labels["error_probability"].notna()),
-        model_label=names[findings.model_class],
     )
 
 

@@ -19,6 +19,10 @@ _REMEDY = (
     "are right, these images are far from what the backbone knows: try --train finetune, a "
     "larger --image-size or another --backbone."
 )
+_MEMORISED = (
+    "The networks came to repeat the given labels, right or wrong, so the verdicts rest on "
+    "earlier, weaker features, and may miss errors. --train frozen never has this fault."
+)
 _ROW_ORDER = "Check that the labels and the arrays list their rows in the same order."
 
 
@@ -75,9 +79,14 @@ def _about_the_verdict(findings: LabelFindings | None, classes: list[str]) -> di
     return {
         "reliable": verdicts.trust >= _TRUSTED,
         "warnings": verdict_warnings(verdicts, classes)
+        + [_MEMORISED] * findings.memorised
         + (naming.warnings(named, classes) if named else []),
         "inseparable_classes": [[classes[a], classes[b]] for a, b in verdicts.inseparable],
-        "verdict": {"sharpness": verdicts.sharpness, "trust": verdicts.trust},
+        "verdict": {
+            "sharpness": verdicts.sharpness,
+            "trust": verdicts.trust,
+            "memorised": findings.memorised,
+        },
         "loss_mixture": findings.mixture,
         "names": named and naming.described(named, classes),
     }

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
+
+from cleanlab_cs.evaluation.accuracy import interval
 
 
 def sample_order(unflagged: np.ndarray) -> np.ndarray:
@@ -17,10 +18,3 @@ def estimate(order: np.ndarray, answered: np.ndarray, wrong: np.ndarray) -> dict
     found = int(wrong[order[:checked]].sum())
     low, high = (found / checked,) * 2 if checked == len(order) > 0 else interval(found, checked)
     return {"of": len(order), "checked": checked, "wrong": found, "low": low, "high": high}
-
-
-def interval(wrong: int, checked: int) -> tuple[float, float]:
-    """Clopper and Pearson's, at 95%."""
-    low = betaincinv(wrong, checked - wrong + 1, 0.025) if wrong else 0
-    high = betaincinv(wrong + 1, checked - wrong, 0.975) if wrong < checked else 1
-    return float(low), float(high)

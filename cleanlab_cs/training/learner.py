@@ -23,7 +23,7 @@ class EpochContext:
     pool: Tensor  # every training row, on the host
     labels: Tensor  # for every image, on the device
     confident: Tensor  # likewise: whether the peer takes the label for clean
-    progress: float | None  # the share of the run that is done, where L_ref applies
+    epoch: int | None  # from 0, where L_ref applies
 
 
 class Learner(nn.Module):

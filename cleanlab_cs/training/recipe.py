@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 from annotated_types import Ge, Interval
 
 Count = Annotated[int, Interval(ge=1, le=100_000)]
+Epoch = Annotated[int, Interval(ge=0, le=10_000)]
 Size = Annotated[int, Interval(ge=2, le=4096)]
 Weight = Annotated[float, Ge(0)]
 Share = Annotated[float, Interval(ge=0, lt=1)]
@@ -28,7 +29,7 @@ ALIASES = {  # keys that recipe files and stored runs may hold
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    warmup_epochs: Annotated[int, Interval(ge=0, le=10_000)] = 2
+    warmup_epochs: Epoch = 2
     epochs: Count = 6
     least_steps: Count = 20  # an epoch
     least_warmup_steps: Count = 20
@@ -38,6 +39,9 @@ class Schedule:
     rounds: Count = 3
     passes: Count = 3
     forget_epochs: Count = 1
+    unlabelled_ramp: Epoch = 2  # epochs after warm-up until λ_u is whole
+    refinement_from: Epoch = 5  # L_ref's weight is 0 before this epoch,
+    refinement_until: Epoch = 8  # then epoch / this, and 0.001 from this epoch on
 
     def steps(self, images: int, warming_up: bool = False) -> int:
         """For one pass over `images`, within the floor and the ceiling."""
@@ -62,6 +66,7 @@ class Optimisation:
 @dataclass(frozen=True, kw_only=True)
 class LabelSelection:
     selection: Literal["dividemix", "coteaching", "me-momentum", "ce"] | None = None
+    strong_view: bool | None = None  # in DivideMix; by default, with CS-Isolate alone
     temperature: Annotated[float, Interval(ge=0.1, le=10)] = 0.5  # T
     threshold: Share = 0.5  # τ
     unlabelled_weight: Weight = 25.0  # λ_u
@@ -86,6 +91,8 @@ class Architecture:
     dropout: Share = 0.2
     copy_size: Literal[16, 32] = 16
     content_size: Size = 32
+    final_head: bool = True  # export a head fitted to the verdict's soft labels
+    cross_fit: bool = True  # fine-tune twice, on halves, so that each half judges the other
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,8 @@ _SCRATCH = "cifar10"  # what `--train scratch` starts from
 _LARGEST = 100_000  # bytes
 _FLAGS = {"train": str, "backbone": str, "image_size": int, "pretrain": str, "pretrain_epochs": int}
 
+Layer = tuple[dict[str, Any], dict[str, dict[str, Any]]]
+
 
 def named_recipes() -> list[str]:
     return sorted(file.stem for file in _FOLDER.glob("*.toml"))
@@ -24,10 +26,12 @@ def named_recipes() -> list[str]:
 
 def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
     """`settings`, with what the recipe says wherever no flag was given."""
-    values = _read(str(recipe), settings.method) if recipe else {}
+    layers = _layers(str(recipe)) if recipe else []
+    values = _merged(layers, settings.method)
     if (values.get("train") if settings.train == "auto" else settings.train) == "scratch":
-        basis = _read(_SCRATCH, settings.method)
-        values = {k: v for k, v in basis.items() if k not in _FLAGS} | values
+        basis, sections = _layers(_SCRATCH)[0]
+        basis = {key: value for key, value in basis.items() if key not in _FLAGS}
+        values = _merged([(basis, sections), *layers], settings.method)
     unset = [name for name in _FLAGS if getattr(settings, name) in (None, "auto")]
     settings = replace(
         settings,
@@ -40,11 +44,24 @@ def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
     return settings
 
 
-def _read(recipe: str, method: str) -> dict[str, Any]:
-    """Its base's values, its own, then those of its tables for the selection and the method.
+def _merged(layers: list[Layer], method: str) -> dict[str, Any]:
+    """Each layer's values, then those of its tables for the selection in force and the method.
 
     A stage's table is kept apart, under the stage's name.
     """
+    chosen = METHODS[method].selection
+    for values, sections in layers:
+        chosen = (values | sections.get(method, {})).get("selection") or chosen
+    merged: dict[str, Any] = {}
+    for values, sections in layers:
+        # Where a method is its selection alone, as `dividemix` is, one table has both names.
+        own = {} if method == METHODS[method].selection != chosen else sections.get(method, {})
+        merged |= values | sections.get(chosen, {}) | own
+    return merged | ({"selection": chosen} if chosen != METHODS[method].selection else {})
+
+
+def _layers(recipe: str) -> list[Layer]:
+    """Each file's values and its methods' tables, the furthest base first."""
     table = _parse(recipe)
     base = table.pop("base", None)
     if base is not None and base not in named_recipes():
@@ -52,9 +69,9 @@ def _read(recipe: str, method: str) -> dict[str, Any]:
     sections = {name: table.pop(name) for name in METHODS if isinstance(table.get(name), dict)}
     checked = {name: _checked(section, recipe) for name, section in sections.items()}
     stages = {name: table.pop(name) for name in STAGES if isinstance(table.get(name), dict)}
-    values = (_read(base, method) if base else {}) | _checked(table, recipe)
+    values = _checked(table, recipe)
     values |= {name: _checked_stage(name, section, recipe) for name, section in stages.items()}
-    return values | checked.get(METHODS[method].selection, {}) | checked.get(method, {})
+    return [*(_layers(base) if base else []), (values, checked)]
 
 
 def _parse(recipe: str) -> dict[str, Any]:

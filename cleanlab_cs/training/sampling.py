@@ -1,5 +1,6 @@
 """Which rows go into which batch, and which are kept back."""
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -24,3 +25,10 @@ def hold_out(rows: Tensor, labels: Tensor, seed: int) -> tuple[Tensor, Tensor]:
     place = pd.Series(labels[shuffled].numpy()).groupby(labels[shuffled].numpy()).cumcount()
     held = torch.tensor((place % 10 == 3).to_numpy())
     return shuffled[~held].sort().values, shuffled[held].sort().values
+
+
+def halves(rows: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each has half of every class."""
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    return np.sort(by_class[::2]), np.sort(by_class[1::2])

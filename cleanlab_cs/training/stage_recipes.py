@@ -21,6 +21,9 @@ def finetune_recipe(settings: Settings, images: int, classes: int, convolutional
     recipe = _on_features(settings, images, classes).with_values(
         warmup_epochs=0,
         epochs=2 if settings.algorithm.selection == "me-momentum" else 5,
+        unlabelled_ramp=0,  # the frozen stage has been through both schedules
+        refinement_from=0,
+        refinement_until=0,
         rounds=1,
         most_steps=None,
         batch_size=32,

@@ -45,6 +45,7 @@ class Trainer:
     seed: int
     checkpoint: Path
     eval_set: EvalSet | None = None
+    early_epoch: int | None = None  # after which the networks are copied, for `rewind`
     title: str = "Training"
     observer: Observer = LOG
     history: checkpoints.History = field(default_factory=list)
@@ -79,8 +80,20 @@ class Trainer:
                 f"{self.recipe.optimisation.lr}. Give a lower lr in a --recipe file."
             )
         self.history.append(means | self.evaluate())
+        if len(self.history) == self.early_epoch:
+            for number, learner in enumerate(self.learners):
+                state = learner.model.state_dict()
+                self.memory[f"early {number}"] = {k: v.cpu().clone() for k, v in state.items()}
         if ranks.index() == 0:
             checkpoints.save(self.checkpoint, self.learners, self.history, self.memory)
+
+    def rewind(self) -> bool:
+        """Put the networks back as they were after `early_epoch`, if training got so far."""
+        if "early 0" not in self.memory:
+            return False
+        for number, learner in enumerate(self.learners):
+            learner.model.load_state_dict(self.memory[f"early {number}"])
+        return True
 
     def log(self, name: str, value: float) -> None:
         """Log a figure beside this epoch's losses."""
@@ -92,7 +105,7 @@ class Trainer:
                 0.1 ** sum(progress >= drop for drop in self.recipe.optimisation.lr_drops)
             )
 
-    def epoch_context(self, confident: Tensor, progress: float | None = None) -> EpochContext:
+    def epoch_context(self, confident: Tensor, epoch: int | None = None) -> EpochContext:
         self.log("confident_images", int(confident[self.pool].sum()))
         return EpochContext(
             inputs=self.inputs,
@@ -100,7 +113,7 @@ class Trainer:
             pool=self.pool,
             labels=self.labels.to(self.inputs.device),
             confident=confident.to(self.inputs.device),
-            progress=progress,
+            epoch=epoch,
         )
 
     def steps(self, rows: Tensor, warming_up: bool = False) -> int:
@@ -149,15 +162,20 @@ class Trainer:
         """Test accuracy of the first network, and of all networks' logits summed."""
         if self.eval_set is None:
             return {}
+        labels = self.eval_set.labels[self.eval_set.labels >= 0, None]
+        alone, together = (self.test_answers() == labels).double().mean(0).tolist()
+        return {"test_accuracy": alone, "test_accuracy_of_both_networks": together}
+
+    def test_answers(self) -> Tensor:
+        """Those two classes for each test image of an audited class."""
+        assert self.eval_set is not None
 
         def answers(images: Tensor) -> Tensor:
             logits = torch.stack([learner.eval().classifier(images) for learner in self.learners])
             return torch.stack([logits[0].argmax(1), logits.sum(0).argmax(1)], dim=1)
 
         rows = (self.eval_set.labels >= 0).nonzero()[:, 0]
-        said = torch.cat(list(scan(self.eval_set.inputs, rows, answers))).cpu()
-        alone, together = (said == self.eval_set.labels[rows, None]).double().mean(0).tolist()
-        return {"test_accuracy": alone, "test_accuracy_of_both_networks": together}
+        return torch.cat(list(scan(self.eval_set.inputs, rows, answers))).cpu()
 
 
 def scan(inputs: Inputs, rows: Tensor, network: Callable[[Tensor], Tensor]) -> Iterator[Tensor]:

@@ -7,12 +7,13 @@ from scipy.special import softmax
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts import discriminant
 from cleanlab_cs.verdicts.constants import Constants
-from cleanlab_cs.verdicts.pictures import Pictures
+from cleanlab_cs.verdicts.discriminant import Discriminant
+from cleanlab_cs.verdicts.neighbours import Neighbours
 from cleanlab_cs.verdicts.sparse import table
 
 
 class Ensemble:
-    """Three classifiers on the same features.
+    """Two classifiers on the same features.
 
     Each takes `targets`, a sparse pictures × C table of soft labels whose empty rows teach nothing,
     and returns N × K scores for `candidates`, higher for a likelier class.
@@ -20,24 +21,19 @@ class Ensemble:
 
     def __init__(
         self,
-        pictures: Pictures,
+        features: np.ndarray,
         teaches: np.ndarray,
         judged: np.ndarray,
         candidates: np.ndarray,
         constants: Constants,
     ) -> None:
         """`judged` is the picture of each row of `candidates`."""
-        features, neighbours = pictures.features, pictures.neighbours
         self.features, self.judged, self.candidates = features, judged, candidates
         self.constants, self.teachers = constants, np.flatnonzero(teaches)
         self.fold = np.zeros(len(features), int)
         self.fold[self.teachers] = np.arange(len(self.teachers)) % constants.folds
         folds = range(constants.folds)
         self.scatter = [discriminant.scatter(features[self._taught_in(fold)]) for fold in folds]
-
-        weights = softmax(neighbours.cosines / constants.vote_temperature, axis=1)
-        weights *= neighbours.rows != np.arange(len(features))[:, None]
-        self.ballots = table(neighbours.rows, weights, len(features))
 
         chosen = np.random.default_rng(0).permutation(self.teachers)[: constants.landmarks]
         self.landmarks = features[chosen]
@@ -62,12 +58,7 @@ class Ensemble:
 
     def kernel_ridge(self, targets: sparse.csr_array) -> np.ndarray:
         """Gaussian-kernel ridge regression through landmarks, with exact leave-one-out."""
-        mean = targets.sum(0) / len(self.teachers)
-        moments = np.zeros((targets.shape[1], len(self.landmarks)))
-        for rows in (self.teachers[part] for part in chunks(len(self.teachers))):
-            kernel = self._kernel(rows).astype(np.float64)
-            moments += targets[rows].T @ kernel - np.outer(mean, kernel.sum(0))
-        weights = (self.solver @ moments.T).astype(np.float32)
+        weights, mean = self.ridge_weights(targets)
         scores = np.empty(self.candidates.shape, np.float32)
         for part in chunks(len(scores), 1024):
             own = self.judged[part]
@@ -78,12 +69,19 @@ class Ensemble:
             )
         return scores
 
-    def vote(self, targets: sparse.csr_array) -> np.ndarray:
-        """The log of the neighbours' soft labels, weighted by nearness."""
-        shares = np.empty(self.candidates.shape, np.float32)
-        for part in chunks(len(shares), 1024):
-            shares[part] = self._at(part, (self.ballots[self.judged[part]] @ targets).toarray())
-        return np.log(shares + 0.1 / targets.shape[1])
+    def ridge_weights(self, targets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Landmarks × C weights, and C offsets, from all the teachers."""
+        mean = targets.sum(0) / len(self.teachers)
+        moments = np.zeros((targets.shape[1], len(self.landmarks)))
+        for rows in (self.teachers[part] for part in chunks(len(self.teachers))):
+            kernel = self._kernel(rows).astype(np.float64)
+            moments += targets[rows].T @ kernel - np.outer(mean, kernel.sum(0))
+        return (self.solver @ moments.T).astype(np.float32), mean
+
+    def whole_discriminant(self, targets: sparse.csr_array) -> Discriminant:
+        """From all the teachers."""
+        sums, scatter = targets.T @ self.features, np.sum(self.scatter, axis=0)
+        return discriminant.from_moments(sums, targets.sum(0), scatter, self.constants.shrinkage)
 
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from kernel moments to weights, and each teacher's pull on its own score."""
@@ -109,3 +107,26 @@ class Ensemble:
 
     def _at(self, rows: np.ndarray | slice, by_class: np.ndarray) -> np.ndarray:
         return np.take_along_axis(by_class, self.candidates[rows], 1)
+
+
+class Vote:
+    """The third opinion: the log of the neighbours' soft labels, weighted by nearness."""
+
+    def __init__(
+        self,
+        neighbours: Neighbours,
+        judged: np.ndarray,
+        candidates: np.ndarray,
+        constants: Constants,
+    ) -> None:
+        weights = softmax(neighbours.cosines / constants.vote_temperature, axis=1)
+        weights *= neighbours.rows != np.arange(len(weights))[:, None]
+        self.ballots = table(neighbours.rows, weights, len(weights))
+        self.judged, self.candidates = judged, candidates
+
+    def __call__(self, targets: sparse.csr_array) -> np.ndarray:
+        shares = np.empty(self.candidates.shape, np.float32)
+        for part in chunks(len(shares), 1024):
+            by_class = (self.ballots[self.judged[part]] @ targets).toarray()
+            shares[part] = np.take_along_axis(by_class, self.candidates[part], 1)
+        return np.log(shares + 0.1 / targets.shape[1])

@@ -1,6 +1,7 @@
 """A backbone's output, made into the features that verdicts work on."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -12,17 +13,31 @@ _WEAKER = 0.5
 _SHARED, _CENTRED = 0.15, 0.03  # mean cosines between two images
 
 
-def normalised(features: np.ndarray) -> np.ndarray:
-    """Centred, cut to their principal components if wide, and of length 1."""
-    sample = _sample(features)
-    centre, axes = sample.mean(0), None
+class Normaliser(NamedTuple):
+    """Centres features, cuts wide ones to their principal components, and gives them length 1."""
+
+    centre: np.ndarray
+    axes: np.ndarray | None
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        centre, axes = self
+        width = len(centre) if axes is None else axes.shape[1]
+        result = np.empty((len(features), width), np.float32)
+        for part in chunks(len(features)):
+            centred = features[part] - centre if axes is None else (features[part] - centre) @ axes
+            result[part] = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
+        return result
+
+
+def normaliser_of(features: np.ndarray) -> Normaliser:
+    sample, axes = _sample(features), None
     if features.shape[1] > _WIDEST:
         axes = PCA(min(_WIDEST, len(sample)), random_state=0).fit(sample).components_.T
-    result = np.empty((len(features), len(centre) if axes is None else axes.shape[1]), np.float32)
-    for part in chunks(len(features)):
-        centred = features[part] - centre if axes is None else (features[part] - centre) @ axes
-        result[part] = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
-    return result
+    return Normaliser(sample.mean(0), axes)
+
+
+def normalised(features: np.ndarray) -> np.ndarray:
+    return normaliser_of(features)(features)
 
 
 def anchored(features: np.ndarray) -> np.ndarray:

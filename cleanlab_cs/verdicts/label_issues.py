@@ -12,7 +12,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from cleanlab_cs.verdicts import reliability, sharpness
 from cleanlab_cs.verdicts.constants import CONSTANTS, Constants
-from cleanlab_cs.verdicts.ensemble import Ensemble
+from cleanlab_cs.verdicts.ensemble import Ensemble, Vote
 from cleanlab_cs.verdicts.noise_transition import NoiseTransition
 from cleanlab_cs.verdicts.pictures import Pictures, pictures_of
 from cleanlab_cs.verdicts.sparse import at, table
@@ -56,11 +56,25 @@ class Verdicts:
     sharpness: float
     trust: float
     inseparable: list[tuple[int, int]]
+    soft_labels: sparse.csr_array  # N × C: the probability of each class, given picture and label
     off_topic_probability: np.ndarray | None = None  # its part of the error, if it was asked
 
     def believed(self, given: np.ndarray) -> np.ndarray:
         """The given class where it stands, and else the alternative."""
         return np.where(self.error_probability <= 0.5, given, self.alternative)
+
+
+def merged(first: Verdicts, second: Verdicts, from_second: np.ndarray) -> Verdicts:
+    """Two verdicts on the same rows as one. The mask chooses for each row."""
+    by_row = ("error_probability", "alternative", "alternative_probability")
+    rows = np.arange(len(from_second)) + len(from_second) * from_second
+    return Verdicts(
+        **{n: np.r_[getattr(first, n), getattr(second, n)][rows] for n in by_row},
+        soft_labels=sparse.vstack([first.soft_labels, second.soft_labels], "csr")[rows],
+        sharpness=(first.sharpness + second.sharpness) / 2,
+        trust=min(first.trust, second.trust),
+        inseparable=sorted({*first.inseparable, *second.inseparable}),
+    )
 
 
 def candidate_count(images: int) -> int:
@@ -138,7 +152,9 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> Verdicts:
     codes = [a * classes + b for pair in fitted.inseparable for a, b in (pair, pair[::-1])]
     others[np.isin(given[:, None] * classes + candidates, codes)] *= muted
     best = np.where(is_current, -1, others).argmax(1)
+    soft = np.where(is_current, 1 - others.sum(1, keepdims=True), others)
     return Verdicts(
+        soft_labels=table(candidates, soft * (soft > 1e-3), classes)[fitted.claim],
         error_probability=np.where(given >= 0, others.sum(1).clip(0, 1), np.nan)[fitted.claim],
         alternative=at(candidates, best)[fitted.claim],
         alternative_probability=at(others, best).clip(0, 1)[fitted.claim],
@@ -170,7 +186,8 @@ def _consulting(
         (1 / claims[teacher].astype(np.float32), (teacher, np.arange(len(labelled)))),
         (len(claims), len(labelled)),
     )
-    ensemble = Ensemble(pictures, claims > 0, picture, candidates, constants)
+    ensemble = Ensemble(pictures.features, claims > 0, picture, candidates, constants)
+    vote = Vote(pictures.neighbours, picture, candidates, constants)
 
     def consult(soft: np.ndarray) -> np.ndarray:
         def scaled(scores: np.ndarray) -> np.ndarray:
@@ -181,7 +198,7 @@ def _consulting(
         return scaled(
             constants.discriminant_weight * scaled(ensemble.discriminant(targets))
             + constants.kernel_weight * scaled(ensemble.kernel_ridge(targets))
-            + constants.vote_weight * ensemble.vote(targets)
+            + constants.vote_weight * vote(targets)
         )
 
     return consult

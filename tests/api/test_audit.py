@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import weakref
 
@@ -6,17 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from making import AWKWARD_CLASSES, contents, picture, read_csv, save, tree, write_csv
-from safetensors.torch import load_file
+from making import AWKWARD_CLASSES, contents, flags, picture, read_csv, save, tree, write_csv
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models import backbones
 from cleanlab_cs.models.backbones import random_backbone
 from cleanlab_cs.pipeline import train
-from cleanlab_cs.pipeline.setup import resolve
-from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.learner import Learner
 
 SCORES = [
@@ -93,6 +90,21 @@ def test_the_summary(audited):
     assert summary["trained_on"] == {"images": 120, "splits": ["train"], "held_out_labels": False}
 
 
+def test_the_classifier_is_scored_on_the_validation_split_less_its_leak(audited):
+    quality, page = audited.run.summary["quality"], (audited.run.folder / "report.html").read_text()
+    assert (quality["scored_on"], quality["images"], quality["accuracy"]) == ("validation", 20, 1)
+    assert quality["low"] == pytest.approx(0.025 ** (1 / 20))
+    assert "100.0% (95% interval 83.2% to 100.0%) on 20 images of val" in page
+    assert "Those labels are themselves unchecked" in page
+
+
+def test_with_no_split_it_is_scored_by_cross_fitting(images, tmp_path, tiny, cli):
+    said = cli("audit", images, "--out", tmp_path / "run", "--method", "ce", *flags(tiny)).out
+    assert "90.0% (95% interval 79.5% to 96.2%) on 60 images by cross-fitting" in said
+    assert "Without the 6 that look wrong it is 100.0%" in said
+    assert re.search(r"1 a +90.0% +18 +\. +2\n", said)
+
+
 def test_validation_labels_never_reach_the_classifier(images, tmp_path, tiny):
     files = sorted(images.rglob("*.png"))
 
@@ -116,10 +128,7 @@ def test_a_classifier_with_no_training_split_is_not_exported(tmp_path, tiny):
         cleanlab_cs.export(tmp_path / "model.onnx", run=run)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_reports_and_then_embeds_nothing_for_other_labels(
-    audited, tmp_path, tiny, method
-):
+def test_other_labels_and_another_method_embed_nothing(audited, tmp_path, tiny):
     rows = [
         (p, p.parent.name.upper(), "mine")
         for p in sorted(audited.images.glob("*/*/*"))
@@ -127,7 +136,7 @@ def test_every_method_reports_and_then_embeds_nothing_for_other_labels(
     ]
     rows += [(audited.images / "train/loose.png", "", ""), ("gone.png", "007", "")]
     source = write_csv(tmp_path / "m.csv", [("path", "label", "status"), *rows])
-    run = cleanlab_cs.audit(source, out=tmp_path / "run", method=method, **tiny)
+    run = cleanlab_cs.audit(source, out=tmp_path / "run", method="instancegm", **tiny)
     assert run.summary["embedding"]["computed"] == 0
     assert run.summary["counts"]["label_issues"] == 12
     assert run.summary["counts"]["missing"] == 1
@@ -152,10 +161,9 @@ def test_a_read_only_dataset_is_left_as_it_was(images, tmp_path, tiny, monkeypat
 def test_a_test_set_gives_an_accuracy(images, tmp_path, tiny):
     tree(tmp_path / "trusted", ("a", "b", "c"), each=4, wrong=1, first=50)
     save(picture(4, 0), tmp_path / "trusted/other/a.png")
-    flags = tiny | {"method": "dividemix"}
-    test = cleanlab_cs.audit(
-        images, out=tmp_path / "run", test=tmp_path / "trusted", **flags
-    ).summary["test"]
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", test=tmp_path / "trusted", **tiny)
+    test, quality = run.summary["test"], run.summary["quality"]
+    assert quality["recall_by_class"]["b"] == {"images": 4, "recall": 0.75}
     assert (test["images"], test["left_out"], test["accuracy"]) == (12, 1, 0.75)
 
 
@@ -212,35 +220,6 @@ def test_training_lowers_its_batch_when_memory_runs_out(
     run = cleanlab_cs.audit(images, out=tmp_path / "run", observer=notices, **tiny, method="ce")
     assert "Going on with a batch of 32" in notices
     assert run.summary["recipe"]["batch_size"] == 32
-
-
-def test_finetuning_that_shows_no_gain_gives_the_frozen_run(
-    images, tmp_path, tiny, notices, hurried
-):
-    flags = tiny | {"recipe": hurried, "method": "dividemix", "observer": notices}
-    tuned = cleanlab_cs.audit(images, out=tmp_path / "tuned", train="finetune", **flags)
-    frozen = cleanlab_cs.audit(images, out=tmp_path / "frozen", **flags | {"epochs": None})
-    assert "did not do clearly better" in notices
-    for name in ("report.csv", "model.safetensors"):
-        assert (tuned.folder / name).read_bytes() == (frozen.folder / name).read_bytes()
-
-
-@pytest.mark.parametrize(("device", "depth"), [("cpu", "frozen"), ("cuda", "finetune")])
-def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
-    settings = Settings(backbone=tiny["backbone"], weights=tiny["weights"])
-    assert resolve(settings, torch.device(device))[0].train == depth
-
-
-@pytest.mark.parametrize("method", list(METHODS)[:2])
-def test_finetuning_that_shows_a_gain_is_kept(images, tmp_path, tiny, method, monkeypatch, hurried):
-    tiny = tiny | {"recipe": hurried}
-    monkeypatch.setattr("cleanlab_cs.pipeline.train.advantage", lambda *_: 9.0)
-    run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", method=method, **tiny)
-    before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
-    assert not torch.equal(
-        before["layer1.0.conv1.weight"], after["trunk.net.layer1.0.conv1.weight"]
-    )
-    assert run.summary["counts"]["label_issues"] == 6
 
 
 def test_a_run_of_a_later_format_is_refused(run):

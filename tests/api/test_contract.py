@@ -46,7 +46,7 @@ def assert_exports_what_it_reports(run, folder):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_method_trains_resumes_reports_and_exports(dataset, tiny, tmp_path, method):
+def test_a_method_trains_resumes_and_reports(dataset, tiny, tmp_path, method):
     flags = flags_for(dataset, tiny, tmp_path, SHORT + "warmup_epochs = 2", method=method)
     run = interrupted_and_whole(
         flags, tmp_path, "Training", 8 if METHODS[method].selection == "me-momentum" else 3
@@ -57,7 +57,9 @@ def test_a_method_trains_resumes_reports_and_exports(dataset, tiny, tmp_path, me
     last = pd.read_csv(run.folder / "epochs.csv").iloc[-1]
     assert last["test_accuracy"] == 1
     assert 40 < last["confident_images"] <= 90
-    assert_exports_what_it_reports(run, tmp_path)
+    assert run.summary["test"]["accuracy"] == 1
+    if method == "instancegm":  # tracing is slow, and the exported parts are alike in all
+        assert_exports_what_it_reports(run, tmp_path)
 
 
 @pytest.mark.parametrize("depth", ["finetune", "scratch"])
@@ -72,6 +74,8 @@ def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, dept
     run = cleanlab_cs.audit(**flags, out=tmp_path / "run")
     assert run.report[ALWAYS_FILLED].notna().all().all()
     assert run.summary["epochs"][-1]["stage"] == depth
+    assert run.summary["epochs"][-1]["test_accuracy"] > 0.6
+    assert set(run.report["path"][:9]) == set(dataset[1])
     assert ("reconstruction" in run.summary["epochs"][-1]) == (method in list(METHODS)[:4])
 
 

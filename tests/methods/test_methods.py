@@ -10,11 +10,15 @@ from torch import nn
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.methods import coteaching, dividemix
 from cleanlab_cs.methods.cross_entropy import warm_up
+from cleanlab_cs.methods.cs_isolate import refinement_ramp
 from cleanlab_cs.methods.parts import selection_of
 from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models.backbones import build_backbone
+from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.inputs import ImageInputs, Sample
 from cleanlab_cs.training.learner import EpochContext
+from cleanlab_cs.training.recipe_files import with_recipe
+from cleanlab_cs.training.stage_recipes import finetune_recipe, frozen_recipe, scratch_recipe
 
 MIXMATCH = {"labelled", "unlabelled", "prior"}
 ELBO = {"reconstruction", "content_kl", "style_kl"}
@@ -50,7 +54,7 @@ def test_a_method_learns_the_truth_with_all_its_terms(tmp_path, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_term_reaches_the_weights(tmp_path, monkeypatch, method):
-    trainer, reached = toy.trainer(method, tmp_path, epochs=8, passes=1), {}
+    trainer, reached = toy.trainer(method, tmp_path, epochs=8, passes=1, refinement_from=3), {}
 
     def fit(learners, batches, losses):
         learner = learners[0]
@@ -82,16 +86,55 @@ def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
     assert seen == [(first, second, second), (second, first, first)]
 
 
-def test_cs_isolate_keeps_style_out_of_the_content_factor(tmp_path):
+def test_the_elbo_alone_keeps_style_out_of_the_content_factor(tmp_path):
     def style_share(**weights):
-        classifier = trained("cs-isolate-dm", tmp_path, epochs=24, **weights).learners[0].classifier
+        trainer = trained("cs-isolate-dm", tmp_path, epochs=12, refinement_weight=0, **weights)
+        classifier = trainer.learners[0].classifier
         unseen = [toy.styled(torch.full((toy.IMAGES,), style)) for style in range(500, 520)]
         content = torch.stack(
             [classifier.content(classifier.features(toy.features(v))) for v in unseen]
         )
         return content.var(0).mean() / content.mean(0).var(0).mean()
 
-    assert style_share() < 0.95 * style_share(elbo_weight=0, refinement_weight=0)
+    without = style_share(elbo_weight=0)
+    assert style_share() < 0.96 * without
+    assert style_share(elbo_weight=0.01) < 0.75 * without
+
+
+def test_l_ref_waits_for_the_authors_epochs_however_long_the_run():
+    for name in ("cifar10", "fashion-mnist"):
+        settings = with_recipe(Settings(), name)
+        schedule = scratch_recipe(settings, 10).schedule
+        weights = [refinement_ramp(epoch, schedule) for epoch in (39, 40, 99, 139, 140)]
+        assert weights == pytest.approx([0, 40 / 140, 99 / 140, 139 / 140, 0.001])
+
+
+def test_lambda_u_reaches_its_whole_weight_in_every_stage():
+    settings, times = Settings(train="finetune"), np.array([0, 1, 4, 16])
+
+    def ramp(recipe):
+        return dividemix.unlabelled_ramp(times, recipe.schedule.unlabelled_ramp).tolist()
+
+    assert ramp(frozen_recipe(settings, 1000, 10)) == [0, 0.5, 1, 1]
+    assert ramp(finetune_recipe(settings, 1000, 10, True)) == [1, 1, 1, 1]
+    assert ramp(scratch_recipe(with_recipe(Settings(), "cifar10"), 10)) == [0, 1 / 16, 0.25, 1]
+
+
+@pytest.mark.parametrize(
+    ("method", "selection", "twin"),
+    [
+        ("cs-isolate-dm", "dividemix", "cs-isolate-dm"),
+        ("cs-isolate-dm", "coteaching", "cs-isolate-co"),
+        ("cs-isolate-me", "dividemix", "cs-isolate-dm"),
+        ("dividemix", "ce", "ce"),
+    ],
+)
+def test_a_swapped_selection_brings_its_own_view_and_schedule(tmp_path, method, selection, twin):
+    (file := tmp_path / "r.toml").write_text(f"base = 'cifar100'\nselection = '{selection}'")
+    swapped = with_recipe(Settings(method=method), file)
+    assert swapped.algorithm == METHODS[twin]
+    wanted = scratch_recipe(with_recipe(Settings(method=twin), "cifar100"), 100)
+    assert scratch_recipe(swapped, 100).schedule == wanted.schedule
 
 
 def constant(layer, value):
@@ -113,13 +156,13 @@ def on_grey_images(trainer, level):
         pool=trainer.pool,
         labels=toy.TRUTH,
         confident=everyone,
-        progress=70 / 300,
+        epoch=70,
     )
     return {k: v.item() for k, v in trainer.learners[0].generative_losses(context).items()}
 
 
 def test_cs_isolates_terms_by_hand(tmp_path):
-    trainer = toy.trainer("cs-isolate-dm", tmp_path)
+    trainer = toy.trainer("cs-isolate-dm", tmp_path, refinement_from=40, refinement_until=140)
     term, classifier = trainer.learners[0].term, trainer.learners[0].classifier
     for layer, value in (
         *((classifier.content, 3), (term.content_log_variance, 0), (term.content_prior, 1)),

@@ -1,6 +1,8 @@
 import numpy as np
 
-from cleanlab_cs.verdicts.comparison import CONVINCING, advantage
+from cleanlab_cs.verdicts.comparison import CONVINCING, advantage, memorised, well_separated
+from cleanlab_cs.verdicts.features import normalised
+from cleanlab_cs.verdicts.neighbours import nearest
 
 RNG = np.random.default_rng(0)
 TRUTH = np.arange(2000) % 5
@@ -21,5 +23,18 @@ def test_only_features_that_are_really_better_convince():
 
 
 def test_features_that_memorised_the_labels_do_not():
-    memorised = np.concatenate([features(8, GIVEN)[TEACHERS], features(1.5)[HELD]])
-    assert advantage(memorised, features(2), GIVEN, TEACHERS, HELD) < CONVINCING
+    by_heart = np.concatenate([features(8, GIVEN)[TEACHERS], features(1.5)[HELD]])
+    assert advantage(by_heart, features(2), GIVEN, TEACHERS, HELD) < CONVINCING
+
+
+def test_coming_round_to_firmly_disputed_labels_is_memorising_and_to_hard_ones_is_not():
+    margins = np.r_[np.zeros(60), np.linspace(-0.1, -1, 30), np.linspace(-4, -8, 10)]
+    assert memorised(margins, np.ones(100, bool))
+    assert not memorised(margins, margins > -2)
+    assert not memorised(np.zeros(100), np.ones(100, bool))
+
+
+def test_only_features_with_overlapping_classes_leave_something_to_gain():
+    for signal, separated in ((8, True), (2, False)):
+        points = normalised(features(signal))
+        assert well_separated(points[:, :5].argmax(1), nearest(points)) == separated

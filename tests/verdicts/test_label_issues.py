@@ -167,3 +167,25 @@ def test_the_approximate_search_finds_the_exact_neighbours(monkeypatch):
     monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 0)
     assert (nearest(features, 5).rows == exact.rows).mean() > 0.97
     assert (exact.rows != np.arange(len(features))[:, None]).all()
+
+
+def test_sharpening_finds_the_errors_that_people_make_on_look_alikes():
+    points, truth, rng = clusters(apart=0.6, each=400)
+    centres = np.stack([points[truth == c].mean(0) for c in range(5)])
+    likeness = points @ centres.T - (centres**2).sum(1) / 2
+    labels = (0.25 * likeness + rng.gumbel(size=likeness.shape)).argmax(1)
+    found = verdicts(points, labels)
+    blunt = verdicts(points, labels, constants=replace(CONSTANTS, sharpest=1))
+    sharp_f1, blunt_f1 = (
+        f1_score(v.error_probability > 0.5, labels != truth) for v in (found, blunt)
+    )
+    assert found.sharpness > 2
+    assert sharp_f1 > blunt_f1 + 0.1
+
+
+def test_soft_labels_are_the_verdict_as_a_distribution():
+    points, truth, rng = clusters(each=40)
+    found = verdicts(points, labels := noise.symmetric(truth, 5, 0.2, rng))
+    soft, rows = found.soft_labels.toarray(), np.arange(len(labels))
+    assert soft.sum(1) == pytest.approx(1, abs=0.005)
+    assert soft[rows, labels] == pytest.approx(1 - found.error_probability, abs=0.002)

@@ -53,7 +53,10 @@ def test_neither_a_rare_look_nor_a_wrong_label_is_off_topic():
 def test_the_three_way_choice_by_hand():
     given = {"alternative": np.array([1]), "sharpness": 1, "trust": 1, "inseparable": []}
     before = Verdicts(
-        error_probability=np.array([0.5]), alternative_probability=np.array([0.4]), **given
+        soft_labels=None,
+        error_probability=np.array([0.5]),
+        alternative_probability=np.array([0.4]),
+        **given,
     )
     after = with_off_topic(before, np.array([0.2]))
     assert (after.error_probability[0], after.alternative_probability[0]) == pytest.approx(

@@ -1,0 +1,55 @@
+"""`compare`: did cleaning give a better model?"""
+
+import tempfile
+from pathlib import Path
+
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.scanning import with_digests
+from cleanlab_cs.embedding.cache import cache_folder
+from cleanlab_cs.evaluation import compare as evaluation
+from cleanlab_cs.evaluation.compare import Comparison
+from cleanlab_cs.pipeline.read import Sources, listed, read_another
+from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.settings import Settings
+
+
+@checked
+def compare(
+    before: str | Path,
+    after: str | Path,
+    *,
+    test: str | Path | None = None,
+    backbone: str | None = None,
+    image_size: int | None = None,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    cache_dir: str | Path | None = None,
+    root: str | Path | None = None,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    observer: Observer = LOG,
+) -> Comparison:
+    """Train one plain classifier on each source, and score both on the same unseen pictures."""
+    settings = Settings(
+        backbone=backbone,
+        train="frozen",
+        image_size=image_size,
+        device=device,
+        seed=seed,
+        weights=Path(weights).expanduser() if weights else None,
+    )
+    flags = Sources(source=before, root=root, path_column=path_column, label_column=label_column)
+    manifests = [with_digests(listed(before, flags, observer), observer)]
+    manifests += [read_another(source, flags, observer) for source in (after, test) if source]
+
+    from cleanlab_cs.pipeline.compare import embed_together
+
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
+        features, picture, (old, new, *trusted) = embed_together(
+            manifests, settings, cache_folder(cache_dir), Path(work), observer
+        )
+    with observer.task("Comparing", 1) as advance:
+        result = evaluation.compare(features, picture, old, new, trusted[0] if test else None, seed)
+        advance(1)
+    return result

@@ -1,0 +1,70 @@
+"""`compare`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import cleanlab_cs
+from cleanlab_cs.commands import options
+from cleanlab_cs.commands.terminal import Terminal, say
+from cleanlab_cs.errors import count
+
+_LEFT_OUT = {
+    "relabelled": "whose labels differ",
+    "removed": "in BEFORE alone",
+    "added": "in AFTER alone",
+    "of_no_class": "test pictures of no class",
+    "training_copies_of_test": "training files that are copies of test pictures",
+}
+
+
+def compare(
+    before: Annotated[Path, Argument(help="The dataset as it was.")],
+    after: Annotated[Path, Argument(help="The cleaned dataset.")],
+    test: Annotated[Path | None, Option(help="A trusted set to judge both on.")] = None,
+    as_json: options.AsJson = False,
+    backbone: options.Backbone = None,
+    image_size: options.ImageSize = None,
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    cache_dir: options.CacheDir = None,
+    root: options.Root = None,
+    path_column: options.PathColumn = None,
+    label_column: options.LabelColumn = None,
+) -> None:
+    """Say whether cleaning gave a better classifier."""
+    result = cleanlab_cs.compare(
+        before,
+        after,
+        test=test,
+        backbone=backbone,
+        image_size=image_size,
+        weights=weights,
+        device=device,
+        seed=seed,
+        cache_dir=cache_dir,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        observer=Terminal(),
+    )
+    if as_json:
+        return say(json.dumps(asdict(result), indent=1))
+    say(f"{'':<8}{'images':>9}{'accuracy':>10}  95% interval")
+    for name, side in (("Before", result.before), ("After", result.after)):
+        say(f"{name:<8}{side.images:>9,}{side.accuracy:>10.1%}  {side.low:.1%} to {side.high:.1%}")
+    say(f"\n{result.sentence}\n")
+    which = "of --test" if test else "that have the same label in both, each held out in turn"
+    say(f"Judged on {count(result.pictures, 'picture')} {which}.")
+    if left := [f"{n:,} {_LEFT_OUT[why]}" for why, n in result.left_out.items() if n]:
+        say(f"Left out: {', '.join(left)}.")
+    if left and not test:
+        say(
+            "Those are often the hard ones, so both accuracies run high, and this cannot show "
+            "whether they were rightly changed. --test with a trusted set can."
+        )
+    return None

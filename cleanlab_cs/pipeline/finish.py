@@ -1,0 +1,121 @@
+"""Finishing the classifier: its final head, learnt from the verdict, and how good it is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from cleanlab_cs.dataset.classes import trainable
+from cleanlab_cs.dataset.manifest import held_out
+from cleanlab_cs.evaluation.accuracy import accuracy_of
+from cleanlab_cs.models.classifier import FINAL
+from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.judge import label_verdicts
+from cleanlab_cs.pipeline.screen import Screened
+from cleanlab_cs.pipeline.train import TrainResult
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.verdicts.final_head import FinalHead, fit_final_head
+from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.off_topic import spared
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    weights: dict[str, Tensor]
+    answers: np.ndarray  # for each readable image
+    quality: dict[str, Any]
+    test: dict[str, Any] | None
+
+
+def finish(
+    data: EmbeddedDataset,
+    screened: Screened,
+    trained: TrainResult,
+    verdicts: Verdicts,
+    observer: Observer,
+) -> Finished:
+    first, learns = trained.first, trainable(data.manifest)[data.rows.index].to_numpy()
+    with observer.task("Fitting the final head", 1) as advance:
+        head, teachers, crossed = _final_head(data, screened, trained, verdicts, learns)
+        advance(1)
+    weights, answers, uses_head = (
+        first.weights,
+        first.readout.model_class,
+        first.recipe.architecture.final_head,
+    )
+    if uses_head:
+        weights = weights | {FINAL + k: torch.from_numpy(v) for k, v in head.arrays().items()}
+        answers = head.answers(first.features)
+    own_head = {"final_head": uses_head}
+
+    if data.test and first.test_features is not None and first.test_answers is not None:
+        known = data.test.labels >= 0
+        alone, together = first.test_answers.T
+        said = head.answers(first.test_features)[known] if uses_head else alone
+        quality = accuracy_of(said, data.test.labels[known], data.classes)
+        learnt = data.rows["digest"].iloc[np.union1d(teachers, trained.pool)]
+        if seen := int(pd.Series(data.test.digests[known]).isin(learnt).sum()):
+            observer.notice(f"--test: the classifier learnt from {seen:,} of its images.")
+        test = {
+            "images": quality["images"],
+            "left_out": data.test.listed - quality["images"],
+            "also_trained_on": seen,
+            "accuracy": quality["accuracy"],
+            "accuracy_of_both_networks": float((together == data.test.labels[known]).mean()),
+        }
+        about = {"scored_on": "test", "blind": not seen, "checked": 0, "flagged": None}
+        return Finished(
+            weights=weights, answers=answers, quality=own_head | about | quality, test=test
+        )
+
+    # A copy of a picture that it learnt from would flatter it.
+    new = ~np.isin(screened.original, screened.original[learns])
+    labelled = data.labels >= 0
+    rows, about = np.flatnonzero(labelled & new), {"scored_on": "validation", "blind": True}
+    said = answers[rows]
+    if not len(rows):
+        unseen = labelled[teachers] & ~trained.seen[teachers]
+        is_blind = bool(unseen.sum() >= labelled[teachers].sum() / 3)
+        scored = unseen if is_blind else labelled[teachers]
+        rows, said = teachers[scored], crossed[scored]
+        about = {"scored_on": "cross-fitting", "blind": is_blind}
+    stands = verdicts.error_probability[rows] <= 0.5
+    right = said == data.labels[rows]
+    about |= {
+        "splits": sorted(set(data.rows["split"].iloc[rows]) - {""}),
+        "checked": int(data.rows["reviewed"].iloc[rows].sum()),
+        "flagged": int((~stands).sum()),
+        "accuracy_on_unflagged": float(right[stands].mean()) if stands.any() else None,
+    }
+    quality = own_head | about | accuracy_of(said, data.labels[rows], data.classes)
+    return Finished(weights=weights, answers=answers, quality=quality, test=None)
+
+
+def _final_head(
+    data: EmbeddedDataset,
+    screened: Screened,
+    trained: TrainResult,
+    verdicts: Verdicts,
+    learns: np.ndarray,
+) -> tuple[FinalHead, np.ndarray, np.ndarray]:
+    """The head, its teachers' rows and their cross-fitted classes."""
+    unlabelled = (data.rows["status"] == "unlabeled") & ~held_out(data.rows["split"])
+    rows = np.flatnonzero(learns | unlabelled.to_numpy())
+    if (~learns & (data.labels >= 0)).any():  # validation labels have shaped those verdicts
+        soft = label_verdicts(data, screened, trained, rows).soft_labels
+    else:
+        soft = verdicts.soft_labels[rows]
+    labels = screened.labels[rows]
+    junk = np.where(labels >= 0, spared(screened.junk[rows], labels), screened.junk[rows])
+    # One file of each picture: a reviewed one before a labelled one before any other.
+    order = np.lexsort((labels < 0, trained.confirmed[rows] < 0))
+    order = order[~junk[order]]
+    chosen = np.sort(order[np.unique(screened.original[rows[order]], return_index=True)[1]])
+    teachers, first = rows[chosen], trained.first
+    head, crossed = fit_final_head(
+        first.features, teachers, labels[chosen], soft[chosen], first.readout.candidates[teachers]
+    )
+    return head, teachers, crossed

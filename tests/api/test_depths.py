@@ -1,0 +1,101 @@
+"""A backbone that learns must not judge labels that it has learnt."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from making import tree
+from safetensors.torch import load_file
+
+import cleanlab_cs
+from cleanlab_cs.pipeline import judge, setup, stages
+from cleanlab_cs.pipeline.setup import resolve
+from cleanlab_cs.settings import Settings
+
+
+@pytest.fixture
+def images(tmp_path):
+    tree(tmp_path / "images", ("a", "b", "c"), each=20, wrong=2)
+    return tmp_path / "images"
+
+
+def test_finetuning_that_shows_no_gain_gives_the_frozen_run(
+    images, tmp_path, tiny, notices, hurried
+):
+    flags = tiny | {"recipe": hurried, "method": "dividemix", "observer": notices}
+    tuned = cleanlab_cs.audit(images, out=tmp_path / "tuned", train="finetune", **flags)
+    frozen = cleanlab_cs.audit(images, out=tmp_path / "frozen", **flags | {"epochs": None})
+    assert "did not do clearly better" in notices
+    for name in ("report.csv", "model.safetensors"):
+        assert (tuned.folder / name).read_bytes() == (frozen.folder / name).read_bytes()
+
+
+@pytest.mark.parametrize(("device", "depth"), [("cpu", "frozen"), ("cuda", "finetune")])
+def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
+    settings = Settings(backbone=tiny["backbone"], weights=tiny["weights"])
+    assert resolve(settings, torch.device(device))[0].train == depth
+
+
+@pytest.fixture
+def auto(monkeypatch, tiny, hurried, notices, tmp_path):
+    """Flags under which `auto` chooses as it does on CUDA."""
+
+    def as_on_cuda(*arguments):
+        settings, backbone = resolve(*arguments)
+        return replace(settings, train="finetune"), backbone
+
+    monkeypatch.setattr(setup, "resolve", as_on_cuda)
+    return tiny | {"recipe": hurried, "method": "ce", "observer": notices, "out": tmp_path / "run"}
+
+
+def test_auto_skips_fine_tuning_that_has_nothing_to_gain(images, auto, notices):
+    summary = cleanlab_cs.audit(images, **auto).summary
+    assert "already separate the classes" in notices
+    assert {epoch["stage"] for epoch in summary["epochs"]} == {"frozen"}
+
+
+def test_if_autos_fine_tuning_fails_the_frozen_run_is_given(images, auto, notices, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("no kernel image is available")
+
+    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.well_separated", lambda *_: False)
+    monkeypatch.setattr(stages, "finetune", fail)
+    assert cleanlab_cs.audit(images, **auto).summary["counts"]["label_issues"] == 6
+    assert "it failed: no kernel image" in notices
+
+
+def test_kept_fine_tuning_judges_each_image_by_a_backbone_that_never_saw_it(
+    images, tmp_path, tiny, monkeypatch, hurried
+):
+    pools, results, train, judge_all = [], [], stages._train, judge.judge
+    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.advantage", lambda *_: 9.0)
+    monkeypatch.setattr(stages, "_train", lambda d, *rest: pools.append(d.pool) or train(d, *rest))
+    monkeypatch.setattr(judge, "judge", lambda *given: results.append(given) or judge_all(*given))
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", recipe=hurried, **tiny)
+    before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
+    name = "layer1.0.conv1.weight"
+    assert not torch.equal(before[name], after[f"trunk.net.{name}"])
+    assert run.summary["counts"]["label_issues"] == 6
+    assert (run.summary["quality"]["images"], run.summary["quality"]["blind"]) == (30, True)
+
+    (data, screened, trained, _), (_, *halves) = results[0], pools
+    said = run.report.sort_values("embedding_row")["error_probability"].to_numpy()
+    assert sorted(np.concatenate(halves)) == list(range(60))
+    for view, other_half in zip(trained.views, halves[::-1], strict=True):
+        alone = judge.label_verdicts(data, screened, replace(trained, views=[view]))
+        assert said[other_half] == pytest.approx(alone.error_probability[other_half], abs=1e-3)
+
+
+def test_networks_that_memorise_give_way_to_earlier_ones(images, tmp_path, tiny):
+    (recipe := tmp_path / "r.toml").write_text(
+        "optimiser = 'adamw'\nlr = 0.003\nwarmup_epochs = 1\nleast_warmup_steps = 12\n"
+        "batch_size = 30\nflips = false\n[scratch]\nleast_steps = 70"
+    )
+    flags = tiny | {"weights": None, "train": "scratch", "method": "ce", "recipe": recipe}
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", **flags)
+    assert (run.report["model_label"] == run.report["given_label"]).mean() > 0.95
+    assert run.summary["verdict"]["memorised"]
+    assert "came to repeat the given labels" in run.summary["warnings"][0]
+    assert run.summary["counts"]["label_issues"] == 6
+    assert not run.summary["quality"]["blind"]
