@@ -17,11 +17,11 @@ from benchmarks.scratch import SHORT_RECIPE, write_recipe
 from cleanlab_cs.progress import QUIET
 
 METHODS = ("ce", "dividemix", "cs-isolate-dm", "instancegm")
-_CLASSES, _EACH, _TESTED, _SWAYED = 5, 120, 100, 0.5
+_CLASSES, _EACH, _TESTED, _SWAYED = 5, 120, 100, 0.35
 
 
 def tinted(data: Path, scratch: Path) -> pd.DataFrame:
-    """Each class has a tint. A picture gets any tint, and half take their tint's class as label.
+    """Each class has a tint. A picture gets any tint, and 35% take their tint's class as label.
 
     Each test picture has the tint of a class other than its own.
     """

@@ -175,7 +175,7 @@ class Trainer:
             return torch.stack([logits[0].argmax(1), logits.sum(0).argmax(1)], dim=1)
 
         rows = (self.eval_set.labels >= 0).nonzero()[:, 0]
-        return torch.cat(list(scan(self.eval_set.inputs, rows, answers))).cpu()
+        return torch.cat(list(scan(self.eval_set.inputs, rows, answers))).long().cpu()
 
 
 def scan(inputs: Inputs, rows: Tensor, network: Callable[[Tensor], Tensor]) -> Iterator[Tensor]:
