@@ -3,7 +3,7 @@ BIN := .venv/bin
 WEIGHTS ?= local/dinov2-fp16.safetensors
 DATA ?= local/imagewoof
 
-.PHONY: install demo test lint gpu-check tools-check
+.PHONY: install demo test lint gpu-check s3-check tools-check
 
 install: .venv/installed
 
@@ -32,6 +32,14 @@ gpu-check: RUNNER = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
 	$(RUNNER) -m pytest tests/test_cuda.py
 	HF_HUB_OFFLINE=1 $(RUNNER) -m benchmarks.gpu $(DATA) --weights $(WEIGHTS)
+
+# A real S3 server, which the tests start on loopback and stop again.
+WEED ?= local/seaweedfs/bin/weed
+s3-check: install $(WEED)
+	NLCLEAN_WEED=$(WEED) $(BIN)/python -m pytest -m s3
+
+local/seaweedfs/bin/weed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/local/seaweedfs --channel conda-forge seaweedfs
 
 # Each labeling tool gets an environment of its own, since their pins clash with ours.
 TOOLS ?= .venv-tools

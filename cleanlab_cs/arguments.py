@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from cleanlab_cs.dataset.readers.in_memory import HubDataset
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 
@@ -29,6 +31,8 @@ _KINDS: dict[Any, tuple[Any, str]] = {
     type(None): (type(None), "None"),
     Sequence: (Iterable, "a list of those"),
     Mapping: (dict, "a dict"),
+    pd.DataFrame: (pd.DataFrame, "a DataFrame"),
+    HubDataset: (HubDataset, "a datasets.Dataset"),
     Callable: (Callable, "a function"),
     Observer: (Observer, "an object with notice() and task()"),
 }

@@ -1,9 +1,11 @@
 """Where a command may write a table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from cleanlab_cs import run
 from cleanlab_cs.dataset.decoding import SUFFIXES
+from cleanlab_cs.dataset.storage.places import Place
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 
@@ -20,8 +22,9 @@ _OF_A_RUN = {
 }
 
 
-def check_output(out: Path, inputs: list[Path], observer: Observer) -> None:
+def check_output(out: Path, places: Sequence[Place], observer: Observer) -> None:
     """A dataset's and a run's own files are never changed. Replacing any other is announced."""
+    inputs = [place for place in places if isinstance(place, Path)]
     if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
         raise InputError(f"--out {out} is one of the inputs. Give another name.")
     if out.suffix.lower() in SUFFIXES:

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.arguments import checked
+from cleanlab_cs.dataset.manifest import Reading
+from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
@@ -41,8 +44,9 @@ class Run:
                 f"{self.folder} has format version {version}, and this nlclean reads versions "
                 f"up to {FORMAT_VERSION}. Upgrade nlclean, or audit again."
             )
-        self.root = Path(root).expanduser() if root else self.folder / self.summary["root"]
-        self.root = self.root.resolve()
+        place = as_place(root) if root else self.summary["root"]
+        self.root: Place = place if is_url(place) else (self.folder / place).resolve()
+        self.reading = Reading(**self.summary.get("reading", {}))
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -97,9 +101,10 @@ class Run:
     @cached_property
     def store(self) -> ImageStore:
         """The images, by row of the report."""
-        return ImageStore(self.root, self.files["file"].tolist())
+        files = Files(self.summary.get("cache_dir"))
+        return ImageStore(self.root, self.files["file"].tolist(), files, tuple(self.reading.bands))
 
-    def image(self, row: int) -> Path:
+    def image(self, row: int) -> Place:
         """Where the image of a row of the report is."""
         return self.store.location(row)
 
@@ -109,6 +114,18 @@ class Run:
                 f"{self.folder} was audited with --no-labels, so it has no {what}. "
                 "Audit a labelled dataset."
             )
+
+    def require_classifier(self) -> None:
+        self.require_labels("classifier")
+        if name := self.summary["settings"].get("embeddings"):
+            raise InputError(
+                f"{self.folder} was audited with --embeddings {name}. The network that made them "
+                "is yours, so the run has no classifier of images. Audit without that flag."
+            )
+
+    def shown(self, label: str) -> str:
+        """Its name from `--names`, if there is one."""
+        return str(self.summary.get("class_names", {}).get(label, label))
 
     def require_images(self) -> None:
         rows = np.flatnonzero(self.report["embedding_row"].notna())[:20]

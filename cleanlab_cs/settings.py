@@ -30,6 +30,7 @@ class Settings:
     pretrain_epochs: int | None = None
     use_names: bool = False
     no_labels: bool = False
+    embeddings: Path | None = None
     auto_depth: bool = False  # `train` was `auto`, so fine-tuning may be skipped
     tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's values
     stage_tuning: dict[str, dict[str, Any]] = field(default_factory=dict)  # and its stage tables
@@ -52,6 +53,12 @@ class Settings:
             raise InputError("--thorough does not go with scratch or --pretrain. Leave it out.")
         if self.use_names and self.train == "scratch":
             raise InputError("--use-names needs pretrained features. Leave out it or scratch.")
+        about_a_backbone = (self.backbone, self.weights, self.thorough, self.pretrain)
+        if self.embeddings and (any(about_a_backbone) or self.train in DEPTHS[2:]):
+            raise InputError(
+                "--embeddings takes the backbone's place, so --backbone, --weights, --thorough, "
+                "--pretrain and --train do not apply. Leave them out."
+            )
         if self.no_labels and (self.use_names or self.pretrain or self.train in DEPTHS[2:]):
             raise InputError(
                 "--no-labels trains nothing and has no classes, so --use-names, --train and "

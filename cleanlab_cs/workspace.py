@@ -23,7 +23,7 @@ Job = dict[str, object]  # all that shapes a run's result, under names that the 
 def check_destination(out: Path | None, manifest: Manifest) -> None:
     """Before any long work."""
     if out is None:
-        if RUNS_FOLDER.resolve().is_relative_to(dataset := manifest.folder().resolve()):
+        if (dataset := manifest.folder()) and RUNS_FOLDER.resolve().is_relative_to(dataset):
             raise InputError(
                 f"The run would go to ./{RUNS_FOLDER}, inside the dataset {dataset}, where "
                 "other tools would take it for a class. Give --out a folder outside the dataset."

@@ -1,5 +1,6 @@
 """`apply`: answers in, a corrected dataset out."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,15 @@ from cleanlab_cs import atomic
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import splitting
 from cleanlab_cs.dataset.manifest import Manifest, split_role
+from cleanlab_cs.dataset.readers import table_files
+from cleanlab_cs.dataset.storage.places import (
+    ARCHIVES,
+    PARQUET,
+    has_suffix,
+    joined,
+    name_of,
+    stored_place,
+)
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.dataset.writing import tree_paths, write_manifest, write_tree
 from cleanlab_cs.destinations import check_output
@@ -37,7 +47,7 @@ class Applied:
 
 @checked
 def apply(
-    answers: Files = None,
+    answers: Files | pd.DataFrame = None,
     *,
     out: str | Path,
     run: Run | str | Path | None = None,
@@ -52,34 +62,52 @@ def apply(
     dry_run: bool = False,
     observer: Observer = LOG,
 ) -> Applied:
-    """`out` is a manifest if it ends in .csv, and else a folder. The log is written beside it."""
+    """`out` is a .csv manifest, a .parquet file or else a folder. The log is written beside it.
+
+    `answers` may be the report as an edited DataFrame.
+    """
     require_range("--accept-above", accept_above, 0, 1)
     require_range("--seed", seed, 0, 2**32 - 1)
     drops, shares = _drops(drop), splitting.parse_shares(split) if split else {}
     if group_column and not shares:
         raise InputError("--group-column has no effect alone. Add --split val=0.2.")
-    run, files = open_run(run, root=root, observer=observer), as_paths(answers)
+    run, edited = open_run(run, root=root, observer=observer), None
+    if isinstance(answers, pd.DataFrame):
+        edited, answers = answers, None
+    files = as_paths(answers)
+    if re.match(r"\w{2,}:/", str(out)):
+        raise InputError(f"--out {out} is remote. Write to this disk, and upload the result.")
     target = Path(out).expanduser()
-    as_tree = target.suffix.lower() != ".csv"
+    as_tree, as_parquet = (
+        target.suffix.lower() not in (".csv", PARQUET),
+        has_suffix(target, PARQUET),
+    )
     stem = target.resolve().name if as_tree else target.stem
     logs = [target.absolute().parent / f"{stem}.{kind}.csv" for kind in ("changes", "conflicts")]
     _check_destination(run, target, as_tree, logs, files, link, observer)
 
-    outcome = outcome_of(run, files, new_classes, observer)
+    outcome = outcome_of(run, files, new_classes, observer, edited)
     answered = any((outcome.labels, outcome.dropped, outcome.kept, outcome.conflicts))
-    if not (answered or files or drops or shares or accept_above is not None):
+    if not (answered or files or edited is not None or drops or shares or accept_above is not None):
         raise InputError(
             f"{run.folder} has no decisions to apply. Run nlclean review, name a file of answers, "
             "or take the tool's own suggestions with --accept-above 0.9 or --drop."
         )
-    if files and not answered:
-        observer.notice(f"No answers in {some(files)}: nothing there was edited or answered.")
+    if (files or edited is not None) and not answered:
+        observer.notice(
+            f"No answers in {some(files) or 'the DataFrame'}: nothing there was edited or answered."
+        )
     if run.summary["format_version"] == 1 and {"off-topic", "defects"} & drops:
         observer.notice(f"{run.folder} has no verdict on topics or defects. Audit again for those.")
     plan = corrections.plan(run, outcome, drift_of(run, observer), accept_above, drops)
     manifest, rows = corrections.corrected(run, plan)
     _mention_copies(outcome, manifest, rows, observer)
-    manifest = _copyable(manifest, bool(run.classes), observer) if as_tree else manifest
+    if as_tree or as_parquet:
+        manifest = _copyable(manifest, as_tree and bool(run.classes), observer)
+    if link and not all(map(manifest.images().is_plain, range(len(manifest.rows)))):
+        raise InputError(
+            f"--link needs files on this disk, and {manifest.source} has others. Leave it out."
+        )
     if shares:
         ties = [outcome.picture[rows[manifest.rows.index]]]
         ties += (
@@ -106,6 +134,10 @@ def apply(
             write_for_people(table, file, observer)
         if as_tree:
             write_tree(manifest, target, observer, link)
+        elif as_parquet:
+            from cleanlab_cs.dataset.parquet_writing import write_parquet
+
+            write_parquet(manifest, target, observer)
         else:
             write_manifest(manifest, target, observer)
     return Applied(
@@ -134,13 +166,14 @@ def _check_destination(
     link: bool,
     observer: Observer,
 ) -> None:
-    source = Path(run.summary["source"])
-    is_tree = run.summary["layout"] == "folders"
-    inputs = [run.root] if is_tree else [source, run.root / source.name]
+    sources = [stored_place(each) for each in (run.summary["source"], *run.reading.tables)]
+    is_tree = run.summary["layout"] == "folders" or os.path.isdir(sources[0])
+    moved = [stored_place(joined(run.root, name_of(each))) for each in sources]
+    inputs = [run.root] if is_tree else [*sources, *moved]
     if as_tree:
-        if target.suffix.lower() in (".tsv", ".txt", ".json", ".xlsx", ".xls", ".parquet"):
+        if target.suffix.lower() in (*table_files.SUFFIXES, *ARCHIVES):
             raise InputError(
-                f"--out {target} is neither a .csv file nor a folder. Give one of those."
+                f"--out {target} is of a kind that is not written. Give .csv, .parquet or a folder."
             )
         atomic.require_empty(target)
         if is_tree and target.resolve().is_relative_to(run.root):
@@ -148,7 +181,7 @@ def _check_destination(
                 f"--out {target} is inside the dataset {run.root}. Give a folder outside it."
             )
     elif link:
-        raise InputError("--link is for a folder: a manifest copies nothing. Leave it out.")
+        raise InputError("--link is for a folder, not for one file. Leave it out.")
     for file in logs if as_tree else [target, *logs]:
         check_output(file, [*inputs, *(file for file in answers if file.is_file())], observer)
 
@@ -175,7 +208,7 @@ def _copyable(manifest: Manifest, labelled: bool, observer: Observer) -> Manifes
     kept = there & manifest.present() & ((rows["label"] != "") | (not labelled))
     if not kept.all():
         observer.notice(
-            f"Left out of the tree: {count(int((~kept).sum()), 'image')} missing, unreadable or "
+            f"Left out of the result: {count(int((~kept).sum()), 'image')} missing, unreadable or "
             f"without a label ({some(rows['path'][~kept], 3)})."
         )
     return manifest.select(kept)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.embedding.cache import cache_folder
+from cleanlab_cs.cache_folder import cache_folder
+from cleanlab_cs.dataset.source import BandsFlag, Source
 from cleanlab_cs.methods.table import DEFAULT_METHOD
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.read import Sources
@@ -18,7 +19,7 @@ StrPath = str | Path
 
 @checked
 def audit(
-    source: StrPath,
+    source: Source,
     *,
     method: str = DEFAULT_METHOD,
     backbone: str | None = None,
@@ -35,7 +36,7 @@ def audit(
     pretrain_epochs: int | None = None,
     out: StrPath | None = None,
     cache_dir: StrPath | None = None,
-    test: StrPath | None = None,
+    test: Source | None = None,
     root: StrPath | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
@@ -43,6 +44,9 @@ def audit(
     use_names: bool = False,
     names: StrPath | None = None,
     no_labels: bool = False,
+    embeddings: StrPath | None = None,
+    label_level: int | None = None,
+    bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Run:
     """Find wrong labels, off-topic pictures, duplicates and defects. Arguments are the flags."""
@@ -61,6 +65,7 @@ def audit(
         pretrain_epochs=pretrain_epochs,
         use_names=use_names,
         no_labels=no_labels,
+        embeddings=Path(embeddings).expanduser() if embeddings else None,
     )
     sources = Sources(
         source=source,
@@ -70,6 +75,9 @@ def audit(
         label_column=label_column,
         decisions=decisions,
         names=names,
+        label_level=label_level,
+        bands=bands,
+        cache_dir=cache_dir,
     )
     destination = Path(out).expanduser() if out else None
     settings = with_recipe(settings, recipe)

@@ -1,10 +1,11 @@
-"""`cache`: where the embeddings are kept, and clearing them."""
+"""`cache`: where embeddings and downloads are kept, and clearing them."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.embedding.cache import cache_files, cache_folder
+from cleanlab_cs.cache_folder import DOWNLOADS, cache_folder
+from cleanlab_cs.embedding.cache import cache_files
 
 
 class CacheUse(NamedTuple):
@@ -16,7 +17,7 @@ class CacheUse(NamedTuple):
 def cache(*, cache_dir: str | Path | None = None, clear: bool = False) -> CacheUse:
     """The cache's place and size; with `clear`, the size that it had."""
     folder = cache_folder(cache_dir)
-    files = cache_files(folder)
+    files = [*cache_files(folder), *(folder / DOWNLOADS).glob("*")]
     use = CacheUse(folder, sum(file.stat().st_size for file in files))
     for file in files if clear else []:
         file.unlink(missing_ok=True)

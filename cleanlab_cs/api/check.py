@@ -8,7 +8,8 @@ import pandas as pd
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import classes
 from cleanlab_cs.dataset.scanning import verified
-from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
+from cleanlab_cs.dataset.storage.places import Place
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, some
@@ -17,7 +18,8 @@ from cleanlab_cs.progress import LOG, Observer
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
-    source: Path
+    source: Place
+    layout: str  # folders, manifest, shards or parquet
     images: pd.DataFrame  # path, label, split, status, note, width, height, digest
     problems: pd.DataFrame  # path, label, problem, detail
     obstacle: str  # why an audit would refuse this dataset, if it would
@@ -25,20 +27,30 @@ class Checked:
 
 @checked
 def check(
-    source: str | Path,
+    source: Source,
     *,
     out: str | Path | None = None,
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    label_level: int | None = None,
+    bands: BandsFlag = None,
+    cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Checked:
     """Decode every image and list the problems; `out` is a CSV file for them."""
     manifest = read_source(
-        source, root=root, path_column=path_column, label_column=label_column, observer=observer
+        source,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        label_level=label_level,
+        bands=bands,
+        cache_dir=cache_dir,
+        observer=observer,
     )
     if out:
-        check_output(Path(out), [manifest.source], observer)
+        check_output(Path(out), manifest.inputs(), observer)
     manifest, decoded = verified(manifest, observer)
     try:
         manifest, obstacle = classes.settle_classes(manifest)[0], ""
@@ -48,7 +60,13 @@ def check(
     problems = _problems(images)
     if out:
         write_for_people(problems, Path(out), observer)
-    return Checked(source=manifest.source, images=images, problems=problems, obstacle=obstacle)
+    return Checked(
+        source=manifest.source,
+        layout=manifest.layout,
+        images=images,
+        problems=problems,
+        obstacle=obstacle,
+    )
 
 
 def _problems(rows: pd.DataFrame) -> pd.DataFrame:
@@ -63,8 +81,9 @@ def _problems(rows: pd.DataFrame) -> pd.DataFrame:
         detail = "the same bytes as {!r}"
         detail += "; the labels differ" * (len(set(labels) - {""}) > 1)
         detail += "; in more than one split" * (len(set(splits) - {""}) > 1)
-        for at, (path, label, _) in enumerate(group):
-            found.append((path, label, "duplicate", detail.format(paths[at == 0])))
+        found += [
+            (path, label, "duplicate", detail.format(paths[0])) for path, label, _ in group[1:]
+        ]
     for names in classes.lookalike_names(rows["label"]):
         found += [("", name, "class_name", f"{some(names)} look like one name") for name in names]
     return pd.DataFrame(found, columns=["path", "label", "problem", "detail"], dtype=str)

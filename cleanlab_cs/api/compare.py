@@ -4,8 +4,9 @@ import tempfile
 from pathlib import Path
 
 from cleanlab_cs.arguments import checked
+from cleanlab_cs.cache_folder import cache_folder
 from cleanlab_cs.dataset.scanning import with_digests
-from cleanlab_cs.embedding.cache import cache_folder
+from cleanlab_cs.dataset.source import BandsFlag, Source
 from cleanlab_cs.evaluation import compare as evaluation
 from cleanlab_cs.evaluation.compare import Comparison
 from cleanlab_cs.pipeline.read import Sources, listed, read_another
@@ -15,10 +16,10 @@ from cleanlab_cs.settings import Settings
 
 @checked
 def compare(
-    before: str | Path,
-    after: str | Path,
+    before: Source,
+    after: Source,
     *,
-    test: str | Path | None = None,
+    test: Source | None = None,
     backbone: str | None = None,
     image_size: int | None = None,
     weights: str | Path | None = None,
@@ -28,6 +29,7 @@ def compare(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Comparison:
     """Train one plain classifier on each source, and score both on the same unseen pictures."""
@@ -39,9 +41,18 @@ def compare(
         seed=seed,
         weights=Path(weights).expanduser() if weights else None,
     )
-    flags = Sources(source=before, root=root, path_column=path_column, label_column=label_column)
+    flags = Sources(
+        source=before,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        bands=bands,
+        cache_dir=cache_dir,
+    )
     manifests = [with_digests(listed(before, flags, observer), observer)]
-    manifests += [read_another(source, flags, observer) for source in (after, test) if source]
+    manifests += [
+        read_another(source, flags, observer) for source in (after, test) if source is not None
+    ]
 
     from cleanlab_cs.pipeline.compare import embed_together
 
@@ -50,6 +61,6 @@ def compare(
             manifests, settings, cache_folder(cache_dir), Path(work), observer
         )
     with observer.task("Comparing", 1) as advance:
-        result = evaluation.compare(features, picture, old, new, trusted[0] if test else None, seed)
+        result = evaluation.compare(features, picture, old, new, next(iter(trusted), None), seed)
         advance(1)
     return result

@@ -58,7 +58,7 @@ def corrupt(
     manifest = read_source(
         source, root=root, path_column=path_column, label_column=label_column, observer=observer
     )
-    check_output(file, [manifest.source], observer)
+    check_output(file, manifest.inputs(), observer)
     rows, usable = manifest.rows, manifest.rows["status"] == "ok"
     labels, names = pd.factorize(rows["label"][usable], sort=True)
     if len(names) < 2:
@@ -69,8 +69,8 @@ def corrupt(
     rng = np.random.default_rng(seed)
     if junk:
         strangers = read_source(junk, labelled=False, observer=observer)
-        check_output(file, [strangers.source], observer)
-        check_output(truth_beside(file), [manifest.source, strangers.source], observer)
+        check_output(file, strangers.inputs(), observer)
+        check_output(truth_beside(file), manifest.inputs() + strangers.inputs(), observer)
         planted_set, truth = noises.with_junk(manifest, strangers, rate, rng)
         write_manifest(truth, truth_beside(file), observer)
         write_manifest(planted_set, file, observer)

@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from PIL import Image, ImageOps
 from cleanlab_cs import atomic
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
@@ -35,7 +37,7 @@ def explain(
 ) -> list[Path]:
     """One PNG in `out` for each image, given as a file or as a `path` of the run's report."""
     run, folder = open_run(run, root=root, observer=observer), Path(out).expanduser()
-    run.require_labels("classifier")
+    run.require_classifier()
     names = [images] if isinstance(images, str | Path) else images
     located, written = [_locate(str(name), run) for name in names], []
     atomic.require_empty(folder)
@@ -51,11 +53,11 @@ def explain(
             except UnreadableImage as error:
                 raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
             heats = {
-                f"{role}: {run.classes[label]}": explainer.class_heat(image, label)
+                f"{role}: {run.shown(run.classes[label])}": explainer.class_heat(image, label)
                 for role, label in _classes(run, row, explainer.ranking(image)).items()
             }
             heats |= {f"{k} factor": heat for k, heat in explainer.factor_heat(image).items()}
-            written.append(folder / f"{number}-{file.stem[:60]}.png")
+            written.append(folder / f"{number}-{Path(name_of(file)).stem[:60]}.png")
             (scratch / written[-1].name).write_bytes(
                 sheet(picture, heats, explainer.restyled(image))
             )
@@ -82,6 +84,7 @@ def heat_pictures(run: Run) -> Callable[[int, int], bytes]:
 def _explainer(run: Run) -> "Explainer":
     from cleanlab_cs.methods.explaining import Explainer
 
+    run.require_classifier()
     return Explainer(run)
 
 
@@ -92,13 +95,13 @@ def _picture(store: ImageStore, image: int) -> Image.Image:
 def _locate(name: str, run: Run) -> tuple[ImageStore, int | None]:
     """The one image, and its row of the report if it has one."""
     file = Path(name).expanduser()
-    store = ImageStore.of_file(file)
+    store = replace(run.store, place=file.absolute().parent, members=[file.name])
     if store.exists(0):
         try:
             copies = np.flatnonzero(run.files["digest"] == store.digest(0)).tolist()
         except UnreadableImage as error:
             raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
-        itself = [row for row in copies if run.image(row).resolve() == file.resolve()]
+        itself = [row for row in copies if Path(run.image(row)).resolve() == file.resolve()]
         return store, next(iter(itself + copies), None)
     if rows := np.flatnonzero(run.report["path"] == name).tolist():
         run.require_images()

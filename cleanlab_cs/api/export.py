@@ -20,7 +20,7 @@ def export(
     if file.suffix.lower() != ".onnx":
         raise InputError(f"{file} does not end in .onnx. Give a name such as model.onnx.")
     run = open_run(run, observer=observer)
-    run.require_labels("classifier")
+    run.require_classifier()
     settings, trained_on = run.summary["settings"], run.summary["trained_on"]
     if trained_on["held_out_labels"]:
         raise InputError(
@@ -37,6 +37,7 @@ def export(
         "resize": f"apply EXIF rotation; put transparency on {BACKGROUND}; {RESIZE_RULE}",
         "backbone": settings["backbone"],
         "backbone_licence": run.summary["embedding"]["licence"],
+        "bands": ",".join(map(str, run.reading.bands)),
         "method": settings["method"],
         "nlclean": __version__,
     }

@@ -10,6 +10,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
 from cleanlab_cs.review.handoff.label_studio_server import push
+from cleanlab_cs.review.handoff.pictures import files_for
 from cleanlab_cs.run import Run, open_run
 from cleanlab_cs.settings import require_choice, require_range
 
@@ -50,12 +51,10 @@ def handoff(
     with atomic.writing_folder(folder) as scratch:
         steps = _WRITERS[tool](run, rows, scratch, folder, observer)
         if url:
-            title, storage = (
-                f"nlclean {run.folder.resolve().name}",
-                label_studio.storage_folder(run, rows),
-            )
+            title, files = f"nlclean {run.folder.resolve().name}", files_for(run, rows, folder)
+            storage = label_studio.storage_folder(run, files)
             configuration = label_studio.configuration(run.labels)
-            project = push(url, title, configuration, storage, label_studio.tasks(run, rows))
+            project = push(url, title, configuration, storage, label_studio.tasks(run, rows, files))
             steps = [f"Open {project}", steps[-1]]
     answers = {"label-studio": "export.json", "cvat": "annotations.xml"}.get(
         tool, folder / "answers.csv"

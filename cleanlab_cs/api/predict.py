@@ -6,7 +6,7 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.destinations import check_output
@@ -18,21 +18,27 @@ from cleanlab_cs.progress import LOG, Observer
 @checked
 def predict(
     model: str | Path,
-    source: str | Path,
+    source: Source,
     *,
     out: str | Path | None = None,
     root: str | Path | None = None,
     path_column: str | None = None,
+    bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> pd.DataFrame:
     """`path`, `label` and `probability` for every image. One that cannot be read has neither."""
     file = Path(model).expanduser()
     classifier = ExportedModel(file)
     manifest = read_source(
-        source, root=root, path_column=path_column, labelled=False, observer=observer
+        source,
+        root=root,
+        path_column=path_column,
+        bands=bands or classifier.bands,
+        labelled=False,
+        observer=observer,
     )
     if out:
-        check_output(Path(out), [file, manifest.source], observer)
+        check_output(Path(out), [file, *manifest.inputs()], observer)
 
     store = manifest.images()
 

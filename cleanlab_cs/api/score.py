@@ -1,6 +1,5 @@
 """`score`: a run against the true labels."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.manifest import Manifest, path_key
 from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.dataset.storage.places import Place, joined
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.evaluation.scoring import Scores, score_report, score_with_junk
 from cleanlab_cs.progress import LOG, Observer
@@ -73,8 +73,8 @@ def _true_labels(run: Run, truth: Manifest, junk: bool) -> pd.Series:
     """For each row of the report: by the file on disk, or else by the path as written."""
     rows = truth.rows[(truth.rows["label"] != "") | junk]
 
-    def located(root: Path, files: pd.Series) -> pd.Series:
-        return files.map(lambda file: path_key(os.path.join(root, file)))
+    def located(root: Place, files: pd.Series) -> pd.Series:
+        return files.map(lambda file: path_key(joined(root, file)))
 
     found = pd.Series(None, run.report.index, object)
     for ours, theirs in (

@@ -61,6 +61,9 @@ def main() -> None:
     except InputError as error:
         fail(str(error))
         sys.exit(2)
+    except MemoryError:
+        fail("This machine ran out of memory. Close other programs, or give the dataset in parts.")
+        sys.exit(2)
     except OSError as error:
         if error.errno not in _FIXES:
             raise

@@ -9,14 +9,16 @@ from typer import Option
 import cleanlab_cs
 from cleanlab_cs.commands.options import (
     Backbone,
+    Bands,
     CacheDir,
     Device,
     ImageSize,
     LabelColumn,
+    LabelLevel,
     PathColumn,
     Root,
     Seed,
-    Source,
+    Sources,
     Weights,
 )
 from cleanlab_cs.commands.summary import PROBLEMS, print_next_steps, print_summary
@@ -30,14 +32,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BARS, _EXAMPLES = 20, 3
+_LAYOUTS = {
+    "folders": "a class-per-folder tree",
+    "manifest": "a manifest",
+    "shards": "WebDataset shards",
+    "parquet": "Parquet",
+}
 
 
 def check(
-    source: Source,
+    source: Sources,
     out: Annotated[Path | None, Option(help="Write every problem to this CSV file.")] = None,
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
+    label_level: LabelLevel = None,
+    bands: Bands = None,
+    cache_dir: CacheDir = None,
 ) -> None:
     """Show what an audit would see, and what is wrong with the files."""
     found = cleanlab_cs.check(
@@ -46,15 +57,17 @@ def check(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
+        bands=bands,
+        cache_dir=cache_dir,
         observer=Terminal(),
     )
     images = found.images
     sizes = images["label"][images["label"] != ""].value_counts()
-    layout = "a class-per-folder tree" if found.source.is_dir() else "a manifest"
     splits = [name for name in images["split"].unique() if name]
     within = f", in splits {', '.join(splits)}" if splits else ""
     say(
-        f"{source}: {layout} of {count(len(images), 'image')} in "
+        f"{found.source}: {_LAYOUTS[found.layout]} of {count(len(images), 'image')} in "
         f"{count(len(sizes), 'class', 'classes')}{within}.\n"
     )
     _print_bars(sizes)
@@ -78,7 +91,7 @@ def check(
 
 
 def audit(
-    source: Source,
+    source: Sources,
     method: Annotated[str, Option(help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
     backbone: Backbone = None,
     train: Annotated[str, Option(help=f"What learns: {', '.join(DEPTHS)}.")] = "auto",
@@ -102,7 +115,7 @@ def audit(
         Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
     ] = None,
     cache_dir: CacheDir = None,
-    test: Annotated[Path | None, Option(help="A trusted set to report accuracy on.")] = None,
+    test: Annotated[str | None, Option(help="A trusted set to report accuracy on.")] = None,
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
@@ -113,11 +126,16 @@ def audit(
         bool, Option("--use-names", help="Also ask a vision-language model about the class names.")
     ] = False,
     names: Annotated[
-        Path | None, Option(help="A CSV file of label,name[,description], for --use-names.")
+        Path | None, Option(help="A CSV file of label,name[,description], to show classes by.")
     ] = None,
     no_labels: Annotated[
         bool, Option("--no-labels", help="Only find duplicates, defects and outliers.")
     ] = False,
+    embeddings: Annotated[
+        Path | None, Option(help="A .npy file of your own features, one row for each image.")
+    ] = None,
+    label_level: LabelLevel = None,
+    bands: Bands = None,
 ) -> None:
     """Find wrong labels, off-topic pictures, duplicates and defects, and train a classifier."""
     speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
@@ -147,6 +165,9 @@ def audit(
             use_names=use_names,
             names=names,
             no_labels=no_labels,
+            embeddings=embeddings,
+            label_level=label_level,
+            bands=bands,
             observer=Terminal() if speaks else QUIET,
         )
     except KeyboardInterrupt:
@@ -159,7 +180,7 @@ def audit(
 
 
 def cache(
-    clear: Annotated[bool, Option("--clear", help="Delete the cached embeddings.")] = False,
+    clear: Annotated[bool, Option("--clear", help="Delete embeddings and downloads.")] = False,
     cache_dir: CacheDir = None,
 ) -> None:
     """Show the embedding cache's place and size, or clear it."""

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,9 +21,9 @@ _LEFT_OUT = {
 
 
 def compare(
-    before: Annotated[Path, Argument(help="The dataset as it was.")],
-    after: Annotated[Path, Argument(help="The cleaned dataset.")],
-    test: Annotated[Path | None, Option(help="A trusted set to judge both on.")] = None,
+    before: Annotated[str, Argument(help="The dataset as it was.")],
+    after: Annotated[str, Argument(help="The cleaned dataset.")],
+    test: Annotated[str | None, Option(help="A trusted set to judge both on.")] = None,
     as_json: options.AsJson = False,
     backbone: options.Backbone = None,
     image_size: options.ImageSize = None,
@@ -35,6 +34,7 @@ def compare(
     root: options.Root = None,
     path_column: options.PathColumn = None,
     label_column: options.LabelColumn = None,
+    bands: options.Bands = None,
 ) -> None:
     """Say whether cleaning gave a better classifier."""
     result = cleanlab_cs.compare(
@@ -50,6 +50,7 @@ def compare(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        bands=bands,
         observer=Terminal(),
     )
     if as_json:

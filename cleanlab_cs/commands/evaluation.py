@@ -55,7 +55,7 @@ def corrupt(
 
 
 def score(
-    truth: Annotated[Path, Argument(help="A folder or a manifest with the true labels.")],
+    truth: Annotated[str, Argument(help="A folder or a manifest with the true labels.")],
     run: RunFolder = None,
     as_json: AsJson = False,
     root: Root = None,

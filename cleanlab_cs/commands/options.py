@@ -7,14 +7,20 @@ from typer import Argument, Option
 
 from cleanlab_cs.settings import DEFAULT_BACKBONE
 
-Source = Annotated[Path, Argument(help="A folder with one folder a class, or a CSV manifest.")]
+# Text, since a Path would fold a URL's two slashes into one.
+_SOURCE = "A folder with one folder a class, a manifest, an archive, Parquet, shards or a URL."
+Source = Annotated[str, Argument(help=_SOURCE)]
+Sources = Annotated[list[str], Argument(help=f"{_SOURCE} Or a file for each split.")]
+LabelLevel = Annotated[int | None, Option(help="Which folder of a path is the class, from 1.")]
+Bands = Annotated[str | None, Option(help="A TIFF's bands to show as red, green, blue: 4,3,2.")]
 RunFolder = Annotated[
     Path | None, Option("--run", help="A run's folder. Default: the newest in ./nlclean-runs.")
 ]
 Root = Annotated[
-    Path | None, Option(help="The folder that a manifest's paths start from. Default: its own.")
+    str | None,
+    Option(help="The folder, archive or URL that a manifest's paths start from. Default: its own."),
 ]
-MovedRoot = Annotated[Path | None, Option(help="Where the run's images are, if they have moved.")]
+MovedRoot = Annotated[str | None, Option(help="Where the run's images are, if they have moved.")]
 PathColumn = Annotated[str | None, Option(help="The manifest's column of image paths or ids.")]
 LabelColumn = Annotated[str | None, Option(help="The manifest's column of labels.")]
 CacheDir = Annotated[Path | None, Option(help="The embedding cache. Default: the user's cache.")]

@@ -57,7 +57,7 @@ def handoff(
 
 def apply(
     out: Annotated[
-        Path, Option(help="A .csv manifest, or a new folder for a class-per-folder tree.")
+        Path, Option(help="A .csv manifest, a .parquet file, or a new folder for a tree.")
     ],
     answers: Annotated[
         list[Path] | None,

@@ -41,7 +41,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     if splits := summary["trained_on"]["splits"]:
         say(f"The classifier learnt from {', '.join(splits)} only.")
     if summary["quality"]:
-        _print_quality(summary["quality"])
+        _print_quality(summary["quality"], summary["class_names"])
     for warning in summary["warnings"]:
         say(f"\nWarning: {warning}")
 
@@ -53,7 +53,7 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
     say(f"Next:   {command('review', *which)}")
     if drops := drops_found(summary["counts"]):
         say(f"        {command('apply', '--drop', ','.join(drops), '--out', 'clean', *which)}")
-    if summary["classes"]:
+    if summary["classes"] and not summary["settings"]["embeddings"]:
         say(f"        {command('export', 'model.onnx', *which)}")
 
 
@@ -65,11 +65,13 @@ def _print_labels(summary: dict[str, Any]) -> None:
     )
     _finding("Another class", counts["other_class"], [])
     for confusion in summary["confusions"][:5]:
-        say("  {count:>20,}  {given_label} -> {predicted_label}".format(**confusion))
+        pair = confusion["given_label"], confusion["predicted_label"]
+        given, predicted = (summary["class_names"].get(label, label) for label in pair)
+        say(f"  {confusion['count']:>20,}  {given} -> {predicted}")
     _finding("Off topic", counts["off_topic"], [])
 
 
-def _print_quality(figures: dict[str, Any]) -> None:
+def _print_quality(figures: dict[str, Any], shown: dict[str, str]) -> None:
     from cleanlab_cs.reports import quality  # with pandas, which --help does not wait for
 
     title = "Test accuracy" if figures["scored_on"] == "test" else "The classifier's accuracy"
@@ -77,7 +79,8 @@ def _print_quality(figures: dict[str, Any]) -> None:
     if notes := quality.caveats(figures):
         say(" ".join(notes))
     matrix, classes = quality.confusion_matrix(figures, _CLASSES), figures["recall_by_class"]
-    names = [name if len(name) <= _NAME else f"{name[: _NAME - 3]}..." for name in matrix.index]
+    names = [shown.get(label, label) for label in matrix.index]
+    names = [name if len(name) <= _NAME else f"{name[: _NAME - 3]}..." for name in names]
     left, cell = max(5, *map(len, names)), max(3, len(str(matrix.to_numpy().max())) + 1)
     numbers = "".join(f"{number:>{cell}}" for number in range(1, len(names) + 1))
     say(f"     {'label':<{left}}  recall  as:{numbers}")

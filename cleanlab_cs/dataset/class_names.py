@@ -1,15 +1,23 @@
 """`--names FILE.csv`: what each label means, in words."""
 
 import unicodedata
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 
 
-def read_names(file: Path, classes: list[str], observer: Observer) -> dict[str, str]:
-    """For each class that the file lists: its description, or else its name."""
+class ClassNames(NamedTuple):
+    """By label, for each class that the file lists."""
+
+    shown: dict[str, str]
+    texts: dict[str, str]  # for `--use-names`: the description, or else the name
+
+
+def read_names(file: Path, classes: list[str], observer: Observer) -> ClassNames:
     rows = tables.read_rows(file)
     keys = [{tables.column_key(cell) for cell in row.cells} for row in rows[:50]]
     start = next(
@@ -25,11 +33,16 @@ def read_names(file: Path, classes: list[str], observer: Observer) -> dict[str, 
     )
     if table.empty:
         raise InputError(f"--names {file} has a header and no rows. Add one row for each class.")
-    texts: dict[str, str] = {}
+    names, texts = dict[str, str](), dict[str, str]()
     for row in table.to_dict("records"):
         label, text = _class_of(row["label"], classes), row.get("description") or row.get("name")
         text = " ".join((text or "").split())
-        if label and text and texts.setdefault(label, text) != text:
+        name = " ".join(row.get("name", "").split()) or label or ""
+        if (
+            label
+            and text
+            and (texts.setdefault(label, text), names.setdefault(label, name)) != (text, name)
+        ):
             raise InputError(f"--names {file} names {label!r} twice, differently. Keep one row.")
     if not texts:
         raise InputError(
@@ -37,8 +50,10 @@ def read_names(file: Path, classes: list[str], observer: Observer) -> dict[str, 
             f"{some(classes)}. Write each label as the dataset does."
         )
     if absent := [label for label in classes if label not in texts]:
-        observer.notice(f"--names has no row for {some(absent)}, so the label itself is read.")
-    return texts
+        observer.notice(f"--names has no row for {some(absent)}, so the label itself is used.")
+    uses = Counter(names.get(label, label) for label in classes)
+    shown = {k: v if uses[v] == 1 else f"{v} ({k})" for k, v in names.items() if v != k}
+    return ClassNames(shown, texts)
 
 
 def _class_of(cell: str, classes: list[str]) -> str | None:

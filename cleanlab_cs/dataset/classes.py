@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.dataset.folders import LAYOUT
 from cleanlab_cs.dataset.manifest import Manifest, held_out
+from cleanlab_cs.dataset.readers.folders import LAYOUT
 from cleanlab_cs.errors import InputError, count, some
 
 MAX_CLASSES = 25_000
@@ -21,7 +21,7 @@ def refuse_non_classes(manifest: Manifest) -> None:
     names = list(labels.unique())
     fix = "nlclean needs one class for each image. Name the class column with --label-column."
     about = f"The labels in {manifest.source} ({some(names, 3)})"
-    if manifest.source.is_file() and len(labels) >= 10:
+    if manifest.layout != "folders" and len(labels) >= 10:
         fractions = [name for name in names if re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*", name)]
         scattered = len(names) > min(50, len(labels) / MIN_CLASS_SIZE)
         if len(fractions) > len(names) / 2 and scattered:
@@ -104,14 +104,15 @@ def _are_lists(labels: pd.Series) -> bool:
 def _too_few_classes(manifest: Manifest, classes: list[str]) -> str:
     rows, source = manifest.rows, manifest.source
     names = sorted(set(rows["label"]) - {""})
-    layout = LAYOUT if source.is_dir() else "Check the label column, or pass --label-column."
+    is_tree = manifest.layout == "folders"
+    layout = LAYOUT if is_tree else "Check the label column, or pass --label-column."
     if not names:
-        cause = "no class folders" if source.is_dir() else "only empty labels"
+        cause = "no class folders" if is_tree else "only empty labels"
         alone = "To find only duplicates and defects, audit with --no-labels."
         return f"{source} has {count(len(rows), 'image')} and {cause}. {layout} {alone}"
     if len(names) == 1:
-        nested = source.is_dir() and rows["path"].str.count("/").max() > 1
-        hint = f" If the classes lie one level down, audit {source / names[0]}." if nested else ""
+        nested = is_tree and rows["path"].str.count("/").max() > 1
+        hint = " If the classes lie deeper, say where with --label-level." if nested else ""
         return f"{source} has only one class, {names[0]!r}; at least two are needed. {layout}{hint}"
     lost = rows[~manifest.present()]
     loss = ""

@@ -8,7 +8,10 @@ from collections.abc import Callable
 from typing import BinaryIO, TypeVar
 
 import numpy as np
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
+
+from cleanlab_cs.dataset import scientific
+from cleanlab_cs.dataset.scientific import Bands
 
 Result = TypeVar("Result")
 
@@ -18,10 +21,26 @@ BACKGROUND = "white"
 RESIZE_RULE = "resize the whole picture to the input size (bicubic, antialiased); no crop"
 
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
-SUFFIXES = HEIC_SUFFIXES | {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp"),
-    *(".tif", ".tiff", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".qoi"),
-}
+SUFFIXES = (
+    HEIC_SUFFIXES
+    | scientific.DICOM_SUFFIXES
+    | {
+        *(
+            ".jpg",
+            ".jpeg",
+            ".jpe",
+            ".jfif",
+            ".mpo",
+            ".png",
+            ".apng",
+            ".webp",
+            ".avif",
+            ".gif",
+            ".bmp",
+        ),
+        *(".tif", ".tiff", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm", ".tga", ".qoi"),
+    }
+)
 # Named, so that a stray EPS or PDF file never reaches Ghostscript.
 _FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "QOI", "TGA"]
 with contextlib.suppress(ImportError):
@@ -33,6 +52,7 @@ with contextlib.suppress(ImportError):
 # Large pictures below our limit and damaged EXIF are both handled here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")
+PngImagePlugin.MAX_TEXT_CHUNK = 32 << 20  # printers' colour profiles pass its own 1 MB
 
 _ORIENTATION = 0x0112
 _UPRIGHT = {
@@ -44,6 +64,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_START = 132  # bytes
 _GIANT_PIXELS = 40_000_000
 _one_giant_at_a_time = threading.Lock()
 
@@ -52,20 +73,26 @@ class UnreadableImage(Exception):
     """The message is the reason, in words for the report."""
 
 
-def decode(content: BinaryIO, at_least: int) -> tuple[Image.Image, tuple[int, int]]:
+def decode(
+    content: BinaryIO, at_least: int, bands: Bands = ()
+) -> tuple[Image.Image, tuple[int, int]]:
     """The upright RGB picture, reduced to no less than `at_least` a side, and its full size."""
-    (picture, on_its_side), size = _read(content, at_least, lambda i: _as_viewed(i, at_least))
+    (picture, on_its_side), size = _read(
+        content, at_least, bands, lambda i: _as_viewed(i, at_least)
+    )
     return picture, size[::-1] if on_its_side else size
 
 
-def verify(content: BinaryIO) -> tuple[int, int]:
+def verify(content: BinaryIO, bands: Bands = ()) -> tuple[int, int]:
     """Decode all of it, and return its stored width and height."""
-    return _read(content, 1, lambda image: image.load())[1]
+    return _read(content, 1, bands, lambda image: image.load())[1]
 
 
 def starts_like_image(content: BinaryIO) -> bool:
     """For a file with no image suffix, as scrapers' downloads are."""
     try:
+        if scientific.is_dicom(content.read(_START)):
+            return b"1.2.840.10008.1.3.10" not in content.read(256)  # which marks an index
         Image.open(content, formats=[name for name in _FORMATS if name != "TGA"])
     except Image.DecompressionBombError:
         return True
@@ -77,12 +104,13 @@ def starts_like_image(content: BinaryIO) -> bool:
 def _read(
     content: BinaryIO,
     at_least: int,
+    bands: Bands,
     load: Callable[[Image.Image], Result],
 ) -> tuple[Result, tuple[int, int]]:
-    start = content.read(64)
+    start = content.read(_START)
     content.seek(0)
     try:
-        with Image.open(content, formats=_FORMATS) as image:
+        with _open(start, content, bands) as image:
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -93,6 +121,23 @@ def _read(
                 return load(image), (width, height)
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
         raise UnreadableImage(_reason(start, error)) from error
+
+
+def suffix_of(content: BinaryIO) -> str:
+    """For an image that has no name of its own. Empty if it is none."""
+    with contextlib.suppress(Exception):
+        return f".{Image.open(content, formats=_FORMATS).format}".lower().replace("jpeg", "jpg")
+    return ""
+
+
+def _open(start: bytes, content: BinaryIO, bands: Bands) -> Image.Image:
+    if scientific.is_dicom(start):
+        return Image.fromarray(scientific.dicom_pixels(content, MAX_PIXELS))
+    if raster := scientific.raster_of(start, content, bands):
+        if raster.width * raster.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        return Image.fromarray(_to_8_bits(scientific.raster_values(raster, content, bands)))
+    return Image.open(content, formats=_FORMATS)
 
 
 def _as_viewed(image: Image.Image, at_least: int) -> tuple[Image.Image, bool]:
@@ -134,7 +179,7 @@ def _to_8_bits(values: np.ndarray) -> np.ndarray:
     ranges = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
     if values.dtype.kind == "f":
         ranges.insert(0, 1)
-    scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    scaled = scientific.without_no_data(values)
     low, high = float(scaled.min()), float(scaled.max())
     if low >= 0 and high <= ranges[-1]:
         # A tenth of slack: resampled 0..1 data overshoots, and must not be read as 0..255.
@@ -147,6 +192,8 @@ def _to_8_bits(values: np.ndarray) -> np.ndarray:
 def _reason(start: bytes, error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
         return f"larger than the limit of {MAX_PIXELS:,} pixels; scale it down"
+    if isinstance(error, scientific.Unsupported):
+        return str(error)
     if isinstance(error, MemoryError):
         return "too large for this machine's memory; scale it down"
     if not start:

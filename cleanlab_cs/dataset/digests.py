@@ -1,6 +1,8 @@
 """Content hashes, by which caches and decisions know a file."""
 
 import hashlib
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,3 +17,8 @@ def stream_digest(stream: BinaryIO) -> str:
 def file_digest(file: str | Path) -> str:
     with open(file, "rb", buffering=0) as stream:
         return stream_digest(stream)
+
+
+def tables_digest(tables: Sequence[str]) -> str | None:
+    """Of those manifests that are files on this disk."""
+    return " ".join(file_digest(table) for table in tables if os.path.isfile(table)) or None

@@ -1,5 +1,6 @@
 """Labels, features and probabilities that a caller holds in memory, checked."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.classes import MAX_CLASSES, one_spelling
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, some
 
 _SUM_TOLERANCE = 0.02  # half precision, and probabilities rounded for a file
@@ -67,6 +69,25 @@ def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:
                     "Compute that row again, or leave it and its label out."
                 )
     return array
+
+
+def load_features(file: Path, manifest: Manifest) -> np.ndarray:
+    """`--embeddings`. Rows of images that are not there may hold anything."""
+    try:
+        array = np.load(file, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(
+            f"--embeddings {file} is missing, or is no array of numbers. Write it with numpy.save."
+        ) from error
+    rows = len(manifest.rows)
+    if not isinstance(array, np.ndarray) or array.ndim != 2 or len(array) != rows:
+        raise InputError(
+            f"--embeddings {file} has the shape {getattr(array, 'shape', 'of an .npz file')}, and "
+            f"{manifest.source} has {rows:,} rows. Give one row of features for each, in its order."
+        )
+    if array.dtype.kind == "f" and not (present := manifest.present().to_numpy()).all():
+        array = np.where(present[:, None], array, 0)
+    return as_matrix(array, f"--embeddings {file}", rows)
 
 
 def as_probabilities(values: Any, rows: int) -> np.ndarray:

@@ -4,12 +4,16 @@ import os
 import posixpath
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.dataset.storage.places import Place, is_url, joined, stored_place
 from cleanlab_cs.dataset.store import ImageStore
 
 _LISTED = ["path", "file", "label", "split", "status", "note"]
@@ -20,6 +24,15 @@ _SPLIT_WORDS = {
     "test": ("test", "testing", "holdout", "pred", "prediction"),
 }
 _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    bands: Sequence[int] = ()
+    label_level: int | None = None
+    label_column: str | None = None
+    tables: Sequence[str] = ()  # the manifests, shards or Parquet files that were read
+    class_order: Sequence[str] = ()  # where the source numbers its classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,32 +49,43 @@ class Manifest:
     reviewed         whether a person's decision settled the label
     kept             the other questions on which a person has kept it, joined by spaces
 
-    `extra` holds a CSV's other columns, row for row.
+    `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`,
+    `shards` or `parquet`, and `reading` what else a run must know to read or write it again.
     """
 
-    source: Path
-    root: Path
+    source: Place
+    root: Place
     rows: pd.DataFrame
     extra: pd.DataFrame
+    layout: str = "manifest"
+    files: Files = field(default_factory=Files)
+    reading: Reading = field(default_factory=Reading)
 
     @classmethod
     def listing(
-        cls, source: Path, root: Path, rows: list[tuple], extra: pd.DataFrame | None = None
+        cls,
+        source: Place,
+        root: Place,
+        rows: list[tuple],
+        extra: pd.DataFrame | None = None,
+        **more: Any,
     ) -> "Manifest":
         """From each row's path, file, label, split, status and note."""
         table = pd.DataFrame(rows, columns=_LISTED)
         table = table.assign(digest="", original_label=table["label"], reviewed=False, kept="")
         return cls(
-            source=source, root=root, rows=table, extra=table[[]] if extra is None else extra
+            source=source,
+            root=root,
+            rows=table,
+            extra=table[[]] if extra is None else extra,
+            **more,
         )
-
-    @classmethod
-    def of_one(cls, image: Path) -> "Manifest":
-        return cls.listing(image, image.parent, [(image.name, image.name, "", "", "unlabeled", "")])
 
     def images(self) -> ImageStore:
         """One for each row, in order."""
-        return ImageStore(self.root, self.rows["file"].tolist())
+        return ImageStore(
+            self.root, self.rows["file"].tolist(), self.files, tuple(self.reading.bands)
+        )
 
     def select(self, which: pd.Series | pd.Index) -> "Manifest":
         return replace(self, rows=self.rows.loc[which], extra=self.extra.loc[which])
@@ -81,13 +105,18 @@ class Manifest:
         statuses.loc[which], notes.loc[which] = status, note
         return self.assign(status=statuses, note=notes)
 
-    def folder(self) -> Path:
-        """The smallest folder that holds the dataset's images."""
-        if self.source.is_dir():
+    def folder(self) -> Path | None:
+        """The smallest folder that holds the dataset's images, if they are files on this disk."""
+        if isinstance(self.source, Path) and self.source.is_dir():
             return self.source
         present = self.rows["file"][self.rows["status"] != "missing"]
-        folders = {os.path.dirname(file) for file in present}
-        return Path(os.path.commonpath([(self.root / name).resolve() for name in folders]))
+        folders = {os.path.dirname(joined(self.root, file)) for file in present}
+        plain = [os.path.realpath(name) for name in folders if self.files.is_plain(f"{name}/")]
+        return Path(os.path.commonpath(plain)) if plain else None
+
+    def inputs(self) -> list[Place]:
+        """What no output may replace."""
+        return [self.source, *map(stored_place, self.reading.tables)]
 
     def present(self) -> pd.Series:
         """Rows whose file is, as far as is known, a picture to audit."""
@@ -102,6 +131,12 @@ def split_role(name: str) -> str | None:
     return None
 
 
+def split_in_name(name: str) -> str:
+    """The word that names a split in a path such as `data/train-00001.parquet`, or else ''."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    return next((word for word in reversed(words) if split_role(word)), "")
+
+
 def held_out(splits: pd.Series) -> pd.Series:
     """Rows of a validation or test split."""
     names = [name for name in splits.unique() if split_role(name) in ("validation", "test")]
@@ -110,4 +145,6 @@ def held_out(splits: pd.Series) -> pd.Series:
 
 def path_key(path: str) -> str:
     """One spelling for a path, whichever system or tool wrote it."""
+    if is_url(path):
+        return path
     return posixpath.normpath(unicodedata.normalize("NFC", path).replace("\\", "/"))

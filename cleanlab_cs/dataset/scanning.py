@@ -7,7 +7,8 @@ import pandas as pd
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.store import ImageStore, MissingImage
+from cleanlab_cs.dataset.storage.places import is_url, joined
+from cleanlab_cs.dataset.store import ImageStore, MissingImage, failure_of
 from cleanlab_cs.progress import Observer
 
 Result = TypeVar("Result")
@@ -26,6 +27,16 @@ def verified(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataF
     return manifest.assign(digest=sizes["digest"].fillna("").astype(str)), sizes
 
 
+def downloaded(manifest: Manifest, observer: Observer) -> Manifest:
+    """Each remote image gets an up-to-date copy in the cache, or a reason."""
+    present, files = manifest.rows["file"][manifest.present()], manifest.files
+    located = {row: joined(manifest.root, file) for row, file in present.items()}
+    urls = {row: url for row, url in located.items() if is_url(url) and not files.within(url)}
+    failures = files.remote.fetch_all(urls.values(), observer) if urls else {}
+    lost = {row: failure_of(failures[url]) for row, url in urls.items() if url in failures}
+    return with_failures(manifest, lost) if lost else manifest
+
+
 def with_failures(manifest: Manifest, failures: dict[int, UnreadableImage]) -> Manifest:
     """`failures` are by row."""
     statuses = [
@@ -38,6 +49,7 @@ def _scan(
     manifest: Manifest, read: Callable[[ImageStore, int], Result], title: str, observer: Observer
 ) -> tuple[Manifest, dict[int, Result]]:
     present = manifest.select(manifest.present())
+    present = present.select(present.rows.index[present.images().storage_order()])
     store, found, failures = present.images(), {}, {}
     with observer.task(title, len(store)) as advance:
         for row, result in zip(

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -15,6 +15,10 @@ from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import stream_digest
 from cleanlab_cs.dataset.measures import measure
+from cleanlab_cs.dataset.scientific import Bands
+from cleanlab_cs.dataset.storage import archives
+from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url, joined
 from cleanlab_cs.dataset.threads import in_threads
 
 Result = TypeVar("Result")
@@ -28,34 +32,51 @@ class MissingImage(UnreadableImage):
 
 @dataclass(frozen=True)
 class ImageStore:
-    """Images by position. Each is a member of one place: a file under a folder.
+    """Images by position. Each is a member of one place, such as a folder, a zip or a bucket.
 
     A method that reads raises `UnreadableImage`, whose message is the reason.
     """
 
-    place: Path
+    place: Place
     members: Sequence[str]
-
-    @classmethod
-    def of_file(cls, file: str | Path) -> "ImageStore":
-        return cls(Path(file).parent, [Path(file).name])
+    files: Files = field(default_factory=Files)
+    bands: Bands = ()
 
     @classmethod
     def joined(cls, stores: Sequence["ImageStore"]) -> "ImageStore":
-        return cls(stores[0].place, [each._file(i) for each in stores for i in range(len(each))])
+        return replace(stores[0], members=[s._file(i) for s in stores for i in range(len(s))])
 
     def __len__(self) -> int:
         return len(self.members)
 
     def take(self, positions: Iterable[int]) -> "ImageStore":
-        return ImageStore(self.place, [self.members[position] for position in positions])
+        return replace(self, members=[self.members[position] for position in positions])
 
-    def location(self, image: int) -> Path:
-        """For messages, and for other programs that open the image themselves."""
-        return self.place / self.members[image]
+    def location(self, image: int) -> Place:
+        """For messages, and, where `is_plain`, for other programs to open."""
+        return file if is_url(file := self._file(image)) else Path(file)
+
+    def is_plain(self, image: int) -> bool:
+        return self.files.is_plain(self._file(image))
 
     def exists(self, image: int) -> bool:
-        return os.path.isfile(self._file(image))
+        return self.files.exists(self._file(image))
+
+    def storage_order(self) -> list[int]:
+        """The positions, so that each container is read from front to back."""
+        return sorted(range(len(self)), key=lambda i: self.files.storage_order(self._file(i)))
+
+    def cache_keys(self, digests: Iterable[str]) -> list[str]:
+        """The digests, but of a TIFF, whose picture also depends on how its bands are read."""
+        return [
+            stream_digest(io.BytesIO(f"{digest} {self.bands}".encode()))
+            if self.bands or has_suffix(member, (".tif", ".tiff"))
+            else digest
+            for member, digest in zip(self.members, digests, strict=True)
+        ]
+
+    def content(self, image: int) -> bytes:
+        return self._read(image, lambda stream: stream.read())
 
     def digest(self, image: int) -> str:
         return self._read(image, stream_digest)
@@ -70,7 +91,7 @@ class ImageStore:
         """Decode all of it, and return its stored width and height and its digest."""
 
         def both(stream: BinaryIO) -> tuple[int, int, str]:
-            size = decoding.verify(stream)
+            size = decoding.verify(stream, self.bands)
             stream.seek(0)
             return *size, stream_digest(stream)
 
@@ -78,7 +99,7 @@ class ImageStore:
 
     def picture(self, image: int, at_least: int) -> Image.Image:
         """Upright and RGB, perhaps reduced, but not below `at_least` pixels a side."""
-        return self._read(image, lambda stream: decoding.decode(stream, at_least))[0]
+        return self._read(image, lambda stream: decoding.decode(stream, at_least, self.bands))[0]
 
     def square(self, image: int, size: int) -> np.ndarray:
         """uint8, 3 × size × size, by `decoding.RESIZE_RULE`."""
@@ -86,7 +107,9 @@ class ImageStore:
 
     def measured_square(self, image: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         """The same, and the picture's `MEASURES`, from one decode."""
-        picture, full_size = self._read(image, lambda stream: decoding.decode(stream, size))
+        picture, full_size = self._read(
+            image, lambda stream: decoding.decode(stream, size, self.bands)
+        )
         return _squared(picture, size), measure(picture, *full_size)
 
     def preview(self, image: int, side: int, quality: int = 85) -> bytes:
@@ -98,10 +121,13 @@ class ImageStore:
         return buffer.getvalue()
 
     def copy(self, image: int, target: Path) -> None:
-        shutil.copyfile(self._file(image), target)
+        if self.is_plain(image):
+            shutil.copyfile(self._file(image), target)
+        else:
+            target.write_bytes(self.content(image))
 
     def link(self, image: int, target: Path) -> None:
-        target.symlink_to(self.location(image).absolute())
+        target.symlink_to(os.path.abspath(self._file(image)))
 
     def map(self, work: Callable[[int], Result]) -> Iterator[Result | UnreadableImage]:
         """`work` on each position in order, on every core where that pays."""
@@ -113,20 +139,27 @@ class ImageStore:
                 return error
 
         every = range(len(self))
-        sample = [self._file(i) for i in every[:: max(1, len(self) // 32)] if self.exists(i)]
-        small = sum(map(os.path.getsize, sample)) <= _SMALL_FILE * len(sample)
+        sample = list(filter(os.path.isfile, map(self._file, every[:: max(1, len(self) // 32)])))
+        small = sample and sum(map(os.path.getsize, sample)) <= _SMALL_FILE * len(sample)
         return map(attempt, every) if small else in_threads(attempt, every)
 
     def _file(self, image: int) -> str:
-        return os.path.join(self.place, self.members[image])
+        return joined(self.place, self.members[image])
 
     def _read(self, image: int, read: Callable[[BinaryIO], Result]) -> Result:
         try:
-            with open(self._file(image), "rb") as stream:
+            with self.files.open(self._file(image)) as stream:
                 return read(stream)
         except OSError as error:
-            kind = MissingImage if isinstance(error, FileNotFoundError) else UnreadableImage
-            raise kind(str(error.strerror).lower()) from error
+            raise failure_of(error) from error
+        except archives.DAMAGE as error:
+            raise UnreadableImage(f"damaged in its archive: {error}") from error
+
+
+def failure_of(error: OSError) -> UnreadableImage:
+    kind = MissingImage if isinstance(error, FileNotFoundError) else UnreadableImage
+    reason = str(error.strerror or error)
+    return kind(reason[:1].lower() + reason[1:])
 
 
 def _squared(picture: Image.Image, size: int) -> np.ndarray:

@@ -3,12 +3,14 @@
 import csv
 import io
 import itertools
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import webencodings
 
@@ -53,9 +55,13 @@ def names_beside(theirs: Iterable[str], ours: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def read_rows(file: Path) -> list[Row]:
-    """Every row that holds something, as text, whatever the separator and line ends."""
-    text = read_text(file, "CSV UTF-8", one_line_allowed=False)
+def read_rows(file: Path, name: object = None) -> list[Row]:
+    """Every row that holds something, as text, whatever the separator and line ends.
+
+    `name` is for messages, where the file is a copy.
+    """
+    name = name or file
+    text = read_text(file, "CSV UTF-8", one_line_allowed=False, name=name)
     separator = max(_SEPARATORS, key=lambda candidate: _regular_rows(text, candidate))
     rows = []
     try:
@@ -64,33 +70,34 @@ def read_rows(file: Path) -> list[Row]:
                 rows.append(row)
     except csv.Error as error:
         raise InputError(
-            f"{file}, after line {rows[-1].line if rows else 0}: a cell is longer than the limit "
+            f"{name}, after line {rows[-1].line if rows else 0}: a cell is longer than the limit "
             f"of {MAX_CELL_CHARACTERS:,} characters. Close its quotation mark, or shorten it."
         ) from error
     last = rows.pop()
     if last.cells != [_END]:
         raise InputError(
-            f"{file}, line {last.line}: a quotation mark is never closed. Close or remove it."
+            f"{name}, line {last.line}: a quotation mark is never closed. Close or remove it."
         )
     if not rows:
-        raise InputError(f"{file} is empty. It needs a header such as path,label and some rows.")
+        raise InputError(f"{name} is empty. It needs a header such as path,label and some rows.")
     return rows
 
 
-def read_text(file: Path, save_as: str, *, one_line_allowed: bool) -> str:
+def read_text(file: Path, save_as: str, *, one_line_allowed: bool, name: object = None) -> str:
     """The text of a UTF-8 file, or of a UTF-16 one with a byte-order mark."""
+    name = name or file
     if not file.is_file():
-        raise InputError(f"{file} is not a file. Check the path.")
+        raise InputError(f"{name} is not a file. Check the path.")
     with file.open("rb") as stream:
         if stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"):
             raise InputError(
-                f"{file} is a workbook, an archive or a Parquet file, not text. "
+                f"{name} is a workbook, an archive or a Parquet file, not text. "
                 f"Unpack it, or save it as {save_as}."
             )
         while not one_line_allowed and len(block := stream.read(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
             if b"\n" not in block and b"\r" not in block:
                 raise InputError(
-                    f"{file} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                    f"{name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes. "
                     "A table needs one line for each image."
                 )
     try:
@@ -98,13 +105,13 @@ def read_text(file: Path, save_as: str, *, one_line_allowed: bool) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{file}, line {line}: byte {error.object[error.start]:#x} is not UTF-8, and a guess "
+            f"{name}, line {line}: byte {error.object[error.start]:#x} is not UTF-8, and a guess "
             f"at the encoding could garble names. Save the file as {save_as}."
         ) from error
     return text
 
 
-def to_frame(file: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
+def to_frame(file: object, header: list[str], rows: list[Row]) -> pd.DataFrame:
     """`rows` under `header`, indexed by line. Blank columns and repeats of the header go."""
     rows = [row for row in rows if row.cells != header]
     width = len(header)
@@ -129,9 +136,34 @@ def to_frame(file: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
     return table[list(names)].rename(columns=names)
 
 
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of any values as a CSV file would give it, with its rows numbered from 1."""
+    cells = [list(map(cell_text, column)) for _, column in table.astype(object).items()]
+    rows = [Row(line, list(row)) for line, row in enumerate(zip(*cells, strict=True), 1)]
+    return to_frame(None, [str(name).strip() for name in table.columns], rows)
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, dict) and "path" in value:  # an image, as `datasets` describes one
+        value = value["path"]
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and abs(float(value)) < 2**53 and value == int(value):
+        return str(int(value))  # a spreadsheet's number, or a column of them with a gap
+    return str(getattr(value, "filename", value))  # Pillow's images know their files
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
 def write_for_people(table: pd.DataFrame, file: Path, observer: Observer) -> None:
     """A CSV that is safe in a spreadsheet: would-be formulas get a leading apostrophe."""
-    cells = _as_text(table)
+    cells = _as_cells(table)
     escaped = 0
     for row in cells:
         for position, cell in enumerate(row):
@@ -151,7 +183,7 @@ def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> N
     """A CSV that loads exactly: a would-be formula gets `./` if a path, and else a warning."""
     paths = [name for name in ("path", "filepath") if name in table][:1]
     safe = {name: [f"./{p}" if is_formula(p) else p for p in table[name]] for name in paths}
-    cells = _as_text(table.assign(**safe))
+    cells = _as_cells(table.assign(**safe))
     _write(cells, file, "utf-8")
     if risky := sorted({cell for row in cells for cell in row if is_formula(cell)}):
         observer.notice(
@@ -202,7 +234,7 @@ def _regular_rows(text: str, separator: str) -> int:
     return most if 2 * most >= sum(map(any, (row.cells for row in rows))) - 1 else separator == ","
 
 
-def _as_text(table: pd.DataFrame) -> list[list[str]]:
+def _as_cells(table: pd.DataFrame) -> list[list[str]]:
     def texts(column: pd.Series) -> list[str]:
         values = zip(column.tolist(), column.isna().tolist(), strict=True)
         if pd.api.types.is_bool_dtype(column):

@@ -20,10 +20,10 @@ def usable_cores() -> int:
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0, threads: int = 0
 ) -> Iterator[Result]:
     """`map`, in order, never far ahead of its reader. Pillow and ONNX Runtime release the GIL."""
-    cores = usable_cores()
+    cores = threads or usable_cores()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(cores)
     try:

@@ -5,8 +5,10 @@ import re
 from pathlib import Path, PurePosixPath
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.folders import is_litter, splits_and_labels
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
+from cleanlab_cs.dataset.readers.layout import place_all, without_masks
+from cleanlab_cs.dataset.readers.listing import is_litter
+from cleanlab_cs.dataset.storage.places import is_url, name_of
 from cleanlab_cs.dataset.tables import names_beside, write_for_programs
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
@@ -15,13 +17,18 @@ from cleanlab_cs.progress import Observer
 def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     """`path,label`, then the split and the other columns. Paths lead from the file's folder."""
     rows = manifest.rows
-    try:
-        prefix = Path(os.path.relpath(manifest.root.resolve(), file.parent.resolve())).as_posix()
-    except ValueError:  # another drive
-        prefix = manifest.root.resolve().as_posix()
+    prefix = str(manifest.root)
+    if isinstance(manifest.root, Path):
+        try:
+            prefix = Path(
+                os.path.relpath(manifest.root.resolve(), file.parent.resolve())
+            ).as_posix()
+        except ValueError:  # another drive
+            prefix = manifest.root.resolve().as_posix()
 
     def path(name: str) -> str:
-        return name if prefix == "." or not name or os.path.isabs(name) else f"{prefix}/{name}"
+        is_whole = os.path.isabs(name) or is_url(name)
+        return name if prefix == "." or not name or is_whole else f"{prefix}/{name}"
 
     table = rows[["label"]].copy()
     table.insert(0, "path", [path(name) for name in rows["file"].tolist()])
@@ -44,9 +51,9 @@ def tree_paths(manifest: Manifest) -> list[str]:
         )
     paths, last_number = [], dict[str, int]()
     # With no labels, a folder's own subfolders are all the order that it has.
-    as_it_was = (rows["label"] == "").all() and manifest.source.is_dir()
+    as_it_was = (rows["label"] == "").all() and manifest.layout == "folders"
     for file, label, split in zip(rows["file"], rows["label"], rows["split"], strict=True):
-        name = PurePosixPath(path_key(file))
+        name = PurePosixPath(name_of(file).replace("/", "_") if is_url(file) else path_key(file))
         if as_it_was:
             label = "/".join(name.parts[bool(split and split_role(name.parts[0])) : -1])
         wanted = path = PurePosixPath(split, label, name.name.lstrip(".") or "image")
@@ -55,7 +62,12 @@ def tree_paths(manifest: Manifest) -> list[str]:
             path = _numbered(wanted, last_number[str(wanted).casefold()])
         last_number[str(path).casefold()] = 1
         paths.append(str(path))
-    read_back = splits_and_labels([tuple(path.split("/")) for path in paths])
+    every = [tuple(path.split("/")) for path in paths]
+    if not as_it_was and (masks := without_masks(every)[1]):
+        raise InputError(
+            f"In a tree, {'/'.join(masks[0])!r} would read back as a mask. Give --out a .csv file."
+        )
+    read_back = [place[:2] for place in place_all(every)[0]]
     for place, found, *meant in zip(paths, read_back, rows["split"], rows["label"], strict=True):
         if found != tuple(meant) and meant[1]:
             raise InputError(

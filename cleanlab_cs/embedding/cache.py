@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -10,19 +9,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-import platformdirs
-
 from cleanlab_cs.errors import InputError
 
 Result = TypeVar("Result")
 
 _PATTERNS = ("embeddings-*.sqlite*", "graph-*.onnx")
 _KEYS_A_QUERY = 500
-
-
-def cache_folder(chosen: str | Path | None = None) -> Path:
-    folder = chosen or os.environ.get("NLCLEAN_CACHE_DIR") or platformdirs.user_cache_dir("nlclean")
-    return Path(folder).expanduser()
 
 
 def cache_files(folder: Path) -> list[Path]:

@@ -173,8 +173,10 @@ class Embedder:
             jobs.setdefault(digests[image], _Job(image, digests[image], [])).styles.append(style)
         computed, reasons = len(wanted), dict[str, UnreadableImage]()
         if jobs:
+            listed = list(jobs.values())
+            order = images.take(job.image for job in listed).storage_order()
             with self.observer.task(title, len(jobs)) as advance:
-                for done, entries in self._compute(images, list(jobs.values()), reasons):
+                for done, entries in self._compute(images, [listed[n] for n in order], reasons):
                     self.cache.put(entries)
                     for key, entry in entries.items():
                         keep(key, entry)
@@ -206,7 +208,7 @@ class Embedder:
             measured.put((job.digest, measures.tobytes()))
             views = np.stack([self._view(square, style) for style in job.styles])
             keys = [self._key(job.digest, style) for style in job.styles]
-            return keys, self.engine(views) if in_workers else views, list(map(_small_copy, views))
+            return keys, self.engine(views) if in_workers else views, list(map(small_copy, views))
 
         results = in_threads(work, jobs, ahead=0 if in_workers else _COMMIT_EVERY)
         while piece := list(itertools.islice(results, _COMMIT_EVERY // (4 if in_workers else 1))):
@@ -254,6 +256,6 @@ def _probe(images: ImageStore, size: int) -> np.ndarray:
     return np.stack(squares or [np.full((3, size, size), 128, np.uint8)])
 
 
-def _small_copy(square: np.ndarray) -> bytes:
+def small_copy(square: np.ndarray) -> bytes:
     planes, shape = map(Image.fromarray, np.ascontiguousarray(square)), (COPY_SIZE, COPY_SIZE)
     return b"".join(plane.resize(shape, Image.Resampling.BILINEAR).tobytes() for plane in planes)

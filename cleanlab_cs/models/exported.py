@@ -20,6 +20,7 @@ class ExportedModel:
             self.session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
             metadata = self.session.get_modelmeta().custom_metadata_map
             self.classes: list[str] = json.loads(metadata["classes"])
+            self.bands: str = metadata.get("bands", "")
             self.size = int(metadata["image_size"])
         except Exception as error:  # the runtime has an error type for each way to be invalid
             raise InputError(

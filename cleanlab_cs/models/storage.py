@@ -14,10 +14,10 @@ from cleanlab_cs.models.backbones import Backbone, build_backbone
 from cleanlab_cs.models.classifier import Classifier
 
 
-def classifier_weights(classifier: Classifier, backbone: Backbone) -> dict[str, Tensor]:
+def classifier_weights(classifier: Classifier, backbone: Backbone | None) -> dict[str, Tensor]:
     """A classifier with no trunk of its own gets the frozen `backbone` in front."""
     state = classifier.state_dict()
-    if not isinstance(classifier.trunk, Backbone):
+    if backbone and not isinstance(classifier.trunk, Backbone):
         state |= backbone.state_dict(prefix="trunk.")
     return state
 

@@ -27,11 +27,13 @@ def embed_together(
     first = np.flatnonzero(~rows["digest"].duplicated())
     images = ImageStore.joined([manifest.images() for manifest in usable]).take(first)
     digests = rows["digest"].iloc[first].tolist()
+    keys = images.cache_keys(digests)
 
     device = devices.choose_device(settings.device)
     backbone = setup.resolve(settings, device)[1]
-    embedder = Embedder(backbone, device, images, digests, cache, observer)
-    embeddings = embedder.embed(images, digests, work)
+    assert backbone is not None
+    embedder = Embedder(backbone, device, images, keys, cache, observer)
+    embeddings = embedder.embed(images, keys, work)
     digests = [digest for at, digest in enumerate(digests) if at not in embeddings.failures]
     place, labels = pd.Index(digests).get_indexer(rows["digest"]), pd.factorize(rows["label"])[0]
     sources = []

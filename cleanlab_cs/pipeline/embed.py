@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cleanlab_cs.dataset.arrays import on_disk
 from cleanlab_cs.dataset.classes import class_indices, settle_classes
+from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.measures import MEASURES
 from cleanlab_cs.dataset.scanning import with_failures
 from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.embedding.embedder import Embedder, Embeddings, Views
+from cleanlab_cs.embedding.embedder import COPY_SIZE, Embedder, Embeddings, Views, small_copy
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
@@ -20,6 +23,8 @@ from cleanlab_cs.pipeline.read import require_images
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.features import normalised, side_by_side
+
+_MEASURED_AT = 168  # pixels, as with the default backbone on a CPU
 
 
 class EmbeddedTestSet(NamedTuple):
@@ -66,10 +71,7 @@ def embed(
     embedder = embedder_of(backbone, manifest)
     views: Views = "plain" if settings.no_labels else "styled"
     embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
-    manifest = _without_failures(manifest, embeddings)
-    manifest, classes = (
-        (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
-    )
+    manifest, classes = _settled(manifest, embeddings, settings)
     rows, features = manifest.rows[manifest.present()], embeddings.plain
     if larger:
         second = embedder_of(larger, manifest).embed(
@@ -90,6 +92,52 @@ def embed(
     )
 
 
+def with_features(
+    manifest: Manifest, features: np.ndarray, settings: Settings, work: Path, observer: Observer
+) -> EmbeddedDataset:
+    """`--embeddings`, by row of the manifest. Copies and defects still need the pictures."""
+    images, size = _present(manifest)[0], settings.image_size or _MEASURED_AT
+    pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
+    measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
+    with observer.task("Decoding images", len(images)) as advance:
+        for image, result in enumerate(images.map(lambda i: images.measured_square(i, size))):
+            if isinstance(result, UnreadableImage):
+                failures[image] = result
+            else:
+                pixels[len(readable)].flat = np.frombuffer(small_copy(result[0]), np.uint8)
+                measures.append(result[1].tobytes())
+                readable.append(image)
+            advance(1)
+    embeddings = Embeddings(
+        features=features[np.flatnonzero(manifest.present())[readable]],
+        pixels=pixels[: len(readable)],
+        styled=np.empty((0, 2), int),
+        images=images.take(readable),
+        failures=failures,
+        computed=0,
+        precision="given",
+    )
+    manifest, classes = _settled(manifest, embeddings, settings)
+    rows = manifest.rows[manifest.present()]
+    return EmbeddedDataset(
+        manifest=manifest,
+        rows=rows,
+        classes=classes,
+        labels=class_indices(rows["label"], classes),
+        embeddings=embeddings,
+        features=normalised(embeddings.plain),
+        measures=np.frombuffer(b"".join(measures), MEASURES),
+        test=None,
+    )
+
+
+def _settled(
+    manifest: Manifest, embeddings: Embeddings, settings: Settings
+) -> tuple[Manifest, list[str]]:
+    manifest = _without_failures(manifest, embeddings)
+    return (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
+
+
 def _embed_test_set(
     manifest: Manifest, embedder: Embedder, classes: list[str], work: Path
 ) -> EmbeddedTestSet:
@@ -105,7 +153,8 @@ def _embed_test_set(
 
 def _present(manifest: Manifest) -> tuple[ImageStore, list[str]]:
     present = manifest.select(manifest.present())
-    return present.images(), present.rows["digest"].tolist()
+    images = present.images()
+    return images, images.cache_keys(present.rows["digest"])
 
 
 def _without_failures(manifest: Manifest, embeddings: Embeddings) -> Manifest:

@@ -40,7 +40,7 @@ class FirstNetwork:
 
 def read_view(trainer: Trainer, data: TrainData, name: str) -> tuple[View, np.ndarray]:
     """And the first network's features. `name` keeps their file apart from other views'."""
-    width, file = data.backbone.width, data.work / f"{name} features"
+    width, file = data.width, data.work / f"{name} features"
     selection = selection_of(data.settings.algorithm)
     readout = read_out(trainer, selection, data.given, candidate_count(len(data.given)))
     if not isinstance(trainer.learners[0].classifier.trunk, Backbone):
@@ -56,10 +56,10 @@ def read_networks(trainer: Trainer, data: TrainData, name: str) -> tuple[View, F
     first, test_features, test_answers = trainer.learners[0], None, None
     if trainer.eval_set:
         file = data.work / f"{name} test features"
-        test_features = trunk_features(trainer, data.backbone.width, file, networks=1, test=True)
+        test_features = trunk_features(trainer, data.width, file, networks=1, test=True)
         test_answers = trainer.test_answers().numpy()
     return view, FirstNetwork(
-        weights=_copied(classifier_weights(first.classifier, data.backbone)),
+        weights=_copied(classifier_weights(first.classifier, data.pretrained)),
         style_weights=_copied(first.term.state_dict())
         if isinstance(first.term, CSIsolate)
         else None,

@@ -93,7 +93,7 @@ def find_copies(
         distinct = np.unique(same_bytes)
         neighbours = nearest(features, among=distinct if len(distinct) < len(digests) else None)
         advance(1)
-    confirm = by_geometry(embeddings.images, digests, cache, observer)
+    confirm = by_geometry(embeddings.images, embeddings.images.cache_keys(digests), cache, observer)
     return duplicates.find_originals(same_bytes, neighbours, embeddings.pixels, confirm), neighbours
 
 
@@ -114,8 +114,8 @@ def _looker(
 ) -> names.Look:
     def look(chosen: np.ndarray) -> np.ndarray:
         rows = pictures.first[chosen]
-        digests = data.rows["digest"].iloc[rows].tolist()
-        return reader.images(data.embeddings.images.take(rows), digests, observer)
+        images = data.embeddings.images.take(rows)
+        return reader.images(images, images.cache_keys(data.rows["digest"].iloc[rows]), observer)
 
     return look
 

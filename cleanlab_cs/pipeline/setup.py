@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from cleanlab_cs import __version__, workspace
+from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.errors import InputError
@@ -20,9 +21,11 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
 
-def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbone]:
-    """Settings with nothing left to choose, and their backbone."""
+def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbone | None]:
+    """Settings with nothing left to choose, and their backbone, if they need one."""
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    if settings.embeddings:
+        return replace(settings, device=str(device), train="frozen"), None
     on_cpu, depth = device.type == "cpu", settings.train
     if depth == "auto":
         depth = "finetune" if device.type == "cuda" and not settings.no_labels else "frozen"
@@ -47,6 +50,8 @@ def describe(settings: Settings) -> str:
     place = f"the {settings.device}"
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
+    if settings.embeddings:
+        return f"{settings.method} on the features in {settings.embeddings}, on {place}."
     if settings.no_labels:
         return f"{settings.backbone} ({settings.image_size} px), on {place}."
     return (
@@ -55,21 +60,23 @@ def describe(settings: Settings) -> str:
     )
 
 
-def job(datasets: Datasets, settings: Settings, backbone: Backbone) -> workspace.Job:
+def job(datasets: Datasets, settings: Settings, backbone: Backbone | None) -> workspace.Job:
     def digest(images: Manifest) -> str:
         return str(pd.util.hash_pandas_object(images.rows).sum())
 
-    manifest, test_set, names = datasets
+    manifest, test_set, names, _ = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
     return flags | {
         "the source": str(manifest.source),
         "the images or labels": digest(manifest),
         "--recipe": repr(sorted((settings.tuning | settings.stage_tuning).items())),
+        "--embeddings": settings.embeddings and file_digest(settings.embeddings),
+        "--bands": list(manifest.reading.bands),
         "--names": repr(names),
         "--test": test_set and digest(test_set),
         "nlclean's version": __version__,
-        "the weights": backbone.digest(),
+        "the weights": backbone and backbone.digest(),
     }
 
 

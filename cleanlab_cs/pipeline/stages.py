@@ -38,7 +38,7 @@ class TrainData:
     """What every stage learns from. `settings` are resolved."""
 
     settings: Settings
-    backbone: Backbone
+    pretrained: Backbone | None  # None with `--embeddings`, which allows `frozen` alone
     embeddings: Embeddings
     labels: np.ndarray  # from 0, or -1
     given: np.ndarray  # the labels to judge, which are those before any review
@@ -51,6 +51,15 @@ class TrainData:
     @property
     def device(self) -> torch.device:
         return torch.device(self.settings.device)
+
+    @property
+    def backbone(self) -> Backbone:
+        assert self.pretrained is not None
+        return self.pretrained
+
+    @property
+    def width(self) -> int:
+        return int(self.embeddings.features.shape[1])
 
     @property
     def classes(self) -> int:
@@ -111,7 +120,7 @@ def pretrain(data: TrainData) -> tuple[Backbone, History]:
 def _learner(
     data: TrainData, recipe: Recipe, centre: torch.Tensor | None, trunk: Backbone | None = None
 ) -> Learner:
-    width, classes = data.backbone.width, data.classes
+    width, classes = data.width, data.classes
     classifier = Classifier(
         width, classes, recipe.architecture.content_size, recipe.architecture.dropout, centre, trunk
     )

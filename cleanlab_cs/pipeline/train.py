@@ -54,7 +54,7 @@ def pretrain(
 def train(
     data: EmbeddedDataset,
     screened: Screened,
-    backbone: Backbone,
+    backbone: Backbone | None,
     settings: Settings,
     earlier: dict[str, History],
     work: Path,
@@ -161,14 +161,14 @@ def _train_data(
     data: EmbeddedDataset,
     labels: np.ndarray,
     pool: np.ndarray,
-    backbone: Backbone,
+    backbone: Backbone | None,
     settings: Settings,
     work: Path,
     observer: Observer,
 ) -> TrainData:
     return TrainData(
         settings=settings,
-        backbone=backbone,
+        pretrained=backbone,
         embeddings=data.embeddings,
         labels=labels,
         given=_before_review(data, labels),

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cleanlab_cs import __version__, atomic, run
-from cleanlab_cs.dataset.digests import file_digest
+from cleanlab_cs.dataset.digests import file_digest, tables_digest
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
@@ -29,39 +29,46 @@ from cleanlab_cs.training.recipe import with_aliases
 def write(
     folder: Path,
     data: EmbeddedDataset,
-    backbone: Backbone,
+    backbone: Backbone | None,
     trained: TrainResult | None,
     finished: Finished | None,
     findings: Findings,
+    names: dict[str, str],
     settings: Settings,
     watch: Stopwatch,
     observer: Observer,
 ) -> run.Run:
     manifest, embeddings = data.manifest, data.embeddings
     report, files, source_columns = build_report(
-        manifest, data.classes, findings, finished.answers if finished else None
+        manifest, data.classes, findings, finished.answers if finished else None, names
     )
     write_report(folder, report, files, findings, observer)
     summary = {
         "format_version": run.FORMAT_VERSION,
         "source": str(manifest.source),
         "root": str(manifest.root),
-        "layout": "folders" if manifest.source.is_dir() else "manifest",
+        "layout": manifest.layout,
+        "reading": asdict(manifest.reading),
+        "cache_dir": str(manifest.files.cache),
+        "class_names": names,
         "source_columns": source_columns,
         "report_digest": file_digest(folder / run.REPORT_CSV),
-        "source_digest": file_digest(manifest.source) if manifest.source.is_file() else None,
-        **summarise(report, data.classes, findings),
+        "source_digest": tables_digest(
+            manifest.reading.tables if manifest.layout == "manifest" else []
+        ),
+        **summarise(report, data.classes, findings, names),
         **_write_training(folder, data, trained, finished),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
+            "embeddings": settings.embeddings and settings.embeddings.name,
             "tuning": with_aliases(settings.tuning),
         },
         "embedding": {
             "precision": embeddings.precision,
             "computed": embeddings.computed,
             "cached": len(embeddings.features) - embeddings.computed,
-            "licence": backbone.licence,
+            "licence": backbone and backbone.licence,
         },
         "versions": _versions(),
     }

@@ -36,6 +36,7 @@ COLUMNS = {
     "width": "Int64",
     "height": "Int64",
 }
+NAMED = {"given_name": "given_label", "predicted_name": "predicted_label"}  # with `--names`
 
 
 def completed(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,9 +50,9 @@ def completed(table: pd.DataFrame) -> pd.DataFrame:
     return report.assign(suggested_action=np.select(cases, ["drop", "relabel", "keep"], ""))
 
 
-def source_names(columns: Iterable[str]) -> dict[str, str]:
+def source_names(columns: Iterable[str], more: Iterable[str] = ()) -> dict[str, str]:
     """The report's name for each of the source's other columns."""
-    return names_beside(columns, COLUMNS)
+    return names_beside(columns, [*COLUMNS, *more])
 
 
 def is_true(column: pd.Series) -> pd.Series:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.reports import TEMPLATES, charts, quality
@@ -51,9 +52,10 @@ def write_html_report(
         undefined=jinja2.StrictUndefined,
         finalize=_bounded,
     )
+    pages.filters["named"] = lambda label: summary["class_names"].get(label, label)
     page = pages.get_template("report.html").render(
         summary=summary,
-        name=Path(summary["source"]).name,
+        name=name_of(summary["source"]),
         suspects=cards(issues.head(_SUSPECTS)),
         off_topic=cards(off_topic.nlargest(_SWEPT, "off_topic_probability")),
         defects=cards(report[report["defects"] != ""].head(_SWEPT)),

@@ -9,14 +9,18 @@ from cleanlab_cs import atomic, run
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.reports.columns import completed, source_names
+from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.label_issues import Verdicts
 
 
 def build_report(
-    manifest: Manifest, classes: list[str], findings: Findings, model_class: np.ndarray | None
+    manifest: Manifest,
+    classes: list[str],
+    findings: Findings,
+    model_class: np.ndarray | None,
+    class_names: dict[str, str] | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
     """The report, its rows' files, and the report's name for each other column of the source."""
     rows, readable = manifest.rows, manifest.rows[manifest.present()]
@@ -25,8 +29,10 @@ def build_report(
         named = np.array(classes, object)
         scores = scores.join(_model_columns(readable, named, findings.labels))
         scores["model_label"] = named[model_class]
-    names = source_names(manifest.extra)
+    names = source_names(manifest.extra, NAMED if class_names else ())
     report = completed(rows.rename(columns={"label": "given_label"}).join(scores))
+    for name, column in NAMED.items() if class_names else ():
+        report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
     report = report.join(manifest.extra.rename(columns=names))
 
     key = "error_probability" if findings.labels else "outlier_score"

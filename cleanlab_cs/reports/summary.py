@@ -26,7 +26,12 @@ _MEMORISED = (
 _ROW_ORDER = "Check that the labels and the arrays list their rows in the same order."
 
 
-def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> dict[str, Any]:
+def summarise(
+    report: pd.DataFrame,
+    classes: list[str],
+    findings: Findings,
+    names: dict[str, str] | None = None,
+) -> dict[str, Any]:
     swapped = report[in_another_class(report)]
     confusions = swapped.groupby(["given_label", "predicted_label"]).size()
     confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
@@ -44,7 +49,7 @@ def summarise(report: pd.DataFrame, classes: list[str], findings: Findings) -> d
         ],
         "defects": {name: int(count) for name, count in defects.items()},
         "outlier_threshold": threshold,
-        **_about_the_verdict(findings.labels, classes),
+        **_about_the_verdict(findings.labels, classes, names or {}),
     }
 
 
@@ -71,14 +76,16 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
     }
 
 
-def _about_the_verdict(findings: LabelFindings | None, classes: list[str]) -> dict[str, Any]:
+def _about_the_verdict(
+    findings: LabelFindings | None, classes: list[str], names: dict[str, str]
+) -> dict[str, Any]:
     if findings is None:
         nothing = dict.fromkeys(("verdict", "loss_mixture", "names"))
         return {"reliable": True, "warnings": [], "inseparable_classes": [], **nothing}
     verdicts, named = findings.verdicts, findings.names
     return {
         "reliable": verdicts.trust >= _TRUSTED,
-        "warnings": verdict_warnings(verdicts, classes)
+        "warnings": verdict_warnings(verdicts, [names.get(label, label) for label in classes])
         + [_MEMORISED] * findings.memorised
         + (naming.warnings(named, classes) if named else []),
         "inseparable_classes": [[classes[a], classes[b]] for a, b in verdicts.inseparable],

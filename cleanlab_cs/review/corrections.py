@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.storage.places import stored_place
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review.answers.answer import DROP_REASONS, Answer
 from cleanlab_cs.review.answers.outcome import Outcome, Placed
@@ -108,10 +108,13 @@ def corrected(run: Run, planned: Plan) -> tuple[Manifest, np.ndarray]:
     listed = rows.loc[order, ["path", "file", "label", "split", "status", "note"]]
     extra = report.loc[order, list(names.values())].set_axis(list(names), axis=1)
     manifest = Manifest.listing(
-        Path(run.summary["source"]),
+        stored_place(run.summary["source"]),
         run.root,
         list(listed.itertuples(index=False, name=None)),
         extra.reset_index(drop=True),
+        layout=run.summary["layout"],
+        files=run.store.files,
+        reading=run.reading,
     )
     return manifest, order.to_numpy()
 

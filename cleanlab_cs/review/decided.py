@@ -21,7 +21,7 @@ from cleanlab_cs.review.answers.outcome import (
     from_journal,
     settle,
 )
-from cleanlab_cs.review.answers.reading import Files, as_paths, read_answers
+from cleanlab_cs.review.answers.reading import Files, as_paths, frame_answers, read_answers
 from cleanlab_cs.run import Run
 
 _DROPPED, _OFF_TOPIC = "a reviewer dropped it", "a reviewer found it off topic"
@@ -32,10 +32,19 @@ def copies_of(run: Run) -> Copies:
     return Copies(run.files["digest"], run.report["duplicate_group"])
 
 
-def outcome_of(run: Run, files: list[Path], new_classes: bool, observer: Observer) -> Outcome:
-    """The review page, the run's own report.csv and `files`, over what the run was audited with."""
+def outcome_of(
+    run: Run,
+    files: list[Path],
+    new_classes: bool,
+    observer: Observer,
+    edited: pd.DataFrame | None = None,
+) -> Outcome:
+    """The review page, the run's own report.csv, `files` and `edited`, over earlier answers."""
     copies = copies_of(run)
     placed = from_journal(standing_entries(run, Journal(run.folder / runs.DECISIONS)), copies)
+    if edited is not None:
+        matcher = Matcher.of_run(run)
+        placed += matcher.place(frame_answers(edited, matcher), new_classes, observer)
     return with_carried(run, placed + from_files(run, files, new_classes, observer), copies)
 
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.dataset.folders import list_images
+from cleanlab_cs.dataset.digests import tables_digest
+from cleanlab_cs.dataset.readers.layout import without_masks
+from cleanlab_cs.dataset.readers.listing import list_images
+from cleanlab_cs.dataset.storage.places import is_url
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import SUMMARY, Run
@@ -21,8 +23,10 @@ class Drift:
 
 def drift_of(run: Run, observer: Observer) -> Drift:
     """Every file is read again, and each kind of change is named."""
+    _refresh(run, observer)
     run.require_images()
     audited = run.files["digest"][run.files["digest"] != ""]
+    audited = audited.iloc[run.store.take(audited.index).storage_order()]
     store, changed, gone = run.store.take(audited.index), list[int](), list[int]()
     with observer.task("Checking the files", len(store)) as advance:
         for (row, then), now in zip(audited.items(), store.map(store.digest), strict=True):
@@ -36,14 +40,21 @@ def drift_of(run: Run, observer: Observer) -> Drift:
         "changed since the audit, and kept as listed with no decision",
     )
     _name(observer, paths[gone].tolist(), "gone since the audit, and left out")
-    source = Path(run.summary["source"])
+    source = run.summary["source"]
     if run.summary["layout"] == "folders":
-        listing, known = list_images(run.root), set(run.files["file"])
-        added = [path for parts in listing.images if (path := "/".join(parts)) not in known]
+        listing, known = list_images(run.root, run.store.files), set(run.files["file"])
+        images, masks = without_masks(listing.images)
+        added = [path for parts in images if (path := "/".join(parts)) not in known]
+        _name(
+            observer,
+            [p for m in masks if (p := "/".join(m)) not in known],
+            "not carried over",
+            "mask",
+        )
         _name(observer, added, "added since the audit, and left out until you audit again")
         others = ["/".join(parts) for parts in listing.litter if not parts[-1].startswith(".")]
         _name(observer, others, "no image, and not carried over", "file")
-    elif source.is_file() and _edited(source, run):
+    elif _edited(run):
         observer.notice(
             f"{source} has changed since the audit. The result has its rows and labels as they "
             "were then: audit again to take the changes."
@@ -51,10 +62,25 @@ def drift_of(run: Run, observer: Observer) -> Drift:
     return Drift(frozenset(changed), frozenset(gone))
 
 
-def _edited(source: Path, run: Run) -> bool:
+def _refresh(run: Run, observer: Observer) -> None:
+    """Copies of remote files are brought up to date. One that cannot be checked stays as it is."""
+    files = run.store.files
+    located = (str(run.image(row)) for row in run.files.index[run.files["digest"] != ""])
+    urls = {url: files.within(url) for url in filter(is_url, located)}
+    for container in {within[0] for within in urls.values() if within}:
+        files.remote.current(container)
+    if plain := [url for url, within in urls.items() if not within]:
+        files.names(run.root)  # a listing gives every version at once
+        failed = files.remote.fetch_all(plain, observer)
+        unsure = [url for url, error in failed.items() if not isinstance(error, FileNotFoundError)]
+        _name(observer, unsure, "taken as downloaded, since the server would not say")
+
+
+def _edited(run: Run) -> bool:
     if then := run.summary.get("source_digest"):
-        return bool(file_digest(source) != then)
-    return source.stat().st_mtime > (run.folder / SUMMARY).stat().st_mtime
+        return tables_digest(run.reading.tables or [run.summary["source"]]) not in (then, None)
+    source = Path(run.summary["source"])
+    return source.is_file() and source.stat().st_mtime > (run.folder / SUMMARY).stat().st_mtime
 
 
 def _name(observer: Observer, paths: list[str], fate: str, noun: str = "image") -> None:

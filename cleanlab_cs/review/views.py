@@ -25,6 +25,7 @@ def overview(now: Standing, identity: str) -> Json:
         "name": run.folder.resolve().name,
         "run": identity,
         "labels": run.labels,
+        "names": list(map(run.shown, run.labels)),
         "splits": sorted(set(run.report["split"].unique()) - {""}),
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
         "confusions": queues.confusions(now, _CONFUSIONS),
@@ -135,7 +136,8 @@ def history(now: Standing, search: str, start: int, most: int) -> Json:
     """The standing decisions, newest first, that hold every word of `search`."""
 
     def matches(entry: Entry) -> bool:
-        text = " ".join(entry.get(key) or "" for key in ("path", "action", "label", "was"))
+        words = [entry.get(key) or "" for key in ("path", "action", "label", "was")]
+        text = " ".join([*words, *map(now.run.shown, words[2:])])
         return entry["action"] != "skip" and all(
             w in text.casefold() for w in search.casefold().split()
         )

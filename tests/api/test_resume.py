@@ -69,7 +69,7 @@ def test_ctrl_c_and_a_full_disk_lose_no_finished_work(flags, tmp_path, monkeypat
 
     # Nor does the order in which the file system lists files matter.
     backwards = SimpleNamespace(**vars(os) | {"scandir": lambda path: list(os.scandir(path))[::-1]})
-    monkeypatch.setattr("cleanlab_cs.dataset.folders.os", backwards)
+    monkeypatch.setattr("cleanlab_cs.dataset.readers.listing.os", backwards)
     assert report(resumed) == report(cleanlab_cs.audit(**flags))
 
 

@@ -25,7 +25,7 @@ def test_litter_is_never_a_class_or_an_image(tmp_path, notices):
         (tmp_path / name).write_text("x")
     rows = read_source(tmp_path, observer=notices).rows
     assert (len(rows), set(rows["label"])) == (12, {"cat", "dog"})
-    assert len(notices) == 1
+    assert notices[1:] == ["The label is the folder at level 1: 'cat/cat 0.png' is 'cat'."]
     assert "Skipped 6 entries" in notices
 
 
@@ -114,3 +114,50 @@ def test_no_step_changes_the_manifest_that_it_is_given(tmp_path, notices):
         assert result.rows.columns.equals(before.columns)
         assert result.rows.index.equals(before.index)
     assert manifest.rows.equals(before)
+
+
+def read_tree(root, paths, **flags):
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).touch()
+    rows = read_source(root, **flags).rows
+    return {row.path: f"{row.split}:{row.label}" for row in rows.itertuples()}
+
+
+@pytest.mark.parametrize(
+    ("expected", "said"),
+    [
+        ({"b/bag/1.png": ":bag", "b/boot/1.png": ":boot", "d/dress/1.png": ":dress"}, "level 2"),
+        ({"A/1.png": ":A", "B/1.png": ":B"}, "level 1"),
+        ({"set/a/1.png": ":a", "set/b/1.png": ":b"}, "level 2"),
+        ({"a/images/1.png": ":a", "a/masks/1.png": None, "b/images/1.png": ":b"}, "masks"),
+        ({"a/1.png": ":a", "a/1_mask.png": None, "b/2_mask.png": ":b"}, "masks"),
+        ({"mask/1.png": ":mask", "no_mask/1.png": ":no_mask"}, "level 1"),
+        (
+            {"a/train/1.png": "train:a", "a/val/2.png": "val:a", "b/train/1.png": "train:b"},
+            "Splits",
+        ),
+        ({"x/a/1.png": ":x", "x/b/1.png": ":x", "y/a/1.png": ":y"}, "--label-level 2"),
+        (
+            {"train/a/1.png": "train:a", "train/b/1.png": "train:b", "extra/a/2.png": "extra:a"},
+            "'extra' is no name of a validation or test split",
+        ),
+        (
+            {
+                **{f"train/{c}/images/1.png": f"train:{c}" for c in "ab"},
+                "val/images/1.png": "val:",
+                "val/val_annotations.txt": None,
+            },
+            "If 'val/val_annotations.txt' has their labels",
+        ),
+    ],
+)
+def test_a_layout_is_read_the_evident_way_and_announced(tmp_path, notices, expected, said):
+    found = read_tree(tmp_path, expected, observer=notices)
+    assert found == {path: place for path, place in expected.items() if place}
+    assert said in notices
+
+
+def test_label_level_settles_it(tmp_path):
+    found = read_tree(tmp_path, ["x/val/a/1.png", "y/train/b/1.png"], label_level=3)
+    assert list(found.values()) == ["val:a", "train:b"]

@@ -14,7 +14,7 @@ RAMP = np.tile(np.linspace(0, 1, 64), (16, 1))
 
 
 def decode(file, at_least):
-    return ImageStore.of_file(file).picture(0, at_least)
+    return ImageStore(file.parent, [file.name]).picture(0, at_least)
 
 
 def seen(file):
@@ -37,7 +37,7 @@ def test_a_broken_file_gives_its_reason(tmp_path, cut, reason, suffix):
     with pytest.raises(UnreadableImage, match=reason):
         decode(file, 32)
     with pytest.raises(UnreadableImage, match=reason):
-        ImageStore.of_file(file).verify(0)
+        ImageStore(file.parent, [file.name]).verify(0)
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_shares_that_make_no_split(text):
 def test_names_as_a_spreadsheet_saves_them(tmp_path, notices):
     rows = [["Classes"], ["Name", "LABEL", "Description"], ["spy", "7", ""], ["x", "cat", "a pet"]]
     file = write_csv(tmp_path / "names.csv", rows, delimiter=";")
-    assert read_names(file, ["007", "Cat", "owl"], notices) == {"007": "spy", "Cat": "a pet"}
+    assert read_names(file, ["007", "Cat", "owl"], notices).texts == {"007": "spy", "Cat": "a pet"}
     assert "no row for 'owl'" in notices
     with pytest.raises(InputError, match="Write each label as the dataset does"):
         read_names(file, ["a", "b"], notices)

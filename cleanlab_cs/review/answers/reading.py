@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from cleanlab_cs import run
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
@@ -36,6 +38,14 @@ def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
     if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
         return label_studio.from_json(file, text)
     return _cvat(file, matcher) if text.startswith("<") else _table(file, matcher)
+
+
+def frame_answers(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
+    """The report, edited in pandas. Rows that were filtered out are no answer."""
+    table = tables.as_text(report.reset_index() if report.index.name == "path" else report)
+    if "path" not in table:
+        raise InputError(f"The DataFrame has no path column: {some(table)}. Keep the report's.")
+    return spreadsheet.from_table(Path("the DataFrame"), table, matcher)
 
 
 def _cvat(file: Path, matcher: Matcher) -> list[Answer]:

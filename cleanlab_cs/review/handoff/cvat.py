@@ -3,23 +3,22 @@
 import io
 import json
 import zipfile
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 import pandas as pd
 from PIL import Image
 
-from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.threads import in_threads
-from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.review.answers.cvat import CHECKED, GIVEN, SUGGESTION, image_name
+from cleanlab_cs.review.handoff.pictures import jpeg_of
 from cleanlab_cs.review.handoff.selection import suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
-_SIDE = 1600
 _ATTRIBUTES = [
     {"name": name, "mutable": False, "input_type": kind, "default_value": value, "values": [value]}
     for name, kind, value in (
@@ -40,15 +39,12 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     (folder / "labels.json").write_text(json.dumps(labels, indent=1), encoding="utf-8")
     root = _head([*run.labels, OFF_TOPIC, DROP], len(rows))
 
-    def picture(row: int) -> bytes:
-        try:
-            return run.store.preview(row, _SIDE, quality=92)
-        except UnreadableImage as error:
-            raise InputError(f"{run.image(row)}: {error}. Restore it, or audit again.") from error
-
     with zipfile.ZipFile(folder / "images.zip", "w") as archive:
         pairs = zip(
-            rows.itertuples(), suggestions(rows), in_threads(picture, rows.index), strict=True
+            rows.itertuples(),
+            suggestions(rows),
+            in_threads(partial(jpeg_of, run), rows.index),
+            strict=True,
         )
         for number, (row, suggestion, data) in enumerate(pairs):
             name = image_name(row.Index, run.files["digest"].iat[row.Index])

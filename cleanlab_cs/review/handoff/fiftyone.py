@@ -8,6 +8,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.tables import write_for_programs
 from cleanlab_cs.progress import Observer
+from cleanlab_cs.review.handoff.pictures import provide
 from cleanlab_cs.review.handoff.selection import questions
 from cleanlab_cs.run import Run
 
@@ -16,7 +17,7 @@ _COLUMNS = ["given_label", "predicted_label", "error_probability", "outlier_scor
 
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
     table = rows[_COLUMNS].fillna(0).assign(nl_path=rows["path"], question=questions(rows))
-    table.insert(0, "filepath", [str(run.image(row)) for row in rows.index])
+    table.insert(0, "filepath", list(map(str, provide(run, rows, folder, shown).values())))
     write_for_programs(table, folder / "labels.csv", observer)
     script = files("cleanlab_cs.review.handoff").joinpath("open_in_fiftyone.py.txt").read_text()
     (folder / "open_in_fiftyone.py").write_text(script, encoding="utf-8")

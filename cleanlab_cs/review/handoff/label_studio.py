@@ -15,6 +15,7 @@ from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.review.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
+from cleanlab_cs.review.handoff.pictures import provide
 from cleanlab_cs.review.handoff.selection import questions, suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
@@ -23,14 +24,12 @@ _LISTED_CLASSES = 20  # more get a search box
 _RESERVED = {"image", "id", CONTROL, "annotations", "predictions", "data", "annotator", "question"}
 
 
-def storage_folder(run: Run, rows: pd.DataFrame) -> Path:
+def storage_folder(run: Run, files: dict[int, Path]) -> Path:
     """The folder to serve. Label Studio wants its document root to lie above it."""
-    parents = {run.image(row).parent.resolve() for row in rows.index}
-    folder = next(
-        f for f in (run.root, *run.root.parents) if all(p.is_relative_to(f) for p in parents)
-    )
-    if folder != run.root:
-        folder = Path(os.path.commonpath(parents))
+    parents = {file.parent.resolve() for file in files.values()}
+    folder = Path(os.path.commonpath(parents))
+    if isinstance(run.root, Path) and run.root.is_dir() and folder.is_relative_to(run.root):
+        folder = run.root
     if folder == folder.parent:
         raise InputError(
             "The images share no folder but the disk's root, which Label Studio cannot serve. "
@@ -57,14 +56,14 @@ def configuration(labels: list[str]) -> str:
     return serialised(view)
 
 
-def tasks(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
+def tasks(run: Run, rows: pd.DataFrame, files: dict[int, Path]) -> list[dict[str, Any]]:
     """Suggestions are predictions: an imported annotation would come back as a person's answer."""
-    document_root = storage_folder(run, rows).parent
+    document_root = storage_folder(run, files).parent
     made = []
     numbers = rows.fillna({"error_probability": 0, "predicted_probability": 0})
     asked = zip(numbers.itertuples(), questions(rows), suggestions(rows), strict=True)
     for row, question, suggestion in asked:
-        file = run.image(row.Index)
+        file = files[row.Index]
         served = (file.parent.resolve() / file.name).relative_to(document_root).as_posix()
         data = {
             "image": f"/data/local-files/?d={quote(served)}",
@@ -86,7 +85,8 @@ def tasks(run: Run, rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
-    made = tasks(run, rows)
+    files = provide(run, rows, folder, shown)
+    made = tasks(run, rows, files)
     (folder / "config.xml").write_text(configuration(run.labels), encoding="utf-8")
     (folder / "tasks.json").write_text(json.dumps(made, indent=1), encoding="utf-8")
     ours = pd.DataFrame([task["data"] for task in made], rows.index)
@@ -97,7 +97,7 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     )
     table = pd.concat([ours[["image", KEY_FIELD, PATH_FIELD, "question"]], report], axis=1)
     write_for_people(table, folder / "tasks.csv", observer)
-    storage = storage_folder(run, rows)
+    storage = storage_folder(run, files)
     return [
         start_step(storage),
         f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",

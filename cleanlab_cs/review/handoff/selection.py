@@ -24,12 +24,17 @@ def select(run: Run, kinds: str, top: int | None) -> pd.DataFrame:
 
 
 def questions(rows: pd.DataFrame) -> list[str]:
+    def named(row: pd.Series, which: str) -> str:
+        label = row[f"{which}_label"]
+        name = row.get(f"{which}_name", label)
+        return str(label if name == label else f"{name} ({label})")
+
     def question(row: pd.Series) -> str:
-        parts = [f"Labelled: {row['given_label']}."] * bool(row["given_label"])
+        parts = [f"Labelled: {named(row, 'given')}."] * bool(row["given_label"])
         if row["is_off_topic"] is True:
             parts.append("It seems to be of none of the classes.")
         elif row["predicted_label"]:
-            parts.append(f"Suggested: {row['predicted_label']}.")
+            parts.append(f"Suggested: {named(row, 'predicted')}.")
         if row["duplicate_group"] is not pd.NA:
             role = "A spare copy in" if row["is_extra_copy"] else "The keeper of"
             parts.append(f"{role} group {row['duplicate_group']}.")

@@ -39,7 +39,7 @@ export function filters() {
   const classes = () =>
     choosePlace("Show one class", [
       ["All classes", { given: undefined }],
-      ...labels.map((name, label) => [name, { given: label }]),
+      ...labels.map((_, label) => [nameOf(label), { given: label }]),
     ]);
   const parts = () =>
     choosePlace("Show one split", [

@@ -31,7 +31,7 @@ export function update(changes = {}) {
   redraw();
 }
 
-export const nameOf = (label) => state.overview.labels[label] ?? "no label";
+export const nameOf = (label) => state.overview.names[label] ?? "no label";
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,0 +1,89 @@
+"""A dataset as one Parquet file with its images inside, as `datasets` writes and loads them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.readers.parquet_tables import features_of
+from cleanlab_cs.dataset.storage import parquet
+from cleanlab_cs.dataset.storage.places import name_of
+from cleanlab_cs.dataset.tables import names_beside
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import Observer
+
+_IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+_GROUP_BYTES = 4 << 20  # small enough to be read in place
+
+
+def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
+    """A Parquet source keeps its columns' names and types, and its classes' numbers."""
+    rows, images = manifest.rows, manifest.images()
+    others, features, image = _other_columns(manifest)
+    label = manifest.reading.label_column if manifest.layout == "parquet" else None
+    order = list(manifest.reading.class_order)
+    order += sorted(set(rows["label"]) - {*order, ""})
+    numbers = {name: number for number, name in enumerate(order)}
+    columns = {
+        label or "label": pa.array([numbers.get(name, -1) for name in rows["label"]], "int64")
+    }
+    features |= {
+        image: {"_type": "Image"},
+        label or "label": {"names": order, "_type": "ClassLabel"},
+    }
+    if (rows["split"] != "").any():
+        columns["split"] = pa.array(rows["split"].tolist(), pa.string())
+    names = names_beside(others, [image, *columns])
+    table = pa.table(columns | {names[name]: values for name, values in others.items()})
+    schema = table.schema.insert(0, pa.field(image, _IMAGE))
+    described = {name: features[name] for name in schema.names if name in features}
+    schema = schema.with_metadata({"huggingface": json.dumps({"info": {"features": described}})})
+
+    with (
+        atomic.writing(file) as scratch,
+        pq.ParquetWriter(scratch, schema) as writer,
+        observer.task("Copying", len(rows)) as advance,
+    ):
+        group, size = [], 0
+        for row in range(len(rows)):
+            try:
+                data = images.content(row)
+            except UnreadableImage as error:
+                raise InputError(f"{images.location(row)}: {error}. Repeat the command.") from error
+            group.append({"bytes": data, "path": name_of(images.location(row))})
+            if (size := size + len(data)) >= _GROUP_BYTES or row == len(rows) - 1:
+                part = table.slice(row + 1 - len(group), len(group))
+                writer.write_table(
+                    pa.table([pa.array(group, _IMAGE), *part.columns], schema=schema)
+                )
+                advance(len(group))
+                group, size = [], 0
+
+
+def _other_columns(manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any], str]:
+    """Their values, what `datasets` says of them, and the name of the column of images."""
+    files, images, extra = manifest.files, manifest.images(), manifest.extra
+    members = [files.within(str(images.location(row))) for row in range(len(images))]
+    if manifest.layout != "parquet" or not all(members):
+        return {name: pa.array(extra[name].tolist(), pa.string()) for name in extra}, {}, "image"
+    rows_of: dict[str, list[tuple[int, int]]] = {}
+    for row, (container, name) in enumerate(filter(None, members)):
+        rows_of.setdefault(container, []).append((row, int(name.partition("/")[0])))
+    parts = []
+    for container, pairs in rows_of.items():
+        source = parquet.open_parquet(files.whole(container), container)
+        schema = source.schema_arrow
+        image, *more_images = parquet.image_columns(schema)
+        kept = [name for name in schema.names if name in extra or name in more_images]
+        parts += [source.read(kept).take([row for _, row in pairs])] if kept else []
+    if not parts:
+        return {}, {}, image
+    order = np.argsort([row for pairs in rows_of.values() for row, _ in pairs])
+    table = pa.concat_tables(parts, promote_options="default").take(order)
+    return {name: table[name] for name in table.column_names}, features_of(schema), image

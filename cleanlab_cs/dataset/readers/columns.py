@@ -1,0 +1,172 @@
+"""Which columns of a table hold the path, the label and the split."""
+
+import os
+import re
+from typing import NamedTuple
+
+import pandas as pd
+
+from cleanlab_cs.dataset import decoding
+from cleanlab_cs.dataset.manifest import split_role
+from cleanlab_cs.dataset.readers.locating import Locator
+from cleanlab_cs.dataset.storage.places import is_url
+from cleanlab_cs.dataset.tables import column_key
+from cleanlab_cs.errors import InputError, count, some
+from cleanlab_cs.progress import Observer
+
+PATH_HEADERS = (
+    *("path", "filepath", "imagepath", "imgpath", "file", "filename", "fname", "imagefile"),
+    *("imagename", "imgname", "image", "img", "images", "paths", "filepaths", "imageurl", "url"),
+    *("imageid", "id"),
+)
+LABEL_HEADERS = (
+    *("label", "labels", "class", "classes", "classname", "classid", "classlabel", "labelname"),
+    *("labelid", "category", "categoryid", "categoryname", "target", "y", "tag", "tags"),
+    *("species", "breed", "diagnosis", "givenlabel", "predictedlabel", "choice"),
+)
+_SPLIT_HEADERS = ("split", "subset", "set", "dataset", "partition", "usage", "phase", "mode")
+_SPLIT_LIKE = re.compile(
+    r"(?:data)?split\w*|\w*split|subset|set|partition|k?fold|is(?:val|t[er])\w*"
+)
+_NUMBERED = {"0": "train", "1": "validation", "2": "test"}
+_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no", "")
+_SAMPLE = 50
+
+
+class Column(NamedTuple):
+    """Values for each row, the columns that gave them, and those in words."""
+
+    values: pd.Series
+    used: list[str]
+    origin: str
+
+
+def named(file: object, table: pd.DataFrame, name: str | None, flag: str) -> str | None:
+    if name is None or name in table:
+        return name
+    alike = [column for column in table if column_key(column) == column_key(name)]
+    if len(alike) != 1:
+        raise InputError(f"{flag} {name!r} is not a column to choose in {file}: {some(table, 12)}.")
+    return str(alike[0])
+
+
+def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:
+    """Paths outrank ids even where only the ids lead to files, and ids outrank row numbers."""
+    rank = {key: position for position, key in enumerate(PATH_HEADERS)}
+    columns = [name for name in table if column_key(name) not in LABEL_HEADERS] or list(table)
+    columns.sort(key=lambda name: rank.get(column_key(name), len(rank)))
+    if column_key(columns[0]) in PATH_HEADERS[:4]:
+        return str(columns[0])
+    sample = table.iloc[:: max(1, len(table) // _SAMPLE)]
+    paths = [name for name in columns if _are_paths(sample[name])]
+    ids = [name for name in columns if not _are_row_numbers(table[name])]
+    for group in [paths] if paths else [ids, columns]:
+        for find in (locator.exact, locator.matches):
+            found = {name: sum(bool(c and find(c)) for c in set(sample[name])) for name in group}
+            # A few small numbers, such as a fold's, name files by chance.
+            best = [n for n in group if found[n] == max(found.values()) > len(sample) / 4]
+            if len(best) > 1 and column_key(best[0]) not in rank:
+                raise InputError(
+                    f"Columns {some(best)} of {file} all name images. Choose with --path-column."
+                )
+            if best and group is columns and column_key(best[0]) not in rank and len(columns) > 1:
+                break  # a bare row number is no evidence of a file's name
+            if best:
+                return str(best[0])
+    return str((paths or [n for n in columns if column_key(n) in rank] or ids or columns)[0])
+
+
+def split_column(table: pd.DataFrame, observer: Observer) -> Column | None:
+    found = next(filter(None, (_as_splits(table[name]) for name in table)), None)
+    for name in table:
+        if _SPLIT_LIKE.fullmatch(column_key(name)) and not (found and name in found.used):
+            observer.notice(
+                f"Column {name!r} ({some(table[name].unique())}) is not read as splits"
+                + ("." if found else ", so all its rows train. Write train, val or test there.")
+            )
+    return found
+
+
+def label_column(file: object, others: pd.DataFrame, path_name: str, observer: Observer) -> Column:
+    # The reader numbers a repeated header, which must still count as a candidate.
+    usual = [name for name in others if column_key(name).rstrip("0123456789") in LABEL_HEADERS]
+    is_plain = len(usual) == 1 and (
+        column_key(usual[0]) == "label" or not _is_binary(others[usual[0]])
+    )
+    if not is_plain and (one_hot := _one_hot(file, others, observer)):
+        return one_hot
+    candidates = usual or list(others)
+    if len(candidates) == 1:
+        return column(others, candidates[0])
+    if not candidates:
+        raise InputError(
+            f"{file} has no label column beside {path_name!r}. Expected at least two columns, "
+            "such as path,label, separated by commas, semicolons, tabs, bars or a space."
+        )
+    raise InputError(
+        f"Columns {some(candidates, 12)} of {file} could each be the label. "
+        "Choose one with --label-column."
+    )
+
+
+def column(table: pd.DataFrame, name: str) -> Column:
+    return Column(table[name], [name], f"column {name!r}")
+
+
+def _are_paths(cells: pd.Series) -> bool:
+    def is_path(cell: str) -> bool:
+        has_suffix = os.path.splitext(cell)[1].lower() in decoding.SUFFIXES
+        return has_suffix or is_url(cell) or bool(re.search(r"[^\W\d].*[/\\].", cell))
+
+    return 2 * sum(map(is_path, set(cells))) > len(cells)
+
+
+def _are_row_numbers(cells: pd.Series) -> bool:
+    numbers = pd.to_numeric(cells, errors="coerce")
+    return bool(numbers.iloc[0] in (0, 1) and (numbers.diff().iloc[1:] == 1).all())
+
+
+def _as_splits(cells: pd.Series) -> Column | None:
+    name, key = str(cells.name), column_key(str(cells.name))
+    if key in _SPLIT_HEADERS or key.endswith("split"):
+        if any(map(split_role, cells.unique())):
+            return Column(cells, [name], f"column {name!r}")
+        # CelebA's convention. Where 0 is not the bulk, the numbers are more likely folds.
+        if (
+            key != "mode"
+            and set(cells) in ({"0", "1"}, set(_NUMBERED))
+            and (cells == "0").mean() > 0.5
+        ):
+            origin = f"column {name!r} (0 is train, 1 validation and 2 test)"
+            return Column(cells.map(_NUMBERED), [name], origin)
+    role = split_role(key.removeprefix("is")) if key.startswith("is") else None
+    if role and _is_binary(cells):
+        other = "test" if role == "train" else "train"
+        splits = cells.str.lower().isin(_YES).map({True: role, False: other})
+        return Column(splits, [name], f"column {name!r} (true is {role})")
+    return None
+
+
+def _is_binary(cells: pd.Series) -> bool:
+    return all(cell.lower() in (*_YES, *_NO) for cell in cells.unique())
+
+
+def _one_hot(file: object, others: pd.DataFrame, observer: Observer) -> Column | None:
+    names = [name for name in others if _is_binary(others[name]) and (others[name] != "").any()]
+    if len(names) < 2:
+        return None
+    ones = others[names].apply(lambda cells: cells.str.lower().isin(_YES))
+    sums = ones.sum(axis=1)
+    if (sums == 1).mean() < 0.8:
+        if len(names) < others.shape[1]:
+            return None
+        raise InputError(
+            f"Columns {some(names)} of {file} are not one-hot: {int((sums != 1).sum()):,} rows "
+            "have no 1, or several. nlclean needs one class for each image."
+        )
+    if several := int((sums > 1).sum()):
+        observer.notice(
+            f"Left without a label: {count(several, 'row')} with a 1 in several columns."
+        )
+    labels = ones.idxmax(axis=1).where(sums == 1, "").replace("Unlabeled", "")  # Roboflow's
+    return Column(labels, names, f"the one-hot columns {some(names)}")

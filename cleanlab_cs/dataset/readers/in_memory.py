@@ -1,0 +1,34 @@
+"""A `datasets.Dataset`, given from Python."""
+
+import secrets
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from cleanlab_cs.atomic import PARTIAL
+from cleanlab_cs.dataset.digests import file_digest
+from cleanlab_cs.dataset.storage.files import Files
+
+
+@runtime_checkable
+class HubDataset(Protocol):
+    """`datasets.Dataset` or `DatasetDict`, known by its face, so that we need not import it."""
+
+    @property
+    def column_names(self) -> Any: ...
+
+    def cast_column(self, column: str, feature: Any) -> Any: ...
+
+
+def as_parquet(dataset: Any, files: Files) -> tuple[Path, list[str]]:
+    """Its folder in the cache and its files, which outlive the process, as review needs."""
+    folder, names = files.remote.folder, []
+    folder.mkdir(parents=True, exist_ok=True)
+    for split, part in dataset.items() if isinstance(dataset, dict) else [("data", dataset)]:
+        scratch = folder / f"{PARTIAL}{secrets.token_hex(8)}"
+        try:
+            part.to_parquet(scratch, batch_size=100)
+            names.append(f"{split}-{int(file_digest(scratch)[:16], 16)}.parquet")
+            scratch.replace(folder / names[-1])
+        finally:
+            scratch.unlink(missing_ok=True)
+    return folder, names

@@ -1,0 +1,1 @@
+"""Where bytes live: on disk, inside a container, or behind a URL."""

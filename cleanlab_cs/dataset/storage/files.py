@@ -1,0 +1,116 @@
+"""One face for a file on disk, a container's member and a remote object."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from cleanlab_cs import atomic
+from cleanlab_cs.cache_folder import DOWNLOADS, cache_folder
+from cleanlab_cs.dataset.storage import archives, places
+from cleanlab_cs.dataset.storage.archives import Archive
+from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url
+from cleanlab_cs.dataset.storage.remote import Remote
+
+if TYPE_CHECKING:
+    from cleanlab_cs.dataset.storage.parquet import ParquetImages
+
+_OPEN_CONTAINERS = 64
+
+
+class Files:
+    """A location is a place joined with a member: a path or a URL, perhaps into a container."""
+
+    def __init__(self, cache: str | Path | None = None) -> None:
+        self.cache = cache_folder(cache).absolute()
+        self.remote, self._lock = Remote(self.cache / DOWNLOADS), threading.Lock()
+        self._opened = lru_cache(_OPEN_CONTAINERS)(self._open_container)
+        self._is_container = lru_cache(None)(self._is_whole_file)
+
+    def open(self, location: str) -> BinaryIO:
+        """It raises `OSError`, or one of `archives.DAMAGE`."""
+        if within := self.within(location):
+            return self.container(within[0]).open(within[1])
+        return open(self._on_disk(location), "rb")
+
+    def exists(self, location: str) -> bool:
+        """Of a remote object: that there is a copy, or that one can be had."""
+        if within := self.within(location):
+            return within[1] in self.container(within[0])
+        try:
+            return os.path.isfile(self._on_disk(location))
+        except OSError:
+            return False
+
+    def is_plain(self, location: str) -> bool:
+        """A file that other programs can open too."""
+        return not (is_url(location) or self.within(location))
+
+    def within(self, location: str) -> tuple[str, str] | None:
+        """The container, and the member's name in it."""
+        for found in places.CONTAINER.finditer(location):
+            if self._is_container(container := location[: found.end()]):
+                return container, location[found.end() + 1 :].replace(os.sep, "/")
+        return None
+
+    def container(self, location: str) -> "Archive | ParquetImages":
+        with self._lock:
+            return self._opened(location)
+
+    def storage_order(self, location: str) -> tuple[str, int]:
+        within = self.within(location)
+        return (within[0], self.container(within[0]).position(within[1])) if within else ("", 0)
+
+    def names(self, place: Place) -> Iterator[str] | None:
+        """What lies under an archive or a bucket's prefix. None for any other place."""
+        if within := self.within(f"{place}/"):
+            archive, prefix = self.container(within[0]), within[1]
+            members = archive.members if isinstance(archive, Archive) else ()
+            return (name.removeprefix(prefix) for name in members if name.startswith(prefix))
+        if is_url(place) and (names := self.remote.names(str(place))) != [""]:
+            return iter(names)
+        return None
+
+    def whole(self, location: str) -> Path:
+        """A table or a container as a file on disk, for a library to open."""
+        if not (within := self.within(location)):
+            return self.remote.current(location) if is_url(location) else Path(location)
+        copy = self._derived(self.whole(within[0]), within[1])
+        with self.open(location) as stream, atomic.writing(copy) as scratch:
+            scratch.write_bytes(stream.read(archives.MAX_MEMBER_BYTES))
+        return copy
+
+    def _on_disk(self, location: str) -> str | Path:
+        if not is_url(location):
+            return location
+        if not (copy := self.remote.copy_of(location)).exists():
+            self.remote.fetch(location)
+        return copy
+
+    def _is_whole_file(self, location: str) -> bool:
+        if not is_url(location):
+            return os.path.isfile(location)
+        held = self.remote.copy_of(location).exists()
+        return held or (not places.is_web(location) and self.remote.names(location) == [""])
+
+    def _open_container(self, location: str) -> "Archive | ParquetImages":
+        file = self.remote.copy_of(location) if is_url(location) else Path(location)
+        file = file if file.exists() else self.whole(location)
+        if has_suffix(location, places.PARQUET):
+            from cleanlab_cs.dataset.storage.parquet import ParquetImages
+
+            return ParquetImages(file, location, self._derived(file, "images"))
+        if not has_suffix(location, (".zip", ".tar")):
+            if not (plain := self._derived(file, "tar")).exists():
+                archives.inflate(file, location, plain)
+            file = plain
+        return Archive(file, location, is_zip=has_suffix(location, ".zip"))
+
+    def _derived(self, file: Path, what: str) -> Path:
+        """A name in the cache, which is another once the file has changed."""
+        state = file.stat()
+        key = os.fsencode(f"{file.resolve()} {state.st_size} {state.st_ctime_ns} {what}")
+        return self.remote.folder / hashlib.sha256(key).hexdigest()[:32]
