@@ -15,24 +15,29 @@ from cleanlab_cs.progress import QUIET
 
 
 def flowers(data: Path, scratch: Path) -> None:
-    """Every fourth row is kept back, and scored if it truly shows one of the classes."""
+    """Each quarter in turn is kept back, and scored where it truly shows one of the classes."""
     rows, truth = (read_rows(data / f"dirt/flowers{end}.csv") for end in ("", ".truth"))
-    held = np.arange(len(rows)) % 4 == 0
-    test = truth[truth["path"].isin(rows["path"][held]) & truth["label"].isin(rows["label"])]
-    test[["path", "label"]].to_csv(scratch / "test.csv", index=False)
-    rows[~held].to_csv(scratch / "dirty.csv", index=False)
+    truth = truth[truth["label"].isin(rows["label"])][["path", "label"]]
     for method in ("cs-isolate-dm", "instancegm"):
-        flags = {"method": method, "test": scratch / "test.csv", "observer": QUIET}
-        dirty = cleanlab_cs.audit(scratch / "dirty.csv", out=scratch / f"dirty {method}", **flags)
-        drop, out = "copies,off-topic,defects", scratch / f"{method}.csv"
-        done = cleanlab_cs.apply(run=dirty, drop=drop, accept_above=0.9, out=out, observer=QUIET)
-        clean = cleanlab_cs.audit(out, out=scratch / f"clean {method}", **flags)
-        before, after = (run.summary["test"]["accuracy"] for run in (dirty, clean))
-        print(
-            f"{method}: {before:.1%}, then {after:.1%} after {len(done.changes)} changes, "
-            f"on {len(test)} images",
-            flush=True,
-        )
+        right = []
+        for quarter in range(4):
+            (folder := scratch / f"{method} {quarter}").mkdir()
+            held = np.arange(len(rows)) % 4 == quarter
+            truth[truth["path"].isin(rows["path"][held])].to_csv(folder / "test.csv", index=False)
+            rows[~held].to_csv(folder / "dirty.csv", index=False)
+            right.append(_right_before_and_after(folder, method))
+        before, after = np.sum(right, 0) / len(truth)
+        print(f"{method}: {before:.2%}, then {after:.2%}, of {len(truth)}: {right}", flush=True)
+
+
+def _right_before_and_after(folder: Path, method: str) -> list[int]:
+    flags = {"method": method, "test": folder / "test.csv", "observer": QUIET}
+    dirty = cleanlab_cs.audit(folder / "dirty.csv", out=folder / "dirty", **flags)
+    drop, out = "copies,off-topic,defects", folder / "clean.csv"
+    cleanlab_cs.apply(run=dirty, drop=drop, accept_above=0.9, out=out, observer=QUIET)
+    clean = cleanlab_cs.audit(out, out=folder / "clean", **flags)
+    tests = (run.summary["test"] for run in (dirty, clean))
+    return [round(test["accuracy"] * test["images"]) for test in tests]
 
 
 def compared(data: Path, scratch: Path) -> None:

@@ -19,7 +19,7 @@ def test_a_bucket_through_a_failure_and_the_whole_loop(tmp_path, tiny):
     server, requests, stop_after = Seaweed(os.environ["NLCLEAN_WEED"], tmp_path / "data"), [], [300]
 
     def fetched():
-        return sum(".png" in line and line.startswith("GET") for line in requests)
+        return sum(line.startswith("GET /bucket/set/") for line in requests)
 
     def on_request(line):
         requests.append(line)
@@ -65,6 +65,10 @@ def test_a_bucket_through_a_failure_and_the_whole_loop(tmp_path, tiny):
             assert "1,050 images in 3 classes" in checked
             assert "1 unreadable" in checked
             assert "no such object" in run("check", "s3://bucket/absent").stderr
+            del environment["AWS_ACCESS_KEY_ID"], environment["AWS_SECRET_ACCESS_KEY"]
+            environment["AWS_SHARED_CREDENTIALS_FILE"] = str(tmp_path / "none")
+            assert "access was denied" in run("check", "s3://bucket/set").stderr
+            assert requests, "it asks unsigned, as a public bucket needs"
             secret = CREDENTIALS["AWS_SECRET_ACCESS_KEY"].encode()
             assert not any(secret in data for data in contents(out).values())
     finally:

@@ -49,7 +49,7 @@ def test_an_export_that_differs_from_torch_is_not_kept(audited, model, tmp_path,
     import onnx
 
     graph = onnx.load(model)
-    weight = next(t for t in graph.graph.initializer if "head.2.weight" in t.name)
+    weight = next(t for t in graph.graph.initializer if "kernel_weights" in t.name)
     weight.raw_data = torch.ones(tuple(weight.dims)).numpy().tobytes()
     monkeypatch.setattr(onnx_graph, "trace", lambda *_, **__: graph)
     with pytest.raises(RuntimeError, match="differs from torch"):

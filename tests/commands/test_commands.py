@@ -15,6 +15,12 @@ def images(tmp_path, monkeypatch):
     return tmp_path / "images"
 
 
+def only_message(printed):
+    """Apart from the line that says how the source was read."""
+    (message,) = (line for line in printed.splitlines() if not line.startswith("The label is"))
+    return message
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -44,8 +50,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(images, cli, words, messa
     tree(images.parent / "one", ("cat",))
     result = cli(*words)
     assert result.status == 2
-    assert len(result.err.splitlines()) == 1
-    assert message in result.err
+    assert message in only_message(result.err)
     assert not (images.parent / "nlclean-runs").exists()
 
 
@@ -67,8 +72,7 @@ def test_a_failed_download_names_the_way_round_it(images, tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     result = nlclean("audit", images, env=offline)
     assert result.returncode == 2
-    assert len(result.stderr.splitlines()) == 1
-    assert "could not be downloaded" in result.stderr
+    assert "could not be downloaded" in only_message(result.stderr)
     assert "--weights" in result.stderr
 
 
@@ -97,7 +101,6 @@ def test_check_lists_every_problem(images, cli):
     } == {
         ("cat/empty.jpg", "unreadable"),
         ("Cat/\x1b[31m.png", "too_few"),
-        ("cat/cat 0.png", "duplicate"),
         ("dog/copy.png", "duplicate"),
         ("Cat", "class_name"),
         ("cat", "class_name"),

@@ -47,7 +47,7 @@ def test_a_tree_holds_copies_in_their_new_folders(run, audited, tmp_path, notice
     files = list((tmp_path / "tree").glob("*/*/*"))
     assert len(files) == len(run.report) - 3
     assert all(f.name.startswith(f.parent.name) for f in files if " " in f.name)
-    assert "Left out of the tree: 2 images" in notices
+    assert "Left out of the result: 2 images" in notices
     with pytest.raises(InputError, match="already exists"):
         cleanlab_cs.apply(answers, run=run, out=tmp_path / "tree")
     with pytest.raises(InputError, match="inside the dataset"):

@@ -33,6 +33,10 @@ _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no", "")
 _SAMPLE = 50
 
 
+class NoLabelColumn(InputError):
+    """Which a test split's manifest may get away with."""
+
+
 class Column(NamedTuple):
     """Values for each row, the columns that gave them, and those in words."""
 
@@ -99,9 +103,10 @@ def label_column(file: object, others: pd.DataFrame, path_name: str, observer: O
     if len(candidates) == 1:
         return column(others, candidates[0])
     if not candidates:
-        raise InputError(
+        raise NoLabelColumn(
             f"{file} has no label column beside {path_name!r}. Expected at least two columns, "
-            "such as path,label, separated by commas, semicolons, tabs, bars or a space."
+            "such as path,label. In a text file, separate them by commas, semicolons, tabs, bars "
+            "or a space."
         )
     raise InputError(
         f"Columns {some(candidates, 12)} of {file} could each be the label. "

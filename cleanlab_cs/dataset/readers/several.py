@@ -2,12 +2,13 @@
 
 import posixpath
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, split_in_name
 from cleanlab_cs.dataset.readers import shards
-from cleanlab_cs.dataset.readers.columns import Column
+from cleanlab_cs.dataset.readers.columns import Column, NoLabelColumn
 from cleanlab_cs.dataset.readers.listing import Listing, is_litter
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table_files import SUFFIXES, read_table
@@ -54,15 +55,13 @@ def read_files(
     locators: dict[Place, Locator] = {}
     for name, split in zip(names, splits, strict=True):
         speaker = QUIET if parts and parts[0].layout != "manifest" else observer
-        # A test split often has no labels.
-        for labelled in dict.fromkeys([asked.labelled, asked.labelled and not split]):
-            try:
-                wanted = asked._replace(labelled=labelled)
-                part = _read_one(folder, name, root, wanted, files, locators, speaker)
-                break
-            except InputError as error:
-                if not (labelled and split and "no label column" in str(error)):
-                    raise
+        read = partial(_read_one, folder, name, root, files, locators, speaker)
+        try:
+            part = read(asked)
+        except NoLabelColumn:
+            if not split:
+                raise
+            part = read(asked._replace(labelled=False))  # as a test split often is
         parts.append(part.assign(split=part.rows["split"].replace("", split)))
     if any(splits):
         observer.notice(f"Splits are taken from the names of {some(names)}.")
@@ -79,10 +78,10 @@ def _read_one(
     folder: Place,
     name: str,
     root: Place | None,
-    asked: Asked,
     files: Files,
     locators: dict[Place, Locator],
     observer: Observer,
+    asked: Asked,
 ) -> Manifest:
     location = joined(folder, name)
     beside = places.parent(places.as_place(location))

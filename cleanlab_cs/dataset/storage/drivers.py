@@ -103,12 +103,24 @@ def _file_system(scheme: str) -> Any:
     """fsspec keeps one of each. Credentials come from each driver's usual places."""
     import fsspec
 
-    options = {"config_kwargs": _S3_CONFIG} if scheme == "s3" else {}
     try:
-        system = fsspec.filesystem(scheme, **options)
+        system = fsspec.filesystem(scheme, **(_s3_options() if scheme == "s3" else {}))
     except ImportError as error:
         raise InputError(
             f"{scheme}:// needs its driver. Install it: pip install 'nlclean[{_EXTRAS[scheme]}]'"
         ) from error
     system.retries = 1
     return system
+
+
+@cache
+def _s3_options() -> dict[str, Any]:
+    """With no credentials anywhere, a public bucket can still be read."""
+    import botocore.exceptions
+    import botocore.session
+
+    try:
+        credentials = botocore.session.Session().get_credentials()
+    except botocore.exceptions.BotoCoreError as error:
+        raise InputError(f"The AWS settings cannot be used: {error}. Mend them.") from None
+    return {"config_kwargs": _S3_CONFIG, "anon": credentials is None}
