@@ -57,12 +57,13 @@ def read_names(file: Path, classes: list[str], observer: Observer) -> ClassNames
 
 
 def _class_of(cell: str, classes: list[str]) -> str | None:
-    """A spreadsheet may have changed a label's case, or dropped its leading zeros."""
+    """A spreadsheet may have changed a label's case, or respelt its number."""
     if cell in classes:
         return cell
 
     def loose(text: str) -> str:
-        return unicodedata.normalize("NFC", text).casefold().lstrip("0")
+        number = tables.whole_number(text)
+        return unicodedata.normalize("NFC", text).casefold() if number is None else str(number)
 
     alike = [label for label in classes if loose(label) == loose(cell)]
     return alike[0] if cell and len(alike) == 1 else None

@@ -143,11 +143,20 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     return to_frame(None, [str(name).strip() for name in table.columns], rows)
 
 
+def whole_number(cell: str) -> int | None:
+    """However a spreadsheet has spelt it: 7, 007, 7.0 or 7E+00."""
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**53 else None
+
+
 def cell_text(value: Any) -> str:
     if isinstance(value, dict) and "path" in value:  # an image, as `datasets` describes one
         value = value["path"]
     if isinstance(value, str):
-        return value
+        return value.strip()
     if isinstance(value, list | tuple | dict | np.ndarray):
         return json.dumps(value, ensure_ascii=False, default=_plain)
     if pd.isna(value):

@@ -116,6 +116,20 @@ def test_a_folder_with_the_hubs_metadata(root):
     assert read_source(root).rows["label"].tolist() == FRAME["label"].tolist()
 
 
+def test_one_stray_cell_does_not_lose_a_one_hot_class(root):
+    ones = {f"c{n}": ["1E+00" if row % 6 == n else "0.0" for row in range(12)] for n in range(6)}
+    table = FRAME[["file_name"]].assign(**ones)
+    assert read_source(table, root=root).rows["label"].tolist() == 2 * list(ones)
+    table.loc[table.index[3], "c5"] = "#N/A"
+    with pytest.raises(InputError, match=r"Line 4 .* '#N/A' in the one-hot column 'c5'"):
+        read_source(table, root=root)
+
+
+def test_spaces_round_a_value_are_ignored_in_any_format(root):
+    table = FRAME[["file_name"]].assign(label=["a", " a", "b ", "b"] * 3)
+    assert set(read_source(table, root=root).rows["label"]) == {"a", "b"}
+
+
 def test_rows_with_several_ones_are_not_one_hot(root):
     with pytest.raises(InputError, match="not one-hot"):
         read_source(FRAME[["file_name"]].assign(a=1, b=[0, 1] * 6), root=root)

@@ -10,7 +10,7 @@ from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.manifest import split_role
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.storage.places import is_url
-from cleanlab_cs.dataset.tables import column_key
+from cleanlab_cs.dataset.tables import column_key, whole_number
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
@@ -29,8 +29,9 @@ _SPLIT_LIKE = re.compile(
     r"(?:data)?split\w*|\w*split|subset|set|partition|k?fold|is(?:val|t[er])\w*"
 )
 _NUMBERED = {"0": "train", "1": "validation", "2": "test"}
-_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no", "")
+_BITS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 _SAMPLE = 50
+_MOSTLY = 0.8
 
 
 class NoLabelColumn(InputError):
@@ -147,23 +148,42 @@ def _as_splits(cells: pd.Series) -> Column | None:
     role = split_role(key.removeprefix("is")) if key.startswith("is") else None
     if role and _is_binary(cells):
         other = "test" if role == "train" else "train"
-        splits = cells.str.lower().isin(_YES).map({True: role, False: other})
+        splits = (_bits(cells) == 1).map({True: role, False: other})
         return Column(splits, [name], f"column {name!r} (true is {role})")
     return None
 
 
+def _bits(cells: pd.Series) -> pd.Series:
+    """0 or 1, or NaN for a cell that is neither."""
+    values = {cell: _BITS.get(cell.lower(), whole_number(cell)) for cell in cells.unique()}
+    return cells.map({cell: value for cell, value in values.items() if value in (0, 1)})
+
+
 def _is_binary(cells: pd.Series) -> bool:
-    return all(cell.lower() in (*_YES, *_NO) for cell in cells.unique())
+    return bool(_bits(cells).notna().all())
 
 
 def _one_hot(file: object, others: pd.DataFrame, observer: Observer) -> Column | None:
-    names = [name for name in others if _is_binary(others[name]) and (others[name] != "").any()]
+    filled = [name for name in others if (others[name] != "").any()]
+    bits = pd.DataFrame({name: _bits(others[name]) for name in filled}, others.index)
+    names = [name for name in bits if bits[name].notna().all()]
+    nearly = [name for name in bits if bits[name].notna().mean() >= _MOSTLY]
+    ones = bits[names] == 1
+    sums = ones.sum(axis=1)
+    # Passing over a column with one stray cell would lose its whole class.
+    if len(nearly) > 1 and (bits[nearly].sum(axis=1) == 1).mean() > max(
+        (sums == 1).mean(), _MOSTLY
+    ):
+        name = next(name for name in nearly if name not in names)
+        line = bits[name].isna().idxmax()
+        raise InputError(
+            f"Line {line} of {file} has {some([others[name][line]])} in the one-hot column "
+            f"{name!r}. Write 0 or 1 there, or remove that line."
+        )
     if len(names) < 2:
         return None
-    ones = others[names].apply(lambda cells: cells.str.lower().isin(_YES))
-    sums = ones.sum(axis=1)
-    if (sums == 1).mean() < 0.8:
-        if len(names) < others.shape[1]:
+    if (sums == 1).mean() < _MOSTLY:
+        if len(names) < len(filled):
             return None
         raise InputError(
             f"Columns {some(names)} of {file} are not one-hot: {int((sums != 1).sum()):,} rows "
