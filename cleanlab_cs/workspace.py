@@ -1,8 +1,10 @@
 """An audit's folder while it is unfinished: choosing it, locking it and resuming in it."""
 
+import gc
 import json
 import re
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,6 +58,8 @@ def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
         yield folder
     finally:
         lock.release()
+    if sys.platform == "win32":  # which cannot delete a file that some cycle still maps
+        gc.collect()
     shutil.rmtree(work, ignore_errors=True)
 
 

@@ -1,10 +1,9 @@
 """`handoff`: the suspects, as a labeling tool imports them."""
 
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from cleanlab_cs import atomic
+from cleanlab_cs import atomic, shell
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
@@ -61,4 +60,4 @@ def handoff(
     )
     words = ["nlclean", "apply", answers, "--run", run.folder, "--out", "fixed.csv"]
     words += ["--root", root] if root else []
-    return HandedOff(len(rows), [*steps, f"Run: {shlex.join(map(str, words))}"], project)
+    return HandedOff(len(rows), [*steps, f"Run: {shell.line(words)}"], project)

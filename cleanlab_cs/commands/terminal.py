@@ -1,12 +1,12 @@
 """Printing. Results go to standard output, and progress and notices to standard error."""
 
 import re
-import shlex
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cleanlab_cs import shell
 from cleanlab_cs.progress import Advance
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -27,7 +27,7 @@ def fail(text: str) -> None:
 
 def command(*words: object) -> str:
     """A line that is safe to paste into a shell."""
-    return shlex.join(["nlclean", *map(str, words)])
+    return shell.line(["nlclean", *words])
 
 
 class Terminal:

@@ -14,12 +14,19 @@ from cleanlab_cs.errors import InputError
 Result = TypeVar("Result")
 
 _PATTERNS = ("embeddings-*.sqlite*", "graph-*.onnx")
+_OF_MACHINE = "nlclean-machine-"
 _KEYS_A_QUERY = 500
 
 
 def cache_files(folder: Path) -> list[Path]:
     """Only what nlclean wrote: the folder may hold other things."""
-    return sorted(file for pattern in _PATTERNS for file in folder.glob(pattern))
+    folders = [folder, *folder.glob(f"{_OF_MACHINE}*")]
+    return sorted(file for each in folders for kind in _PATTERNS for file in each.glob(kind))
+
+
+def machine_folder(folder: Path, machine: str | None) -> Path:
+    """SQLite's locks do not hold on NFS, so ranks on several machines keep a cache for each."""
+    return folder / f"{_OF_MACHINE}{machine}" if machine else folder
 
 
 def recipe_key(recipe: Mapping[str, object]) -> str:

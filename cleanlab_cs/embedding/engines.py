@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import timm
 import torch
 
 from cleanlab_cs import atomic
@@ -20,7 +21,7 @@ from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
 
 MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
-_GRAPH_VERSION = 3
+_GRAPH_VERSION = f"4 on timm {timm.__version__} and torch {torch.__version__}"
 _BY_TOKEN = "int8 by token"
 
 
@@ -83,7 +84,9 @@ class TorchEngine:
             try:
                 batches = torch.from_numpy(images).split(self.batch_size)
                 return torch.cat([self._embed(batch) for batch in batches]).cpu().numpy()
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not devices.is_out_of_memory(error):
+                    raise
                 self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
 
     def _embed(self, batch: torch.Tensor) -> torch.Tensor:

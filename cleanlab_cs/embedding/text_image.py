@@ -18,6 +18,7 @@ from cleanlab_cs.models import devices
 from cleanlab_cs.progress import Observer
 
 MODEL = "google/siglip-base-patch16-224"
+_REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 _TOKENS, _BATCH = 64, 16
 
 
@@ -34,8 +35,8 @@ class TextImageModel:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         try:
-            self.tokenizer: Any = AutoTokenizer.from_pretrained(MODEL)
-            self.model: Any = AutoModel.from_pretrained(MODEL).eval().to(device)
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(MODEL, revision=_REVISION)
+            self.model: Any = AutoModel.from_pretrained(MODEL, revision=_REVISION).eval().to(device)
         except OSError as error:
             raise InputError(
                 f"--use-names needs {MODEL}, which could not be downloaded. "

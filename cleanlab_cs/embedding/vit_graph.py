@@ -9,7 +9,7 @@ from typing import Any
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from timm.layers import Attention, LayerScale, Mlp, PatchEmbed
+from timm.layers import Attention, Mlp, PatchEmbed
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 
@@ -131,7 +131,7 @@ def _layers(module: nn.Module) -> list[type]:
     return [type(m) for m in module.children() if not isinstance(m, nn.Identity | nn.Dropout)]
 
 
-def _scaled(layer: nn.Linear, scale: nn.Module) -> tuple[Tensor, Tensor]:
-    if not isinstance(scale, LayerScale):
+def _scaled(layer: nn.Linear, scale: Any) -> tuple[Tensor, Tensor]:
+    if isinstance(scale, nn.Identity):  # timm has had more than one class called LayerScale
         return layer.weight, layer.bias
     return layer.weight * scale.gamma[:, None], layer.bias * scale.gamma

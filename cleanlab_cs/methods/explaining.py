@@ -10,6 +10,7 @@ from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models import augment
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.gradcam import backbone_heat, grad_cam
+from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.models.storage import load_classifier, stored_weights
 from cleanlab_cs.run import MODEL, STYLE_MODEL, Run
 from cleanlab_cs.training.recipe import Recipe
@@ -30,7 +31,7 @@ class Explainer:
         self.backbone = self.classifier.trunk
         self.isolate: CSIsolate | None = None
         if METHODS[settings["method"]].term == "cs-isolate":
-            with stored_weights(run.folder / STYLE_MODEL) as state:
+            with own_generator(), stored_weights(run.folder / STYLE_MODEL) as state:
                 shape = self.backbone.width, len(run.classes), len(state["own_id"])
                 self.isolate = CSIsolate(self.recipe, *shape).eval().requires_grad_(False)
                 self.isolate.load_state_dict(state)

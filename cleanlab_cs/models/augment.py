@@ -89,7 +89,9 @@ def crops(images: Tensor, count: int, area: tuple[float, float], size: int, off:
     x, y = axis(share * aspect, Draw.CROP_X), axis(share / aspect, Draw.CROP_Y)
     x = torch.where(draws[:, Draw.FLIP, None] < 0.5, x.flip(1), x)
     grid = torch.stack(torch.broadcast_tensors(x[:, None, :], y[:, :, None]), dim=-1)
-    return _recolour(F.grid_sample(images, grid, padding_mode="border", align_corners=False), draws)
+    # The same as `border` padding, which Apple's GPUs lack.
+    edge = 1 - 1 / images.shape[-1]
+    return _recolour(F.grid_sample(images, grid.clamp(-edge, edge), align_corners=False), draws)
 
 
 def apply_style(images: Tensor, draws: Tensor) -> Tensor:

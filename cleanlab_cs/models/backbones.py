@@ -14,11 +14,16 @@ from torch import Tensor, nn
 
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.models import preact_resnet
+from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.settings import DEFAULT_BACKBONE, THOROUGH_BACKBONE
 
 _DINOV2_REPOSITORIES = {
     DEFAULT_BACKBONE: "facebook/dinov2-small",
     THOROUGH_BACKBONE: "facebook/dinov2-base",
+}
+_REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
 }
 _DINOV2_TO_TIMM = {
     "embeddings.cls_token": "cls_token",
@@ -86,7 +91,9 @@ def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: boo
             "or use --train scratch."
         )
     try:
-        net = _create(name, size, config, pretrained=True, **_weight_source(name, weights))
+        source = _weight_source(name, weights)
+        with own_generator():
+            net = _create(name, size, config, pretrained=True, **source)
     except Exception as error:  # the hub's client, torch and timm each have their own errors
         build_backbone(name, size)  # says so if the size is at fault
         if weights:
@@ -114,7 +121,7 @@ def thorough_backbone(first: Backbone, on_cpu: bool) -> Backbone:
 
 
 def random_backbone(name: str, size: int | None, seed: int, on_cpu: bool) -> Backbone:
-    with torch.random.fork_rng([]):
+    with own_generator():
         torch.manual_seed(seed)
         backbone = build_backbone(name, size or _default_size(name, on_cpu))
     backbone.licence = "trained on your images alone"
@@ -129,6 +136,17 @@ def build_backbone(name: str, size: int) -> Backbone:
     except (AssertionError, RuntimeError, TypeError, ValueError, ZeroDivisionError) as error:
         raise _wrong_size(name, size, error) from error
     return _sized(name, net, size)
+
+
+def definition_of(name: str) -> str | None:
+    """The `config.json` of a backbone that timm itself does not list."""
+    source, place = timm.models.parse_model_name(name)
+    if source == "hf-hub":
+        repository, _, revision = place.partition("@")
+        place = str(
+            Path(hf_hub_download(repository, "config.json", revision=revision or None)).parent
+        )
+    return Path(place, "config.json").read_text("utf-8") if source else None
 
 
 def _default_size(name: str, on_cpu: bool) -> int:
@@ -157,7 +175,7 @@ def _create(name: str, size: int, config: dict[str, Any], **options: Any) -> nn.
         if options["pretrained"]:
             raise ValueError("it is only ever trained from scratch")
         return preact_resnet.PreActResNet(preact_resnet.WIDTHS[name])
-    if config.get("fixed_input_size") and size != config["input_size"][-1]:
+    if config.get("fixed_input_size") and (size, size) != tuple(config["input_size"][-2:]):
         options["img_size"] = size
     return timm.create_model(name, num_classes=0, **options)
 
@@ -177,7 +195,8 @@ def _weight_source(name: str, weights: Path | None) -> dict[str, Any]:
     repository = _DINOV2_REPOSITORIES.get(name.removesuffix(".lvd142m"))
     if repository and weights is None:
         with warnings.catch_warnings(action="ignore"):
-            weights = Path(hf_hub_download(repository, "model.safetensors"))
+            revision = _REVISIONS[repository]
+            weights = Path(hf_hub_download(repository, "model.safetensors", revision=revision))
     if weights is None:
         return {}
     source: dict[str, Any] = {"file": str(weights)}

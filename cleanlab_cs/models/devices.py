@@ -1,5 +1,6 @@
 """Which device a run uses, and in what precision."""
 
+import os
 import re
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -11,12 +12,15 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, observer: Observer) -> torch.device:
     """`auto` is CUDA, then Apple's MPS, then the CPU."""
     name = name.lower()
     if name == "auto":
-        mps = torch.backends.mps.is_available()
-        return torch.device("cuda" if torch.cuda.is_available() else "mps" if mps else "cpu")
+        if not torch.cuda.is_available():
+            return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+        if obstacle := _obstacle(torch.device("cuda")):
+            observer.notice(f"Using the CPU: {obstacle}")
+        return torch.device("cpu" if obstacle else "cuda")
     if not re.fullmatch(r"cpu|mps|cuda(:\d{1,2})?", name):
         raise InputError(f"--device {name!r} is not known. Use auto, cpu, cuda, cuda:N or mps.")
     device = torch.device(name)
@@ -27,7 +31,21 @@ def choose_device(name: str) -> torch.device:
         )
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise InputError("--device mps: this machine has no Apple GPU. Use --device cpu.")
+    if device.type == "cuda" and (obstacle := _obstacle(device)):
+        raise InputError(f"--device {name}: {obstacle} Or use --device cpu.")
     return device
+
+
+def _obstacle(device: torch.device) -> str | None:
+    """PyTorch calls an old card available even where it was built with no kernels for it."""
+    if device.index is None and "LOCAL_RANK" in os.environ:  # or every rank would claim the first
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except RuntimeError as error:
+        reason = str(error).strip().splitlines()[0]
+        return f"this PyTorch cannot use the GPU ({reason}). Install a build that supports it."
+    return None
 
 
 def compute_dtype(device: torch.device) -> torch.dtype:
@@ -69,6 +87,11 @@ def as_images(pixels: Tensor) -> Tensor:
     """uint8, N × 3 × H × W, to floats in 0..1, in the layout that the device prefers."""
     layout = torch.channels_last if pixels.is_cuda else torch.contiguous_format
     return pixels.to(torch.float32, memory_format=layout).div_(255)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Apple's GPUs have no error type for it."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
 
 
 def smaller_batch(size: int, least: int, observer: Observer) -> int:

@@ -9,11 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from cleanlab_cs import atomic
+from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import onnx_graph
 from cleanlab_cs.models.classifier import Classifier
 
 OUTPUTS = ["logits", "probabilities", "content"]
 _TOLERANCE = 2e-3
+_MOST_BYTES = 2**31 - (16 << 20)  # protobuf's limit, less room for the graph
 
 
 class _Deployed(nn.Module):
@@ -29,6 +31,11 @@ class _Deployed(nn.Module):
 
 def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], file: Path) -> float:
     """Write `file`, and return its largest difference from torch. A wrong export is not kept."""
+    if (weight := sum(t.nbytes for t in classifier.state_dict().values())) > _MOST_BYTES:
+        raise InputError(
+            f"The classifier's weights take {weight / 1e9:.1f} GB, and one ONNX file holds at most "
+            "2.1. Audit with a smaller --backbone, such as a ViT-L."
+        )
     module = _Deployed(classifier).eval()
     graph = onnx_graph.trace(module, size, OUTPUTS, any_batch=True)
     onnx.helper.set_model_props(graph, metadata)

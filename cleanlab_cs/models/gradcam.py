@@ -1,10 +1,11 @@
 """Grad-CAM (Selvaraju et al., 2017): where in an image a network's output comes from."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cleanlab_cs.models.backbones import Backbone
 
@@ -22,27 +23,34 @@ def grad_cam(maps: Tensor, gradients: Tensor) -> Tensor:
 def backbone_heat(backbone: Backbone, image: Tensor, score: Callable[[Tensor], Tensor]) -> Tensor:
     """For one 3 × size × size image, and a `score` of the backbone's 1 × width features."""
     net: Any = backbone.net
-    seen: list[Tensor] = []
-    # A class token reads the patches in the last block, so its outputs for them go nowhere.
-    last = (
-        getattr(net.blocks[-1], "norm1", None)
-        if hasattr(net, "cls_token") and hasattr(net, "blocks")
-        else None
-    )
-    hook = last and last.register_forward_hook(lambda _module, _inputs, out: seen.append(out))
+    layers: list[Tensor] = []
+    hooks = [
+        module.register_forward_hook(lambda _module, _inputs, out: layers.append(out))
+        for module in net.modules()
+        if isinstance(module, nn.LayerNorm)
+    ]
     try:
         pixels = ((image[None] - backbone.mean) / backbone.std).requires_grad_()
         final = net.forward_features(pixels)
     finally:
-        if hook:
+        for hook in hooks:
             hook.remove()
-    layer = seen[-1] if seen else final
-    (gradients,) = torch.autograd.grad(score(net.forward_head(final).flatten(1)), layer)
-    return grad_cam(_as_maps(layer[0], net), _as_maps(gradients[0], net))
+    layers = [each for each in layers if each.ndim == 3 and len(each) == 1 and each.requires_grad]
+    layers += [final] if isinstance(final, Tensor) else []
+    total = score(net.forward_head(final).flatten(1))
+    # The last layer whose cells still matter: once a class token has read them, they go nowhere.
+    gradients = torch.autograd.grad(total, layers, materialize_grads=True)
+    for layer, gradient in zip(layers[::-1], gradients[::-1], strict=True):
+        slopes = _as_maps(gradient[0], net)
+        if slopes.shape[1] > 1 and slopes.any():
+            return grad_cam(_as_maps(layer[0], net), slopes)
+    return torch.zeros(1, 1)  # so small an image that one cell holds it all
 
 
 def _as_maps(layer: Tensor, net: Any) -> Tensor:
     if layer.ndim == 3:
         return layer.permute(2, 0, 1) if getattr(net, "output_fmt", "") == "NHWC" else layer
-    side = int((len(layer) - getattr(net, "num_prefix_tokens", 0)) ** 0.5)
-    return layer[-(side**2) :].T.unflatten(1, (side, side))
+    patches = max(len(layer) - getattr(net, "num_prefix_tokens", 0), 1)
+    # Some networks add their class token late, or do not declare it.
+    side = math.isqrt(patches if math.isqrt(patches) ** 2 == patches else len(layer))
+    return layer[len(layer) - side**2 :].T.unflatten(1, (side, side))

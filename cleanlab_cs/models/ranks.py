@@ -4,6 +4,7 @@ Every rank must make the same calls in the same order. Only the first touches th
 """
 
 import os
+import platform
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -71,6 +72,11 @@ def all_gather_object(value: Result) -> list[Result]:
     if count() > 1:
         dist.all_gather_object(values, value)
     return values
+
+
+def own_machine() -> str | None:
+    """This machine's name, if the ranks are on several."""
+    return platform.node() if len(set(all_gather_object(platform.node()))) > 1 else None
 
 
 def share(rows: Tensor) -> Tensor:

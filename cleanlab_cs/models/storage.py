@@ -1,17 +1,21 @@
 """A run's classifier on disk, backbone and all, as safetensors."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from cleanlab_cs import atomic
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.models.backbones import Backbone, build_backbone
+from cleanlab_cs.models.backbones import Backbone, build_backbone, definition_of
 from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.models.randomness import own_generator
+
+_DEFINITION = "config.json"
 
 
 def classifier_weights(classifier: Classifier, backbone: Backbone | None) -> dict[str, Tensor]:
@@ -22,15 +26,21 @@ def classifier_weights(classifier: Classifier, backbone: Backbone | None) -> dic
     return state
 
 
-def save_weights(state: dict[str, Tensor], file: Path) -> None:
+def save_weights(state: dict[str, Tensor], file: Path, backbone: Backbone | None = None) -> None:
+    """With a `local-dir:` or `hf-hub:` backbone's definition, which may later be out of reach."""
+    definition = backbone and definition_of(backbone.name)
+    tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
     with atomic.writing(file) as scratch:
-        scratch.write_bytes(save({k: v.cpu().contiguous().clone() for k, v in state.items()}))
+        scratch.write_bytes(save(tensors, {_DEFINITION: definition} if definition else None))
 
 
 def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
     """From images in 0..1 to logits, on the CPU."""
-    trunk = build_backbone(backbone, size)
-    with stored_weights(file) as state:
+    with own_generator(), stored_weights(file) as state, safe_open(file, "pt") as stored:
+        with tempfile.TemporaryDirectory() as folder:
+            if definition := (stored.metadata() or {}).get(_DEFINITION):
+                Path(folder, "config.json").write_text(definition, "utf-8")
+            trunk = build_backbone(f"local-dir:{folder}" if definition else backbone, size)
         classifier = Classifier.shaped_like(state, trunk)
         classifier.load_state_dict(state)
     return classifier.eval()

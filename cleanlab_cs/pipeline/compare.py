@@ -29,7 +29,7 @@ def embed_together(
     digests = rows["digest"].iloc[first].tolist()
     keys = images.cache_keys(digests)
 
-    device = devices.choose_device(settings.device)
+    device = devices.choose_device(settings.device, observer)
     backbone = setup.resolve(settings, device)[1]
     assert backbone is not None
     embedder = Embedder(backbone, device, images, keys, cache, observer)

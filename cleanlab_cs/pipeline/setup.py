@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,10 +13,12 @@ from cleanlab_cs import __version__, workspace
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.threads import usable_cores
+from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
-from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone
+from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone, thorough_backbone
 from cleanlab_cs.pipeline.read import Datasets
+from cleanlab_cs.pipeline.screen import reader_of_names
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
@@ -44,6 +46,20 @@ def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbon
         auto_depth=settings.train == "auto",
     )
     return chosen, backbone
+
+
+@dataclass
+class ExtraModels:
+    """Loaded before any long work, and let go after their stage: training needs the memory."""
+
+    larger: Backbone | None  # for `--thorough`
+    reader: TextImageModel | None  # for `--use-names`
+
+
+def extra_models(settings: Settings, backbone: Backbone | None, cache: Path) -> ExtraModels:
+    on_cpu = settings.device == "cpu"
+    larger = thorough_backbone(backbone, on_cpu) if backbone and settings.thorough else None
+    return ExtraModels(larger, reader_of_names(settings, cache))
 
 
 def describe(settings: Settings) -> str:

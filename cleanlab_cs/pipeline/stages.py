@@ -17,6 +17,7 @@ from cleanlab_cs.methods.parts import new_term, selection_of
 from cleanlab_cs.models import devices, ranks
 from cleanlab_cs.models.backbones import Backbone, build_backbone
 from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training import stage_recipes
@@ -160,7 +161,7 @@ def _run(
 ) -> tuple[Result, Trainer]:
     inputs, eval_set = sets
     early = max(1, min(recipe.schedule.warmup_epochs, _LATEST_EARLY_EPOCH))
-    with torch.random.fork_rng([data.device] if data.device.type == "cuda" else []):
+    with own_generator(data.device):
         while True:
             torch.manual_seed(data.settings.seed)
             trainer = Trainer(
@@ -182,7 +183,9 @@ def _run(
             trainer.start()
             try:
                 return train(trainer), trainer
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not devices.is_out_of_memory(error):
+                    raise
                 del trainer  # handled below, once the failed step's tensors are free
             recipe = _smaller(recipe, data.observer)
             for each in (inputs, *([eval_set.inputs] if eval_set else [])):

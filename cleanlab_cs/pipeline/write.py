@@ -57,7 +57,7 @@ def write(
             manifest.reading.tables if manifest.layout == "manifest" else []
         ),
         **summarise(report, data.classes, findings, names),
-        **_write_training(folder, data, trained, finished),
+        **_write_training(folder, data, backbone, trained, finished),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
@@ -81,7 +81,11 @@ def write(
 
 
 def _write_training(
-    folder: Path, data: EmbeddedDataset, trained: TrainResult | None, finished: Finished | None
+    folder: Path,
+    data: EmbeddedDataset,
+    backbone: Backbone | None,
+    trained: TrainResult | None,
+    finished: Finished | None,
 ) -> dict[str, Any]:
     """The weights and the epochs' figures. It returns the summary's part about them."""
     splits = data.rows["split"].iloc[trained.pool if trained else []]
@@ -99,7 +103,7 @@ def _write_training(
             "finetuning": None,
             "epochs": [],
         }
-    save_weights(finished.weights, folder / run.MODEL)
+    save_weights(finished.weights, folder / run.MODEL, backbone)
     if trained.first.style_weights:
         save_weights(trained.first.style_weights, folder / run.STYLE_MODEL)
     epochs = [

@@ -1,7 +1,6 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
 import base64
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs import atomic
+from cleanlab_cs import atomic, shell
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.dataset.store import ImageStore
@@ -59,8 +58,8 @@ def write_html_report(
         suspects=cards(issues.head(_SUSPECTS)),
         off_topic=cards(off_topic.nlargest(_SWEPT, "off_topic_probability")),
         defects=cards(report[report["defects"] != ""].head(_SWEPT)),
-        review=shlex.join(["nlclean", "review", *folder]),
-        fix=drops and shlex.join(["nlclean", "apply", "--drop", drops, "--out", "clean", *folder]),
+        review=shell.line(["nlclean", "review", *folder]),
+        fix=drops and shell.line(["nlclean", "apply", "--drop", drops, "--out", "clean", *folder]),
         **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
         groups=[cards(group) for group in _copy_groups(report)],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),

@@ -1,13 +1,13 @@
 """What the review page is told, as JSON."""
 
 import itertools
-import shlex
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs import shell
 from cleanlab_cs.reports.advice import drops_found
 from cleanlab_cs.review import queues
 from cleanlab_cs.review.answers.journal import Entry
@@ -70,8 +70,8 @@ def commands(now: Standing, left: dict[str, int]) -> Json:
     rest += ["--accept-above", "0.9"] * bool(left["other_class"])
     answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
     return {
-        "decided": shlex.join(words) if answered else None,
-        "suggested": shlex.join(words + rest) if rest else None,
+        "decided": shell.line(words) if answered else None,
+        "suggested": shell.line(words + rest) if rest else None,
     }
 
 

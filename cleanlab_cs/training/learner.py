@@ -41,8 +41,11 @@ class Learner(nn.Module):
         own = [p for name, p in model.named_parameters() if not name.startswith("trunk.")]
         groups: list[dict[str, Any]] = [{"params": own}, {"params": trunk, "lr": trunk_lr}]
         fused, decay = device.type in ("cpu", "cuda"), settings.weight_decay
+        half = devices.compute_dtype(device) == torch.float16
+        # If the first step overflows, fused SGD goes on from momentum that was never set.
+        sgd: dict[str, Any] = {"momentum": 0.9, "fused": fused and not half}
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.SGD(groups, settings.lr, momentum=0.9, weight_decay=decay, fused=fused)
+            torch.optim.SGD(groups, settings.lr, weight_decay=decay, **sgd)
             if settings.optimiser == "sgd"
             else torch.optim.AdamW(groups, settings.lr, weight_decay=decay, fused=fused)
         ]
@@ -51,7 +54,6 @@ class Learner(nn.Module):
             self.optimisers.append(adam)
         scheduled = self.optimisers if settings.generative_lr_drops else self.optimisers[:1]
         self._initial_lrs = [[group["lr"] for group in each.param_groups] for each in scheduled]
-        half = devices.compute_dtype(device) == torch.float16
         self.scaler = torch.amp.GradScaler("cuda", enabled=half)
         if settings.compile and trunk:
             model.get_submodule("trunk").compile()

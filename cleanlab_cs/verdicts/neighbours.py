@@ -1,13 +1,20 @@
 """Each image's nearest others."""
 
-from typing import Any, NamedTuple
+import warnings
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 
+from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.constants import CONSTANTS
 
 _EXACT_UP_TO = 25_000
+_CELL_SIZE, _PROBED = 200, 16
+_AT_ONCE = 4_000_000  # cosines
 
 
 class Neighbours(NamedTuple):
@@ -47,16 +54,45 @@ def nearest_among(features: np.ndarray, known: Neighbours, allowed: np.ndarray) 
 
 
 def _approximate(features: np.ndarray, asking: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    import faiss  # only here: small runs need not load a second OpenMP runtime beside torch's
-
-    # Cells of a fixed size keep the work for each image the same as the set grows.
-    cells = len(features) // 200
-    index: Any = faiss.index_factory(
-        features.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT
+    """An inverted-file search, as faiss has. Its OpenMP crashes beside torch's on macOS."""
+    centres = _centres(features)
+    homes, probed = (
+        _nearest_cells(each, centres, n) for each, n in ((features, 1), (asking, _PROBED))
     )
-    index.cp.max_points_per_centroid = 64
-    index.train(features)
-    index.add(features)
-    index.nprobe = 12
-    cosines, rows = index.search(asking, k)
-    return np.where(rows < 0, -1, cosines), rows.clip(0)
+    cosines, rows = np.full((len(asking), k), -1, np.float32), np.zeros((len(asking), k), int)
+    for members, visitors in zip(_by_cell(homes, centres), _by_cell(probed, centres), strict=True):
+        held = features[members].T
+        for part in chunks(
+            len(visitors) if len(members) else 0, 1 + _AT_ONCE // (len(members) + k)
+        ):
+            asked = visitors[part]
+            both = np.hstack([cosines[asked], asking[asked] @ held])
+            best = np.argpartition(both, -k, axis=1)[:, -k:]
+            earlier = np.take_along_axis(rows[asked], best.clip(max=k - 1), 1)
+            rows[asked] = np.where(best < k, earlier, members[(best - k).clip(0)])
+            cosines[asked] = np.take_along_axis(both, best, 1)
+    order = np.argsort(-cosines, axis=1, kind="stable")
+    return np.take_along_axis(cosines, order, 1), np.take_along_axis(rows, order, 1)
+
+
+def _centres(features: np.ndarray) -> np.ndarray:
+    """Cells of a fixed size keep the work for each image the same as the set grows."""
+    sample = np.random.default_rng(0).permutation(len(features))[: len(features) // 3]
+    means = KMeans(
+        len(features) // _CELL_SIZE, init="random", n_init=1, max_iter=10, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of equal rows
+        return normalize(means.fit(features[np.sort(sample)]).cluster_centers_)
+
+
+def _nearest_cells(features: np.ndarray, centres: np.ndarray, most: int) -> np.ndarray:
+    most, parts = min(most, len(centres)), chunks(len(features), 1 + _AT_ONCE // len(centres))
+    return np.concatenate(
+        [np.argpartition(features[part] @ centres.T, -most)[:, -most:].copy() for part in parts]
+    )
+
+
+def _by_cell(cells: np.ndarray, centres: np.ndarray) -> list[np.ndarray]:
+    """For each cell, the rows of `cells` that name it."""
+    ends = np.bincount(cells.ravel(), minlength=len(centres)).cumsum()
+    return np.split(np.argsort(cells, axis=None, kind="stable") // cells.shape[1], ends[:-1])

@@ -67,7 +67,7 @@ def test_a_method_trains_resumes_and_reports(dataset, tiny, tmp_path, method):
 def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, depth):
     recipe = "least_steps = 2\nepochs = 1\nrounds = 1\npasses = 1\nbatch_size = 16\n"
     recipe += "generative_batch = 8\ncopy_size = 16\n"
-    recipe += "warmup_epochs = 1" * (depth == "scratch")
+    recipe += "warmup_epochs = 4" * (depth == "scratch")  # for the batch statistics to settle
     flags = flags_for(dataset, tiny, tmp_path, recipe + HURRIED, method=method, train=depth)
     if depth == "scratch":
         del flags["weights"]

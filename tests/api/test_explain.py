@@ -25,6 +25,9 @@ def test_grad_cam_by_hand():
     [
         ("preact_resnet18_narrow", 128, 16),
         ("test_vit", 128, 8),
+        ("cait_xxs24_224", 96, 6),
+        ("pit_ti_224", 128, 4),
+        ("coat_lite_tiny", 128, 4),
         ("swin_tiny_patch4_window7_224", 224, 7),
     ],
 )

@@ -57,6 +57,12 @@ def test_an_export_that_differs_from_torch_is_not_kept(audited, model, tmp_path,
     assert not list(tmp_path.iterdir())
 
 
+def test_a_model_too_large_for_one_file_is_refused(audited, tmp_path, monkeypatch):
+    monkeypatch.setattr("cleanlab_cs.models.export._MOST_BYTES", 1000)
+    with pytest.raises(InputError, match="smaller --backbone"):
+        cleanlab_cs.export(tmp_path / "model.onnx", run=audited.run)
+
+
 def test_a_file_that_is_no_model_is_refused(audited):
     with pytest.raises(InputError, match="not a model from nlclean"):
         cleanlab_cs.predict(audited.run.folder / "report.csv", audited.images)

@@ -23,13 +23,15 @@ def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, cache, me
 
 
 def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
-    tmp_path, cache, monkeypatch, hurried
+    tmp_path, cache, monkeypatch
 ):
-    monkeypatch.setattr("cleanlab_cs.pipeline.train.CONVINCING", -99)
+    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.CONVINCING", -99)
     rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/0*"))[::3]]
     source = write_csv(tmp_path / "m.csv", [("path", "label"), *rows])
     flags = {"backbone": "resnet18.a1_in1k", "train": "finetune", "image_size": 64, "epochs": 1}
-    run = cleanlab_cs.audit(source, out=tmp_path / "run", cache_dir=cache, recipe=hurried, **flags)
+    brief = "most_steps = 2\nbatch_size = 8\ngenerative_batch = 8\n[frozen]\nmost_steps = 5"
+    (recipe := tmp_path / "brief.toml").write_text("[finetune]\n" + brief)
+    run = cleanlab_cs.audit(source, out=tmp_path / "run", cache_dir=cache, recipe=recipe, **flags)
     predicted = cleanlab_cs.predict(cleanlab_cs.export(tmp_path / "m.onnx", run=run), source)
     both = run.report.merge(predicted, on="path")
     assert (both["label"] == both["model_label"]).mean() >= 0.97

@@ -55,7 +55,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(images, cli, words, messa
 
 
 def test_thorough_says_what_it_could_not_download(images, tiny, cli, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError("no route")
 
     monkeypatch.setattr("cleanlab_cs.models.backbones.hf_hub_download", offline)

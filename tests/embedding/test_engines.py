@@ -82,14 +82,18 @@ def test_another_transformer_is_traced_and_quantised(tmp_path, notices):
     assert engine.precision == "int8"
 
 
-def test_embedding_halves_its_batch_when_memory_runs_out(notices):
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")],
+)
+def test_embedding_halves_its_batch_when_memory_runs_out(notices, error):
     backbone = build_backbone("test_resnet", 32)
     engine = engines.TorchEngine(backbone, CPU, notices)
     expected = engine(IMAGES)
 
     def cramped(module, inputs):
         if len(inputs[0]) > 2:
-            raise torch.OutOfMemoryError
+            raise error
 
     backbone.register_forward_pre_hook(cramped)
     assert np.allclose(engine(IMAGES), expected, atol=1e-5)

@@ -116,3 +116,22 @@ def test_a_spare_copy_is_suggested_for_dropping(run, tmp_path):
         [DROP],
     ]
     assert "A spare copy" in tasks[1]["data"]["question"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "fit", "unfit", "cause"),
+    [
+        ("cvat", "x" * 64, "x" * 65, "at 64 characters"),
+        ("label-studio", "5 US$", "US$5", "variable"),
+    ],
+)
+def test_a_class_that_the_tool_would_change_is_refused(
+    run, tmp_path, monkeypatch, tool, fit, unfit, cause
+):
+    labels = run.labels
+    monkeypatch.setattr(cleanlab_cs.Run, "labels", [*labels, fit, unfit])
+    vars(run).pop("labels", None)
+    with pytest.raises(InputError, match=cause) as refusal:
+        cleanlab_cs.handoff(tool, run=run, out=tmp_path / "out")
+    assert repr(fit) not in str(refusal.value)
+    assert not (tmp_path / "out").exists()

@@ -11,6 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.review.answers.cvat import CHECKED, GIVEN, SUGGESTION, image_name
@@ -19,6 +20,7 @@ from cleanlab_cs.review.handoff.selection import suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
+_LONGEST_LABEL = 64
 _ATTRIBUTES = [
     {"name": name, "mutable": False, "input_type": kind, "default_value": value, "values": [value]}
     for name, kind, value in (
@@ -32,6 +34,11 @@ _ATTRIBUTES = [
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
     """The tag is the given label, so an image that nobody touches changes nothing."""
     require_xml_labels(run.labels)
+    if long := [label for label in run.labels if len(label) > _LONGEST_LABEL]:
+        raise InputError(
+            f"CVAT cuts a label at {_LONGEST_LABEL} characters, and {some(long)} has more. "
+            "Shorten it, or use nlclean review."
+        )
     labels = [
         {"name": name, "type": "tag", "attributes": _ATTRIBUTES}
         for name in [*run.labels, OFF_TOPIC, DROP]

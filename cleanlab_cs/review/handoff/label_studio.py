@@ -2,7 +2,7 @@
 
 import json
 import os
-import shlex
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import pandas as pd
 
+from cleanlab_cs import shell
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
@@ -21,6 +22,7 @@ from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
 _LISTED_CLASSES = 20  # more get a search box
+_VARIABLE = re.compile(r"^\$|\$[\w\[\].{}]", re.ASCII)
 _RESERVED = {"image", "id", CONTROL, "annotations", "predictions", "data", "annotator", "question"}
 
 
@@ -40,9 +42,9 @@ def storage_folder(run: Run, files: dict[int, Path]) -> Path:
 
 def configuration(labels: list[str]) -> str:
     require_xml_labels(labels)
-    if variables := [label for label in labels if label.startswith("$")]:
+    if variables := [label for label in labels if _VARIABLE.search(label)]:
         raise InputError(
-            f"Label Studio reads a class that starts with $ as a variable: {some(variables)}. "
+            f"Label Studio reads $ and what follows it as a variable: {some(variables)}. "
             "Rename it, or use nlclean review."
         )
     view = Element("View")
@@ -108,10 +110,9 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
 
 
 def start_step(storage: Path) -> str:
-    root = shlex.quote(str(storage.parent))
-    return (
-        "Start Label Studio so that it may serve the images:\n"
-        "   LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true "
-        f"LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root} "
-        "label-studio start --internal-host 127.0.0.1"
+    start = shell.line(
+        ["label-studio", "start", "--internal-host", "127.0.0.1"],
+        LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED="true",
+        LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=str(storage.parent),
     )
+    return f"Start Label Studio so that it may serve the images:\n   {start}"
