@@ -1,6 +1,7 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
 import base64
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +46,7 @@ def write_html_report(
     )
     drops = ",".join(drops_found(summary["counts"]))
     folder = ["--run", str(file.parent)]
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_bounded,
-    )
-    pages.filters["named"] = lambda label: summary["class_names"].get(label, label)
-    page = pages.get_template("report.html").render(
+    page = _template().render(
         summary=summary,
         name=name_of(summary["source"]),
         suspects=cards(issues.head(_SUSPECTS)),
@@ -66,6 +60,20 @@ def write_html_report(
         unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
     )
     atomic.write_text(file, page)
+
+
+@cache
+def _template() -> jinja2.Template:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_bounded,
+    )
+    pages.filters["named"] = jinja2.pass_context(
+        lambda context, label: context["summary"]["class_names"].get(label, label)
+    )
+    return pages.get_template("report.html")
 
 
 def _about_labels(
