@@ -21,6 +21,8 @@ from cleanlab_cs.verdicts.final_head import FinalHead, fit_final_head
 from cleanlab_cs.verdicts.label_issues import Verdicts
 from cleanlab_cs.verdicts.off_topic import spared
 
+_FEWEST_TO_VALIDATE = 10  # on fewer, even a perfect score's interval reaches below 70%
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finished:
@@ -76,7 +78,7 @@ def finish(
     labelled = data.labels >= 0
     rows, about = np.flatnonzero(labelled & new), {"scored_on": "validation", "blind": True}
     said = answers[rows]
-    if not len(rows):
+    if len(rows) < _FEWEST_TO_VALIDATE:
         unseen = labelled[teachers] & ~trained.seen[teachers]
         is_blind = bool(unseen.sum() >= labelled[teachers].sum() / 3)
         scored = unseen if is_blind else labelled[teachers]

@@ -23,6 +23,12 @@ _MEMORISED = (
     "The networks came to repeat the given labels, right or wrong, so the verdicts rest on "
     "earlier, weaker features, and may miss errors. --train frozen never has this fault."
 )
+_MANY_COPIES = 0.3
+_AUGMENTED = (
+    "{:.0%} of the files are extra copies, as when a set is saved with its augmentations. Each "
+    "picture is judged once, but a copy that was missed can vouch for a wrong label: audit the "
+    "originals if you have them."
+)
 _ROW_ORDER = "Check that the labels and the arrays list their rows in the same order."
 
 
@@ -37,8 +43,12 @@ def summarise(
     confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
     threshold = outlier_threshold(findings.outlier_score)
     defects = report["defects"].str.split().explode().value_counts()
+    counts = _counts(report, threshold)
+    verdict = _about_the_verdict(findings.labels, classes, names or {})
+    if counts["extra_copies"] >= _MANY_COPIES * len(report):
+        verdict["warnings"].append(_AUGMENTED.format(counts["extra_copies"] / len(report)))
     return {
-        "counts": _counts(report, threshold) | {"other_class": len(swapped)},
+        "counts": counts | {"other_class": len(swapped)},
         "estimated_noise_rate": float(report["error_probability"].mean()) if classes else None,
         "classes": classes,
         "noise_by_class": _noise_by(report, "given_label"),
@@ -49,7 +59,7 @@ def summarise(
         ],
         "defects": {name: int(count) for name, count in defects.items()},
         "outlier_threshold": threshold,
-        **_about_the_verdict(findings.labels, classes, names or {}),
+        **verdict,
     }
 
 

@@ -118,3 +118,15 @@ def test_names_find_two_swapped_folders(tmp_path, quick, monkeypatch):
     assert "swapped: 'n1' holds 'n2', 'n2' holds 'n1'" in run.summary["warnings"][0]
     flagged = run.report.query("is_label_issue").value_counts(["given_label", "predicted_label"])
     assert flagged.to_dict() == {("n1", "n2"): 20, ("n2", "n1"): 20}
+
+
+def test_a_set_saved_with_its_augmentations_is_warned_of(tmp_path, quick):
+    """Its one validation image is too few to score the classifier on."""
+    for number in range(12):
+        folder = tmp_path / "set/train" / "ab"[number % 2]
+        save(scene(number), folder / f"{number}.png")
+        save(scene(number).transpose(Image.Transpose.FLIP_LEFT_RIGHT), folder / f"{number}m.png")
+    save(scene(12), tmp_path / "set/val/a/12.png")
+    summary = cleanlab_cs.audit(tmp_path / "set", out=tmp_path / "run", **quick).summary
+    assert summary["warnings"][-1].startswith("48% of the files are extra copies")
+    assert summary["quality"]["scored_on"] == "cross-fitting"
