@@ -21,6 +21,7 @@ from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache, recipe_key
 from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
+from cleanlab_cs.embedding.vit_graph import middle_blocks
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
@@ -46,6 +47,7 @@ class Embeddings:
     """Memory-mapped rows: first each readable image, in order, then each styled view."""
 
     features: np.ndarray  # float32, rows × width
+    middle: np.ndarray  # float16, rows × 0 or more: see `vit_graph.patch_mean`
     pixels: np.ndarray  # uint8, rows × 3 × COPY_SIZE × COPY_SIZE
     styled: np.ndarray  # for each styled view, its image's row and its style
     images: ImageStore  # the readable ones
@@ -97,7 +99,16 @@ class Embedder:
             if through_torch
             else choose_engine(backbone, device, cache_folder, recipe, probe, probe_key, observer)
         )
-        self.cache = Cache(cache_folder, recipe | {"precision": self.engine.precision})
+        middle = len(middle_blocks(backbone))
+        self.entry = np.dtype(
+            [
+                ("features", np.float32, (backbone.width,)),
+                ("middle", np.float16, (middle * backbone.width,)),
+                ("pixels", np.uint8, (3, COPY_SIZE, COPY_SIZE)),
+            ]
+        )
+        kind = {"precision": self.engine.precision} | ({"middle": middle} if middle else {})
+        self.cache = Cache(cache_folder, recipe | kind)
         # Apart, since they hold for any backbone of this size.
         kept_by = {"size": backbone.size, "decoder": DECODER_VERSION, "measures": MEASURES_VERSION}
         self.measured = Cache(cache_folder, kept_by)
@@ -114,16 +125,16 @@ class Embedder:
         style = _MIRROR if views == "mirrored" and "flips" not in self.off else 0
         wanted = [View(image, style) for image in range(len(images))]
         wanted += _styled_views(digests) if views == "styled" else []
-        features, pixels, failures, computed = self._fill(images, digests, wanted, scratch, title)
+        arrays, failures, computed = self._fill(images, digests, wanted, scratch, title)
         kept = np.flatnonzero([view.image not in failures for view in wanted])
         for part in chunks(len(kept) if failures else 0):
-            features[part], pixels[part] = features[kept[part]], pixels[kept[part]]
+            for array in arrays.values():
+                array[part] = array[kept[part]]
         readable = kept[kept < len(images)]
         styled = np.array([wanted[row] for row in kept[len(readable) :]], int).reshape(-1, 2)
         styled[:, 0] = np.searchsorted(readable, styled[:, 0])
         return Embeddings(
-            features=features[: len(kept)],
-            pixels=pixels[: len(kept)],
+            **{name: array[: len(kept)] for name, array in arrays.items()},
             styled=styled,
             images=images.take(readable),
             failures=failures,
@@ -151,10 +162,13 @@ class Embedder:
 
     def _fill(
         self, images: ImageStore, digests: list[str], views: list[View], scratch: Path, title: str
-    ) -> tuple[np.ndarray, np.ndarray, dict[int, UnreadableImage], int]:
-        width, shape = self.backbone.width, (3, COPY_SIZE, COPY_SIZE)
-        features = on_disk(scratch / "features", np.float32, (len(views), width))
-        pixels = on_disk(scratch / "pixels", np.uint8, (len(views), *shape))
+    ) -> tuple[dict[str, np.ndarray], dict[int, UnreadableImage], int]:
+        """An array for each field of an entry, the failures, and how many views were computed."""
+        fields = {name: self.entry[name] for name in self.entry.names or ()}
+        arrays = {
+            name: on_disk(scratch / name, field.base.type, (len(views), *field.shape))
+            for name, field in fields.items()
+        }
         wanted: dict[str, list[int]] = {}
         rank, world = ranks.index(), ranks.count()
         for row, view in enumerate(views):
@@ -162,9 +176,9 @@ class Embedder:
                 wanted.setdefault(self._key(digests[view.image], view.style), []).append(row)
 
         def keep(key: str, entry: bytes) -> None:
-            rows = wanted.pop(key)
-            features[rows] = np.frombuffer(entry, np.float32, width)
-            pixels[rows] = np.frombuffer(entry, np.uint8, offset=4 * width).reshape(shape)
+            rows, record = wanted.pop(key), np.frombuffer(entry, self.entry)
+            for name, array in arrays.items():
+                array[rows] = record[name]
 
         for key, entry in self.cache.get(list(wanted)):
             keep(key, entry)
@@ -183,12 +197,12 @@ class Embedder:
                     advance(done)
         lost = (views[row].image for rows in wanted.values() for row in rows)
         failures = {image: reasons[digests[image]] for image in lost}
-        ranks.merge(features)
-        ranks.merge(pixels)
+        for array in arrays.values():
+            ranks.merge(array)
         failures = dict(
             sorted(item for own in ranks.all_gather_object(failures) for item in own.items())
         )
-        return features, pixels, failures, sum(ranks.all_gather_object(computed - len(wanted)))
+        return arrays, failures, sum(ranks.all_gather_object(computed - len(wanted)))
 
     def _compute(
         self, images: ImageStore, jobs: list[_Job], reasons: dict[str, UnreadableImage]
@@ -218,9 +232,13 @@ class Embedder:
                 stacked = np.concatenate(arrays)
                 vectors = stacked if in_workers else self.engine(stacked)
                 flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
-                entries = {key: vector.tobytes() + small for key, vector, small in flat}
+                entries = {key: self._packed(vector) + small for key, vector, small in flat}
             self.measured.put(dict(measured.get() for _ in range(measured.qsize())))
             yield len(piece), entries
+
+    def _packed(self, vector: np.ndarray) -> bytes:
+        features, middle = np.split(vector, [self.backbone.width])
+        return features.tobytes() + middle.astype(np.float16).tobytes()
 
     def _key(self, digest: str, style: int) -> str:
         return ":".join([digest, str(style), *(self.off if style > 0 else ())])
@@ -238,12 +256,12 @@ def _by_digest(digests: list[str]) -> list[int]:
 
 
 def _styled_views(digests: list[str]) -> list[View]:
-    """A tenth of the images (at least 200, at most 5,000), each under one style.
+    """One image in 25 (at least 200, at most 5,000), each under one style.
 
     Both choices come from the image's hash, so any labels, seed or method reuse the views.
     """
     distinct = _by_digest(digests)
-    sample = distinct[: int(np.clip(len(distinct) // 10, 200, 5000))]
+    sample = distinct[: int(np.clip(len(distinct) // 25, 200, 5000))]
     return [View(image, 1 + int(digests[image][-8:], 16) % augment.STYLES) for image in sample]
 
 

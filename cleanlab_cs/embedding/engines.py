@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,13 @@ import torch
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.embedding.cache import Cache, recipe_key
-from cleanlab_cs.embedding.vit_graph import is_plain_vit, vit_graph
+from cleanlab_cs.embedding.vit_graph import is_plain_vit, middle_blocks, patch_mean, vit_graph
 from cleanlab_cs.models import devices, onnx_graph
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
 
 MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
-_GRAPH_VERSION = f"4 on timm {timm.__version__} and torch {torch.__version__}"
+_GRAPH_VERSION = f"5 on timm {timm.__version__} and torch {torch.__version__}"
 _BY_TOKEN = "int8 by token"
 
 
@@ -39,7 +40,7 @@ class RuntimeEngine:
         self._opening = threading.Lock()
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """uint8, N × 3 × size × size, to float32, N × width."""
+        """uint8, N × 3 × size × size, to float32 rows: the features, then any patch means."""
         session = self.open()
         inputs = ({"image": image[None].astype(np.float32) / 255} for image in images)
         return np.concatenate([session.run(None, feed)[0] for feed in inputs])
@@ -90,8 +91,17 @@ class TorchEngine:
                 self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
 
     def _embed(self, batch: torch.Tensor) -> torch.Tensor:
-        with devices.autocast(self.device, devices.compute_dtype(self.device)):
-            return self.backbone(devices.as_images(devices.send(batch, self.device))).float()
+        means: list[torch.Tensor] = []
+
+        def keep_mean(_block: object, _inputs: object, tokens: torch.Tensor) -> None:
+            means.append(patch_mean(self.backbone, tokens))
+
+        with ExitStack() as stack:
+            stack.enter_context(devices.autocast(self.device, devices.compute_dtype(self.device)))
+            for block in middle_blocks(self.backbone):
+                stack.callback(block.register_forward_hook(keep_mean).remove)
+            features = self.backbone(devices.as_images(devices.send(batch, self.device)))
+        return torch.cat([features, *means], dim=1).float()
 
 
 Engine = RuntimeEngine | TorchEngine
@@ -134,13 +144,14 @@ def _first_faithful(
     engines: dict[str, RuntimeEngine], eager: TorchEngine, images: np.ndarray
 ) -> list[str]:
     """The precision to use, then why each faster one was passed over."""
-    reference, reasons = eager(images), []
+    width = eager.backbone.width
+    reference, reasons = eager(images)[:, :width], []
     for name, engine in engines.items():
         if name == "int8" and not eager.backbone.is_mostly_linear():
             reasons.append("int8 does not suit convolutional networks")
             continue
         try:
-            agreement = cosines(engine(images), reference)
+            agreement = cosines(engine(images)[:, :width], reference)
         except (OSError, MemoryError):
             raise  # the machine's fault, so not a finding to remember
         except Exception as error:  # the exporter and the runtime each have their own errors

@@ -31,9 +31,23 @@ def is_plain_vit(backbone: Backbone) -> bool:
     )
 
 
+def middle_blocks(backbone: Backbone) -> list[nn.Module]:
+    """Those a third and two thirds of the way up a plain ViT. Other networks have none."""
+    net: Any = backbone.net
+    if not is_plain_vit(backbone) or len(net.blocks) < 3:
+        return []
+    return [net.blocks[len(net.blocks) * thirds // 3 - 1] for thirds in (1, 2)]
+
+
+def patch_mean(backbone: Backbone, tokens: Tensor) -> Tensor:
+    """Of a middle block's output, which tells textures apart better than the class token does."""
+    net: Any = backbone.net
+    return nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :].mean(1)
+
+
 @torch.no_grad()
 def vit_graph(backbone: Backbone, int8: bool, by_token: bool = False) -> onnx.ModelProto:
-    """From `image`, 1 × 3 × size × size in 0..1, to `features`."""
+    """From `image`, 1 × 3 × size × size in 0..1, to `features`, followed by each `patch_mean`."""
     net, graph = backbone.net, _Graph(int8, by_token)
     patches, width = net.patch_embed.proj, net.embed_dim
     image = graph.add("Div", graph.add("Sub", "image", backbone.mean), backbone.std)
@@ -44,10 +58,16 @@ def vit_graph(backbone: Backbone, int8: bool, by_token: bool = False) -> onnx.Mo
     offsets = net._pos_embed(torch.zeros_like(net.patch_embed(torch.zeros(shape))))
     tokens = graph.add("Pad", tokens, [0, net.num_prefix_tokens, 0, 0, 0, 0])
     tokens = graph.norm(graph.add("Add", tokens, offsets), net.norm_pre)
+    middle, means = middle_blocks(backbone), []
     for block in net.blocks:
         tokens = _block(graph, tokens, block, is_last=block is net.blocks[-1])
+        if block in middle:
+            normed = graph.add("LayerNormalization", tokens, torch.ones(width))
+            spatial = graph.add("Slice", normed, [net.num_prefix_tokens], [offsets.shape[1]], [1])
+            means.append(graph.add("ReduceMean", spatial, [1], keepdims=0))
     features = graph.add("Flatten", graph.norm(graph.norm(tokens, net.norm), net.fc_norm))
-    return graph.model(shape, features, [1, width])
+    outputs = graph.add("Concat", features, *means, axis=1)
+    return graph.model(shape, outputs, [1, width * (1 + len(means))])
 
 
 def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:

@@ -110,6 +110,7 @@ def with_features(
             advance(1)
     embeddings = Embeddings(
         features=features[np.flatnonzero(manifest.present())[readable]],
+        middle=np.empty((len(readable), 0), np.float16),
         pixels=pixels[: len(readable)],
         styled=np.empty((0, 2), int),
         images=images.take(readable),
