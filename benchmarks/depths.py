@@ -64,7 +64,7 @@ def dino(data: Path, scratch: Path) -> None:
     start = measure("random", backbone)
     # Batch statistics adapt with no learning at all, so DINO must beat that too.
     adapted, images = copy.deepcopy(backbone), ImageInputs(start.embeddings.images, 16, _CPU)
-    update_bn(map(images.plain, torch.arange(len(start.rows)).split(250)), adapted)
+    update_bn(images.views(torch.arange(len(start.rows)).split(250), "plain"), adapted)
     measure("random, with the images' batch statistics", adapted)
     measure("after DINO", train.pretrain(start, backbone, settings, scratch, LOG)[0])
 

@@ -7,7 +7,7 @@ CPU, in a DataLoader. Only time is measured, so the pictures are noise.
 import argparse
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -63,14 +63,18 @@ class PlainInputs:
     def __init__(self, files: list[str], device: torch.device, batch: int) -> None:
         self.device = device
         pixels = np.stack([Image.open(file) for file in files])
-        self.plain, self.weak, self.strong = (
-            self._loading(Pictures(pixels, steps), batch) for steps in ([], _WEAK, _STRONG)
-        )
+        kinds = {"plain": [], "weak": _WEAK, "strong": _STRONG}
+        self.take = {k: self._loading(Pictures(pixels, steps), batch) for k, steps in kinds.items()}
 
-    def sample(self, pool: torch.Tensor, count: int, size: int, styled: bool) -> Sample:
+    def views(self, batches: Sequence[torch.Tensor], *kinds: str) -> Iterator[list[torch.Tensor]]:
+        return ([self.take[kind](rows) for kind in kinds] for rows in batches)
+
+    def samples(
+        self, pool: torch.Tensor, steps: int, count: int, size: int, styled: bool
+    ) -> Iterator[Sample]:
         rows = pool[:count].to(self.device)
-        views = (self.strong if styled else self.weak)(rows)
-        return Sample(rows, rows, views, views)
+        for (views,) in self.views([rows] * steps, "strong" if styled else "weak"):
+            yield Sample(rows, rows, views, views)
 
     def _loading(self, pictures: Pictures, batch: int) -> Callable[[torch.Tensor], torch.Tensor]:
         endless = RandomSampler(pictures, replacement=True, num_samples=10**9)

@@ -11,7 +11,7 @@ from cleanlab_cs.methods.codivide import fit_mixture
 from cleanlab_cs.methods.cross_entropy import warm_up
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training.learner import Losses
+from cleanlab_cs.training.learner import Losses, TermBatch
 from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
 
@@ -38,27 +38,45 @@ def teaching_epoch(trainer: Trainer, pool_losses: np.ndarray, forget: float) -> 
         confident[pool] |= torch.from_numpy(smallest(peer_losses, forget))
         contexts.append(trainer.epoch_context(confident))
 
-    def step_losses(rows: Tensor) -> list[Losses]:
-        views, labels = inputs.weak(rows), send(trainer.labels[rows], inputs.device)
+    steps = trainer.steps(pool)
+    batches = shuffled_batches(pool, steps, trainer.recipe.schedule.batch_size)
+    keep = send(torch.tensor(kept_count(forget, len(batches[0]))), inputs.device)
+
+    def step_losses(
+        batch: tuple[list[Tensor], Tensor, Tensor, tuple[TermBatch | None, ...]],
+    ) -> list[Losses]:
+        (views,), labels, trusted, generative = batch
         first, second = (
             F.cross_entropy(learner.classifier(views), labels, reduction="none")
             for learner in learners
         )
-        taught = exchange(first, second, forget, send(trainer.trusted[rows], inputs.device))
+        taught = exchange(first, second, keep, trusted)
         return [
-            {"cross_entropy": loss} | learner.generative_losses(context)
-            for learner, loss, context in zip(learners, taught, contexts, strict=True)
+            {"cross_entropy": loss} | learner.generative_losses(own)
+            for learner, loss, own in zip(learners, taught, generative, strict=True)
         ]
 
-    batches = shuffled_batches(pool, trainer.steps(pool), trainer.recipe.schedule.batch_size)
-    trainer.fit(learners, batches, step_losses)
+    terms = (each.term_batches(own, steps) for each, own in zip(learners, contexts, strict=True))
+    drawn = zip(
+        inputs.views(batches, "weak"),
+        trainer.taken(trainer.labels, batches),
+        trainer.taken(trainer.trusted, batches),
+        zip(*terms, strict=True),
+        strict=True,
+    )
+    trainer.fit(learners, drawn, step_losses)
 
 
-def exchange(first: Tensor, second: Tensor, forget: float, trusted: Tensor) -> list[Tensor]:
-    """Each network's mean loss on the ⌊(1 − φ) B⌋ images where the other's is smallest."""
-    keep = max(1, int((1 - forget) * len(first)))
+def kept_count(forget: float, batch: int) -> int:
+    """⌊(1 − φ) B⌋."""
+    return max(1, int((1 - forget) * batch))
+
+
+def exchange(first: Tensor, second: Tensor, keep: Tensor, trusted: Tensor) -> list[Tensor]:
+    """Each network's mean loss on the `keep` images where the other's is smallest."""
+    kept = torch.arange(len(first), device=first.device) < keep  # a mask, so no shape depends on φ
     return [
-        own[peer.detach().masked_fill(trusted, -1).topk(keep, largest=False).indices].mean()
+        (own[peer.detach().masked_fill(trusted, -1).argsort()] * kept).sum() / keep
         for own, peer in ((first, second), (second, first))
     ]
 

@@ -4,8 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cleanlab_cs.methods.losses import negative_entropy
-from cleanlab_cs.models.devices import send
-from cleanlab_cs.training.learner import EpochContext, Learner, Losses
+from cleanlab_cs.training.learner import EpochContext, Learner, Losses, TermBatch
 from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
 
@@ -34,14 +33,22 @@ def plain_epoch(
     penalty: float = 0,
     context: EpochContext | None = None,
 ) -> None:
-    def losses(batch: Tensor) -> list[Losses]:
-        logits = learner.classifier(trainer.inputs.weak(batch))
-        labels = send(trainer.labels[batch], logits.device)
+    def losses(batch: tuple[list[Tensor], Tensor, TermBatch | None]) -> list[Losses]:
+        (views,), labels, generative = batch
+        logits = learner.classifier(views)
         terms = {"cross_entropy": F.cross_entropy(logits, labels)}
         if penalty:
             terms["confidence"] = penalty * negative_entropy(logits)
-        return [terms | (learner.generative_losses(context) if context else {})]
+        return [terms | learner.generative_losses(generative)]
 
-    trainer.fit(
-        [learner], shuffled_batches(rows, steps, trainer.recipe.schedule.batch_size), losses
+    inputs, batches = (
+        trainer.inputs,
+        shuffled_batches(rows, steps, trainer.recipe.schedule.batch_size),
     )
+    drawn = zip(
+        inputs.views(batches, "weak"),
+        trainer.taken(trainer.labels, batches),
+        learner.term_batches(context, steps),
+        strict=True,
+    )
+    trainer.fit([learner], drawn, losses)

@@ -11,14 +11,15 @@ from torch import Tensor, nn
 from cleanlab_cs.methods.losses import gaussian_kl, gaussian_sample, masked_cross_entropy
 from cleanlab_cs.models import generative
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training.learner import EpochContext, Losses
+from cleanlab_cs.training.learner import EpochContext, Losses, Term, TermBatch
 from cleanlab_cs.training.recipe import Recipe, Schedule
 
 _CONTENT_CODE, _STYLE_CODE = 32, 10
 _PIXEL_MEAN, _PIXEL_DEVIATION = 0.47, 0.2
 
 
-class CSIsolate(nn.Module):
+class CSIsolate(Term):
+    styled = True
     own_id: Tensor
 
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
@@ -35,13 +36,14 @@ class CSIsolate(nn.Module):
         self.style_prior = generative.mlp(_STYLE_CODE, 64, 64, style)
         self.register_buffer("own_id", classes + torch.randperm(images))
 
-    def forward(self, classifier: Classifier, context: EpochContext) -> Losses:
+    def ramp(self, context: EpochContext) -> float | None:
+        """CS-Isolate-Co and -Me have no L_ref."""
+        epoch = context.epoch
+        return None if epoch is None else refinement_ramp(epoch, context.recipe.schedule)
+
+    def forward(self, classifier: Classifier, drawn: TermBatch, recipe: Recipe) -> Losses:
         """λ_ELBO · (L_rec + KL_c + KL_s) + λ_ref · L_ref, on one batch of styled views."""
-        recipe = context.recipe
-        batch = context.inputs.sample(
-            context.pool, recipe.schedule.generative_batch, recipe.architecture.copy_size, True
-        )
-        labels, confident = context.labels[batch.rows], context.confident[batch.rows]
+        batch, labels, confident, ramp = drawn
         pixels = standardised(batch.pixels)
 
         features, texture = classifier.features(batch.inputs), self.style_trunk(pixels)
@@ -58,8 +60,7 @@ class CSIsolate(nn.Module):
             "content_kl": recipe.cs_isolate.elbo_weight * gaussian_kl(*content, content_prior),
             "style_kl": style_weight * gaussian_kl(*style, style_prior),
         }
-        if context.epoch is not None:  # CS-Isolate-Co and -Me have no L_ref
-            ramp = refinement_ramp(context.epoch, recipe.schedule)
+        if ramp is not None:
             weight = recipe.cs_isolate.refinement_weight * ramp
             logits = classifier.head(content[0]).float()
             terms["refinement"] = weight * masked_cross_entropy(logits, labels, confident)

@@ -6,6 +6,7 @@ says of the other crops.
 
 import copy
 import math
+from itertools import count
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 
 from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.devices import send
 from cleanlab_cs.training.learner import Losses
 from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
@@ -66,7 +68,9 @@ class Dino(nn.Module):
         self.teacher_head = copy.deepcopy(self.head).requires_grad_(False)
         self.register_buffer("centre", torch.zeros(len(self.head.prototypes)))
 
-    def forward(self, student: Student, large: Tensor, small: Tensor, temperature: float) -> Tensor:
+    def forward(
+        self, student: Student, large: Tensor, small: Tensor, temperature: Tensor
+    ) -> Tensor:
         """`large` and `small` are the batch's crops, one crop of every image after another."""
         images = len(large) // _GLOBAL_CROPS
         with torch.no_grad():
@@ -118,18 +122,21 @@ def dino(trainer: Trainer) -> Backbone:
     steps = trainer.steps(trainer.pool)
     total = steps * recipe.schedule.epochs
 
-    def losses(batch: tuple[int, Tensor]) -> list[Losses]:
-        step, rows = batch
-        progress, images = (step + 0.5) / total, inputs.plain(rows)
+    def prepared(step: int, views: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        progress, (images,) = (step + 0.5) / total, views
         fading = (1 + math.cos(math.pi * progress)) / 2
         learner.scale_lr(min(progress / 0.05, 1) * fading)
         term.follow(student, 1 - (1 - _TEACHER_MOMENTUM) * fading)
         large = augment.crops(images, _GLOBAL_CROPS, global_area, trunk.size, inputs.off)
         small = augment.crops(images, _LOCAL_CROPS, local_area, side, inputs.off)
         temperature = float(np.interp(step / steps, (0, _WARMING_EPOCHS), _TEACHER_TEMPERATURES))
-        return [{"dino": term(student, large, small, temperature)}]
+        return large, small, send(torch.tensor(temperature), inputs.device)
+
+    def losses(batch: tuple[Tensor, Tensor, Tensor]) -> list[Losses]:
+        return [{"dino": term(student, *batch)}]
 
     for epoch in trainer.epochs():
         batches = shuffled_batches(trainer.pool, steps, recipe.schedule.batch_size)
-        trainer.fit([learner], enumerate(batches, epoch * steps), losses)
+        drawn = map(prepared, count(epoch * steps), inputs.views(batches, "plain"))
+        trainer.fit([learner], drawn, losses)
     return term.teacher.trunk.requires_grad_(True).eval()

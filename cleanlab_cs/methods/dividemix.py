@@ -1,5 +1,9 @@
 """DivideMix (Li et al., 2020): two networks, each trained on the split that the other makes."""
 
+from collections.abc import Iterator
+from itertools import repeat
+from typing import NamedTuple
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,9 +14,27 @@ from cleanlab_cs.methods.codivide import fit_mixture, with_class_floor
 from cleanlab_cs.methods.cross_entropy import warm_up
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.devices import send
-from cleanlab_cs.training.learner import Learner, Losses
+from cleanlab_cs.training.inputs import View
+from cleanlab_cs.training.learner import Learner, Losses, TermBatch
 from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
+
+
+class Mixing(NamedTuple):
+    """Each row moves towards its partner by at most half, the same share for the whole batch."""
+
+    share: Tensor
+    partner: Tensor
+
+
+class MixMatchBatch(NamedTuple):
+    labelled: list[Tensor]  # two views
+    unlabelled: list[Tensor]  # two, or none if every label is taken for clean
+    given: Tensor
+    clean: Tensor  # w
+    unlabelled_weight: Tensor  # λ_u at this step
+    mixing: Mixing
+    generative: TermBatch | None
 
 
 def dividemix(trainer: Trainer, strong_view: bool = False) -> None:
@@ -49,51 +71,66 @@ def mixmatch_epoch(
     strong_view: bool,
 ) -> None:
     """One pass over the labelled set X, with the rest as the unlabelled set U."""
-    inputs, recipe = trainer.inputs, trainer.recipe
-    schedule, settings = recipe.schedule, recipe.label_selection
-    pool, classes = trainer.pool, trainer.classes
-    device, second_view = inputs.device, inputs.strong if strong_view else inputs.weak
-    confident = clean > settings.threshold
-    labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
-    context = trainer.epoch_context(confident, epoch)
+    recipe, classes = trainer.recipe, trainer.classes
+    temperature = recipe.label_selection.temperature
     # The papers' uniform prior would force rare classes to be predicted as often as common ones.
-    prior = (trainer.labels[pool].bincount(minlength=classes) / len(pool)).to(device)
+    counts = trainer.labels[trainer.pool].bincount(minlength=classes)
+    prior = (counts / len(trainer.pool)).to(trainer.inputs.device)
     # A batch cannot show the share of more classes than it has rows.
-    prior_weight = min(1, schedule.batch_size / classes)
-    noisy = len(unlabelled) > settings.unlabelled_above * len(pool)
-    unlabelled_weight = settings.unlabelled_weight * noisy * min(1, classes / 10)
+    prior_weight = min(1, recipe.schedule.batch_size / classes)
 
-    def step_losses(batch: tuple[float, Tensor, Tensor]) -> list[Losses]:
-        ramp, x, u = batch
-        views = [inputs.weak(x), second_view(x)]
+    def step_losses(batch: MixMatchBatch) -> list[Losses]:
         with torch.no_grad():
-            given = F.one_hot(send(trainer.labels[x], device), classes)
-            guess = mean_prediction([learner], views)
-            targets = [co_refine(given, send(clean[x], device), guess, settings.temperature)] * 2
-            if len(u):
-                views += [inputs.weak(u), second_view(u)]
-                guess = mean_prediction([learner, peer], views[2:])
-                targets += [losses.sharpen(guess, settings.temperature)] * 2
-        mixed, mixed_targets = mixup(
-            torch.cat(views), torch.cat(targets), recipe.optimisation.mixup_alpha
-        )
-        logits, cut = learner.classifier(mixed), 2 * len(x)
+            given, guess = (
+                F.one_hot(batch.given, classes),
+                mean_prediction([learner], batch.labelled),
+            )
+            targets = [co_refine(given, batch.clean, guess, temperature)] * 2
+            if batch.unlabelled:
+                guess = mean_prediction([learner, peer], batch.unlabelled)
+                targets += [losses.sharpen(guess, temperature)] * 2
+        views = torch.cat(batch.labelled + batch.unlabelled)
+        mixed, mixed_targets = mixup(views, torch.cat(targets), batch.mixing)
+        logits, cut = learner.classifier(mixed), 2 * len(given)
         terms = {
             "labelled": losses.labelled_loss(logits[:cut], mixed_targets[:cut]),
             "prior": prior_weight * losses.prior_loss(logits, prior),
         }
-        if len(u):
+        if batch.unlabelled:
             distance = losses.unlabelled_loss(logits[cut:], mixed_targets[cut:])
-            terms["unlabelled"] = unlabelled_weight * ramp * distance
-        return [terms | learner.generative_losses(context)]
+            terms["unlabelled"] = batch.unlabelled_weight * distance
+        return [terms | learner.generative_losses(batch.generative)]
+
+    peer.eval()
+    batches = mixmatch_batches(trainer, learner, clean, epoch, "strong" if strong_view else "weak")
+    trainer.fit([learner], batches, step_losses)
+
+
+def mixmatch_batches(
+    trainer: Trainer, learner: Learner, clean: Tensor, epoch: int, second_view: View
+) -> Iterator[MixMatchBatch]:
+    inputs, recipe, pool = trainer.inputs, trainer.recipe, trainer.pool
+    schedule, settings = recipe.schedule, recipe.label_selection
+    confident = clean > settings.threshold
+    labelled, unlabelled = pool[confident[pool]], pool[~confident[pool]]
+    noisy = len(unlabelled) > settings.unlabelled_above * len(pool)
+    whole_weight = settings.unlabelled_weight * noisy * min(1, trainer.classes / 10)
 
     steps = trainer.steps(labelled)
     since_warm_up = epoch - schedule.warmup_epochs + np.arange(steps) / steps
-    ramps = unlabelled_ramp(since_warm_up, schedule.unlabelled_ramp)
-    x_batches = shuffled_batches(labelled, steps, schedule.batch_size)
-    u_batches = shuffled_batches(unlabelled, steps, schedule.batch_size)
-    peer.eval()
-    trainer.fit([learner], zip(ramps.tolist(), x_batches, u_batches, strict=True), step_losses)
+    weights = whole_weight * unlabelled_ramp(since_warm_up, schedule.unlabelled_ramp)
+    x, u = (shuffled_batches(rows, steps, schedule.batch_size) for rows in (labelled, unlabelled))
+    mixed_rows = 2 * (len(x[0]) + len(u[0]))
+    return map(
+        MixMatchBatch,
+        inputs.views(x, "weak", second_view),
+        inputs.views(u, "weak", second_view) if len(unlabelled) else repeat([]),
+        trainer.taken(trainer.labels, x),
+        trainer.taken(clean, x),
+        send(torch.from_numpy(weights).float(), inputs.device),
+        mixings(steps, mixed_rows, recipe.optimisation.mixup_alpha, inputs.device),
+        learner.term_batches(trainer.epoch_context(confident, epoch), steps),
+    )
 
 
 def unlabelled_ramp(since_warm_up: np.ndarray, epochs: int) -> np.ndarray:
@@ -113,10 +150,13 @@ def co_refine(given: Tensor, clean: Tensor, guess: Tensor, temperature: float) -
     return losses.sharpen(clean[:, None] * given + (1 - clean[:, None]) * guess, temperature)
 
 
-def mixup(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
-    """Each row moves towards one other by at most half, the same share for the whole batch."""
-    share = float(torch.distributions.Beta(alpha, alpha).sample())  # drawn on the host
-    share = min(share, 1 - share)
-    partner = send(torch.randperm(len(inputs)), inputs.device)
+def mixings(steps: int, rows: int, alpha: float, device: torch.device) -> Iterator[Mixing]:
+    shares = torch.distributions.Beta(alpha, alpha).sample((steps,))
+    for share in send(shares.minimum(1 - shares), device):
+        yield Mixing(share, send(torch.randperm(rows), device))
+
+
+def mixup(inputs: Tensor, targets: Tensor, mixing: Mixing) -> tuple[Tensor, Tensor]:
+    share, partner = mixing
     mixed = inputs.lerp(inputs.index_select(0, partner), share)
     return mixed, targets.lerp(targets[partner], share)

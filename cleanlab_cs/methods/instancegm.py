@@ -13,11 +13,11 @@ from torch import nn
 from cleanlab_cs.methods import losses
 from cleanlab_cs.models import generative
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training.learner import EpochContext, Losses
+from cleanlab_cs.training.learner import Losses, Term, TermBatch
 from cleanlab_cs.training.recipe import Recipe
 
 
-class InstanceGM(nn.Module):
+class InstanceGM(Term):
     def __init__(self, recipe: Recipe, width: int, classes: int, images: int) -> None:
         super().__init__()
         size, hidden = (
@@ -31,12 +31,9 @@ class InstanceGM(nn.Module):
         self.noisy_trunk = generative.ConditionedTrunk(classes, size)
         self.noisy_head = nn.Linear(hidden, classes)
 
-    def forward(self, classifier: Classifier, context: EpochContext) -> Losses:
+    def forward(self, classifier: Classifier, drawn: TermBatch, recipe: Recipe) -> Losses:
         """The four terms of the variational free energy, on one batch of all images."""
-        recipe = context.recipe
-        batch = context.inputs.sample(
-            context.pool, recipe.schedule.generative_batch, recipe.architecture.copy_size, False
-        )
+        batch = drawn.sample
         logits = classifier(batch.inputs)
         label = F.gumbel_softmax(logits)
 
@@ -50,7 +47,7 @@ class InstanceGM(nn.Module):
             reconstruction = F.mse_loss(eta.float().sigmoid(), batch.pixels)
         else:
             reconstruction = losses.continuous_bernoulli_loss(eta, batch.pixels)
-        noisy_label = F.cross_entropy(noisy_logits, context.labels[batch.rows])
+        noisy_label = F.cross_entropy(noisy_logits, drawn.labels)
         return {
             "reconstruction": reconstruction,
             "noisy_label": recipe.instancegm.noisy_label_weight * noisy_label,

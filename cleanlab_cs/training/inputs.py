@@ -3,8 +3,9 @@
 `rows` are always indices on the host, and results are always on the device.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -18,6 +19,8 @@ from cleanlab_cs.models.devices import as_images, backbone_dtype, compute_dtype,
 
 _DEVICE_BYTES = 2 << 30  # an array up to this size lives on the GPU
 _DECODED_BYTES = 2 << 30  # pictures up to this size are decoded once; more, on every use
+
+View = Literal["plain", "weak", "strong"]
 
 
 class Sample(NamedTuple):
@@ -35,14 +38,12 @@ class Inputs(Protocol):
     off: augment.Off
     scoring_batch: int
 
-    def plain(self, rows: Tensor) -> Tensor:
-        """No augmentation."""
+    def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:
+        """For each batch of rows, those views of it."""
 
-    def weak(self, rows: Tensor) -> Tensor: ...
-
-    def strong(self, rows: Tensor) -> Tensor: ...
-
-    def sample(self, pool: Tensor, count: int, size: int, styled: bool) -> Sample:
+    def samples(
+        self, pool: Tensor, steps: int, count: int, size: int, styled: bool
+    ) -> Iterator[Sample]:
         """Random rows of `pool`, each under a stored style if `styled`, and else a weak view."""
 
 
@@ -67,34 +68,32 @@ class CachedInputs:
         self.styled_row = torch.arange(images)
         self.styled_row[pairs[:, 0]] = images + torch.arange(len(pairs))
         self.style_of_row = torch.cat([torch.zeros(images, dtype=torch.long), pairs[:, 1]])
-        self._styled_in: tuple[Tensor, Tensor] | None = None
 
-    def plain(self, rows: Tensor) -> Tensor:
-        return _take(self.features, rows, self.device)
+    def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:
+        for rows in batches:
+            stored = (self.styled_row[rows] if kind == "strong" else rows for kind in kinds)
+            yield [_take(self.features, each, self.device) for each in stored]
 
-    weak = plain
-
-    def strong(self, rows: Tensor) -> Tensor:
-        return self.plain(self.styled_row[rows])
-
-    def sample(self, pool: Tensor, count: int, size: int, styled: bool) -> Sample:
-        rows = stored = draw(pool, count)
-        if styled and len(with_style := self._with_style(pool)):
-            # Few images have a styled view, so they get half of the batch.
-            chosen, rest = draw(with_style, count // 2), rows[count // 2 :]
-            rows, stored = torch.cat([chosen, rest]), torch.cat([self.styled_row[chosen], rest])
-        pixels = augment.small_copy(as_images(_take(self.pixels, stored, self.device)), size)
-        styles = send(self.style_of_row[stored], self.device)
-        return Sample(send(rows, self.device), styles, self.plain(stored), pixels)
-
-    def _with_style(self, pool: Tensor) -> Tensor:
-        if self._styled_in is None or self._styled_in[0] is not pool:
-            self._styled_in = pool, pool[self.styled_row[pool] != pool]
-        return self._styled_in[1]
+    def samples(
+        self, pool: Tensor, steps: int, count: int, size: int, styled: bool
+    ) -> Iterator[Sample]:
+        with_style = pool[self.styled_row[pool] != pool]
+        for _ in range(steps):
+            rows = stored = draw(pool, count)
+            if styled and len(with_style):
+                # Few images have a styled view, so they get half of the batch.
+                chosen, rest = draw(with_style, count // 2), rows[count // 2 :]
+                rows, stored = torch.cat([chosen, rest]), torch.cat([self.styled_row[chosen], rest])
+            yield Sample(
+                send(rows, self.device),
+                send(self.style_of_row[stored], self.device),
+                _take(self.features, stored, self.device),
+                augment.small_copy(as_images(_take(self.pixels, stored, self.device)), size),
+            )
 
 
 class ImageInputs:
-    """A small set lives on the device as uint8. A large one is decoded batch by batch."""
+    """A small set lives on the device as uint8. A large one is decoded ahead of its use."""
 
     def __init__(
         self, images: ImageStore, size: int, device: torch.device, off: augment.Off = ()
@@ -103,38 +102,46 @@ class ImageInputs:
         self.dtype, self.bank = backbone_dtype(device), augment.style_bank(off).to(device)
         pixels = (128 if device.type == "cuda" else 8) * 224**2
         self.scoring_batch = int(np.clip(pixels // size**2, 32, 2048))
-        self._last: tuple[Tensor, Tensor] | None = None
         self.decoded: Tensor | None = None
         if len(images) * 3 * size**2 <= _DECODED_BYTES:
-            decoded = np.empty((len(images), 3, size, size), np.uint8)
-            for part in chunks(len(images), 512):
-                decoded[part] = self._decode(range(len(images))[part])
+            decoded, parts = (
+                np.empty((len(images), 3, size, size), np.uint8),
+                chunks(len(images), 512),
+            )
+            batches = torch.arange(len(images)).split(512)
+            for part, squares in zip(parts, self._decode(batches), strict=True):
+                decoded[part] = squares
             self.decoded = _resident(decoded, device)
 
-    def plain(self, rows: Tensor) -> Tensor:
+    def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:
+        made = {"weak": augment.weak, "strong": augment.strong}
+        for plain in self._plain(batches):
+            yield [plain if kind == "plain" else made[kind](plain, self.off) for kind in kinds]
+
+    def samples(
+        self, pool: Tensor, steps: int, count: int, size: int, styled: bool
+    ) -> Iterator[Sample]:
+        batches = draw(pool, steps * count).split(count)
+        for rows, plain in zip(batches, self._plain(batches), strict=True):
+            styles = torch.randint(len(self.bank) if styled else 1, (count,), device=self.device)
+            if styled:
+                views = augment.apply_style(plain, self.bank[styles])
+            else:
+                views = augment.weak(plain, self.off)
+            yield Sample(send(rows, self.device), styles, views, augment.small_copy(views, size))
+
+    def _plain(self, batches: Sequence[Tensor]) -> Iterator[Tensor]:
         if self.decoded is not None:
-            return as_images(_take(self.decoded, rows, self.device))
-        if self._last is None or self._last[0] is not rows:  # a step asks for two views in turn
-            squares = self._decode(rows.tolist())
-            self._last = rows, send(torch.from_numpy(squares), self.device)
-        return as_images(self._last[1])
+            return (as_images(_take(self.decoded, rows, self.device)) for rows in batches)
+        squares = map(torch.from_numpy, self._decode(batches))
+        return (as_images(send(each, self.device)) for each in squares)
 
-    def weak(self, rows: Tensor) -> Tensor:
-        return augment.weak(self.plain(rows), self.off)
-
-    def strong(self, rows: Tensor) -> Tensor:
-        return augment.strong(self.plain(rows), self.off)
-
-    def sample(self, pool: Tensor, count: int, size: int, styled: bool) -> Sample:
-        rows = draw(pool, count)
-        styles = torch.randint(len(self.bank) if styled else 1, (count,), device=self.device)
-        views = (
-            augment.apply_style(self.plain(rows), self.bank[styles]) if styled else self.weak(rows)
-        )
-        return Sample(send(rows, self.device), styles, views, augment.small_copy(views, size))
-
-    def _decode(self, rows: Iterable[int]) -> np.ndarray:
-        return np.stack(list(in_threads(lambda row: self.images.square(row, self.size), rows)))
+    def _decode(self, batches: Sequence[Tensor]) -> Iterator[np.ndarray]:
+        """Threads work on the next two batches while the caller uses this one."""
+        wanted = (row for rows in batches for row in rows.tolist())
+        ahead = 2 * max(map(len, batches), default=0)
+        squares = in_threads(lambda row: self.images.square(row, self.size), wanted, ahead)
+        return (np.stack(list(islice(squares, len(rows)))) for rows in batches)
 
 
 def draw(pool: Tensor, count: int) -> Tensor:

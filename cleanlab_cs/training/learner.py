@@ -1,14 +1,16 @@
 """One network with its generative term and its optimisers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from cleanlab_cs.models import devices, ranks
 from cleanlab_cs.models.classifier import Classifier
-from cleanlab_cs.training.inputs import Inputs
+from cleanlab_cs.training.inputs import Inputs, Sample
 from cleanlab_cs.training.recipe import Recipe
 
 Losses = dict[str, Tensor]  # weighted terms, by name; a step minimises their sum
@@ -26,14 +28,40 @@ class EpochContext:
     epoch: int | None  # from 0, where L_ref applies
 
 
+class TermBatch(NamedTuple):
+    """All that one step of a generative term reads, on the device."""
+
+    sample: Sample
+    labels: Tensor
+    confident: Tensor
+    ramp: Tensor | None  # the share of its weight that a scheduled loss has in this epoch
+
+
+class Term(nn.Module):
+    """A generative term. `forward` maps (classifier, batch, recipe) to `Losses`."""
+
+    styled = False  # whether it learns from styled views
+
+    def ramp(self, context: EpochContext) -> float | None:
+        return None
+
+    def batches(self, context: EpochContext, steps: int) -> Iterator[TermBatch]:
+        inputs, recipe, share = context.inputs, context.recipe, self.ramp(context)
+        ramp = None if share is None else devices.send(torch.tensor(share), inputs.device)
+        count, size = recipe.schedule.generative_batch, recipe.architecture.copy_size
+        for sample in inputs.samples(context.pool, steps, count, size, self.styled):
+            rows = sample.rows
+            yield TermBatch(sample, context.labels[rows], context.confident[rows], ramp)
+
+
 class Learner(nn.Module):
-    """`model` has a `trunk`. A generative `term` maps (classifier, context) to `Losses`."""
+    """`model` has a `trunk`. `term` has an optimiser of its own."""
 
     def __init__(
         self, model: nn.Module, term: nn.Module | None, recipe: Recipe, device: torch.device
     ) -> None:
         super().__init__()
-        self.model, self.term = model, term
+        self.model, self.term, self.recipe = model, term, recipe
         trunk = list(model.get_submodule("trunk").parameters())
         devices.place(self, device, channels_last=bool(trunk))
         settings = recipe.optimisation
@@ -64,8 +92,16 @@ class Learner(nn.Module):
         assert isinstance(self.model, Classifier)
         return self.model
 
-    def generative_losses(self, context: EpochContext) -> Losses:
-        return self.term(self.classifier, context) if self.term is not None else {}
+    def term_batches(self, context: EpochContext | None, steps: int) -> Iterator[TermBatch | None]:
+        """None for each step, with no context or no generative term."""
+        if context and isinstance(self.term, Term):
+            return self.term.batches(context, steps)
+        return repeat(None, steps)
+
+    def generative_losses(self, batch: TermBatch | None) -> Losses:
+        if self.term is None or batch is None:
+            return {}
+        return self.term(self.classifier, batch, self.recipe)
 
     def scale_lr(self, factor: float) -> None:
         for optimiser, lrs in zip(self.optimisers, self._initial_lrs, strict=False):

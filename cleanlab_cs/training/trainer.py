@@ -120,13 +120,23 @@ class Trainer:
         """For one pass over `rows`, with every rank taking a batch a step."""
         return self.recipe.schedule.steps(-(-len(rows) // ranks.count()), warming_up)
 
+    def taken(self, values: Tensor, batches: list[Tensor]) -> Iterator[Tensor]:
+        """Each batch's rows of `values`, on the device."""
+        return (devices.send(values[rows], self.inputs.device) for rows in batches)
+
     def fit(
         self,
         learners: list[Learner],
         batches: Iterable[Batch],
         losses: Callable[[Batch], list[Losses]],
     ) -> None:
-        """One step a batch for each learner. No step waits for the device."""
+        """One step a batch for each learner. No step waits for the device.
+
+        `batches` does the sampling and the schedules. So `losses` is a function of tensors on the
+        device, of the same shapes in every step, and compiles as one graph.
+        """
+        if self.recipe.optimisation.compile:
+            losses = torch.compile(losses, dynamic=False)
         for learner in learners:
             learner.train()
         for batch in batches:
@@ -180,7 +190,9 @@ class Trainer:
 
 def scan(inputs: Inputs, rows: Tensor, network: Callable[[Tensor], Tensor]) -> Iterator[Tensor]:
     """`network`'s float32 output for plain images, a batch at a time, shared among the ranks."""
-    for part in rows.split(inputs.scoring_batch * ranks.count()):
+    parts = rows.split(inputs.scoring_batch * ranks.count())
+    shares = inputs.views([ranks.share(part) for part in parts], "plain")
+    for part, (plain,) in zip(parts, shares, strict=True):
         with torch.no_grad(), devices.autocast(inputs.device, inputs.dtype):
-            output = network(inputs.plain(ranks.share(part))).float()
+            output = network(plain).float()
         yield ranks.gather(output, len(part))

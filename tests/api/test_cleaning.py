@@ -125,7 +125,7 @@ def test_a_set_saved_with_its_augmentations_is_warned_of(tmp_path, quick):
     for number in range(12):
         folder = tmp_path / "set/train" / "ab"[number % 2]
         save(scene(number), folder / f"{number}.png")
-        save(scene(number).transpose(Image.Transpose.FLIP_LEFT_RIGHT), folder / f"{number}m.png")
+        save(scene(number), folder / f"{number}.jpg", quality=90)
     save(scene(12), tmp_path / "set/val/a/12.png")
     summary = cleanlab_cs.audit(tmp_path / "set", out=tmp_path / "run", **quick).summary
     assert summary["warnings"][-1].startswith("48% of the files are extra copies")

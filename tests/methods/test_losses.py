@@ -12,8 +12,8 @@ from torch import tensor
 
 from cleanlab_cs.methods import losses
 from cleanlab_cs.methods.codivide import fit_mixture, with_class_floor
-from cleanlab_cs.methods.cs_isolate import id_code, refinement_ramp
-from cleanlab_cs.methods.dividemix import co_refine, mixup
+from cleanlab_cs.methods.cs_isolate import id_code
+from cleanlab_cs.methods.dividemix import co_refine, mixings, mixup
 
 LOGITS = tensor([[0.8, 0.2], [0.4, 0.6]]).log()
 TARGETS = tensor([[1.0, 0.0], [0.5, 0.5]])
@@ -91,13 +91,9 @@ def test_id_codes():
     assert id_code(tensor([3_000_000]), 4)[0].tolist() == approx(expected, abs=1e-6)
 
 
-def test_the_refinement_weight_follows_the_authors_schedule():
-    assert [refinement_ramp(epoch / 300) for epoch in (39, 70, 140)] == approx([0, 0.5, 0.001])
-
-
 def test_mixup_mixes_inputs_and_targets_alike_and_keeps_the_larger_share():
     torch.manual_seed(0)
-    inputs, targets = mixup(torch.eye(8), torch.eye(8), 4)
+    inputs, targets = mixup(torch.eye(8), torch.eye(8), *mixings(1, 8, 4, torch.device("cpu")))
     assert torch.equal(inputs, targets)
     assert 0.5 <= inputs.diag().min() < 1
     assert inputs.sum(0).tolist() == approx([1] * 8)

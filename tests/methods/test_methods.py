@@ -145,9 +145,11 @@ def constant(layer, value):
 
 def on_grey_images(trainer, level):
     class Grey:
-        def sample(self, pool, count, size, styled):
+        device = torch.device("cpu")
+
+        def samples(self, pool, steps, count, size, styled):
             pixels = torch.full((count, 3, size, size), level)
-            return Sample(pool[:count], pool[:count], torch.rand(count, 48), pixels)
+            yield Sample(pool[:count], pool[:count], torch.rand(count, 48), pixels)
 
     everyone = torch.ones(toy.IMAGES, dtype=torch.bool)
     context = EpochContext(
@@ -158,7 +160,8 @@ def on_grey_images(trainer, level):
         confident=everyone,
         epoch=70,
     )
-    return {k: v.item() for k, v in trainer.learners[0].generative_losses(context).items()}
+    (batch,) = trainer.learners[0].term_batches(context, 1)
+    return {k: v.item() for k, v in trainer.learners[0].generative_losses(batch).items()}
 
 
 def test_cs_isolates_terms_by_hand(tmp_path):

@@ -14,9 +14,10 @@ from cleanlab_cs.training.sampling import hold_out
 def test_each_network_learns_from_its_peers_smallest_losses():
     first, second = torch.tensor([1.0, 2, 3, 4, 5]), torch.tensor([50.0, 10, 40, 20, 30])
     nobody = torch.zeros(5, dtype=torch.bool)
+    keep = torch.tensor(coteaching.kept_count(0.5, 5))
     # ⌊0.5 · 5⌋ = 2 are kept: the second keeps images 1 and 3, and the first 0 and 1.
-    assert coteaching.exchange(first, second, 0.5, nobody) == [(2 + 4) / 2, (50 + 10) / 2]
-    assert coteaching.exchange(first, second, 0.5, first == 5) == [(5 + 2) / 2, (30 + 50) / 2]
+    assert coteaching.exchange(first, second, keep, nobody) == [(2 + 4) / 2, (50 + 10) / 2]
+    assert coteaching.exchange(first, second, keep, first == 5) == [(5 + 2) / 2, (30 + 50) / 2]
 
 
 def test_the_forget_rate_climbs_to_the_estimated_noise():
