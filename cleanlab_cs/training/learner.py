@@ -63,7 +63,7 @@ class Learner(nn.Module):
         super().__init__()
         self.model, self.term, self.recipe = model, term, recipe
         trunk = list(model.get_submodule("trunk").parameters())
-        devices.place(self, device, channels_last=bool(trunk))
+        devices.place(self, device, channels_last=True)
         settings = recipe.optimisation
         trunk_lr = settings.lr if settings.trunk_lr is None else settings.trunk_lr
         own = [p for name, p in model.named_parameters() if not name.startswith("trunk.")]

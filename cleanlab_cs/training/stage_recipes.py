@@ -60,7 +60,7 @@ def _on_features(settings: Settings, images: int, classes: int) -> Recipe:
     on_cpu = settings.device == "cpu"
     recipe = Recipe().with_values(
         # The generative terms cost the same at any B, so large sets take larger steps, not more.
-        batch_size=int(np.clip(images // 32, 64, 1024)),
+        batch_size=int(np.clip(images // 20, 64, 1024)),
         content_size=_content_size(classes),
         copy_size=16 if on_cpu else 32,
         generative_batch=32 if on_cpu else 128,

@@ -63,6 +63,7 @@ class Constants:
     # Sizes.
     candidates: Annotated[tuple[int, int], Origin.COST] = (24, 128)
     candidate_cells: Annotated[int, Origin.COST] = 4_000_000
+    kept_kernel_cells: Annotated[int, Origin.COST] = 25_000_000
     sampled_cells: Annotated[int, Origin.COST] = 2_000_000
 
 

@@ -37,6 +37,9 @@ class Ensemble:
 
         chosen = np.random.default_rng(0).permutation(self.teachers)[: constants.landmarks]
         self.landmarks = features[chosen]
+        self._kept: np.ndarray | None = None
+        if len(features) * len(chosen) <= constants.kept_kernel_cells:
+            self._kept = self._kernel(np.arange(len(features)))
         self.solver, self.leverage = self._prepare_ridge()
 
     def discriminant(self, targets: sparse.csr_array) -> np.ndarray:
@@ -73,7 +76,7 @@ class Ensemble:
         """Landmarks × C weights, and C offsets, from all the teachers."""
         mean = targets.sum(0) / len(self.teachers)
         moments = np.zeros((targets.shape[1], len(self.landmarks)))
-        for rows in (self.teachers[part] for part in chunks(len(self.teachers))):
+        for rows in (self.teachers[part] for part in chunks(len(self.teachers), 1024)):
             kernel = self._kernel(rows).astype(np.float64)
             moments += targets[rows].T @ kernel - np.outer(mean, kernel.sum(0))
         return (self.solver @ moments.T).astype(np.float32), mean
@@ -100,7 +103,12 @@ class Ensemble:
         return root.T @ root, leverage.clip(0, 0.99)
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        return np.exp(self.constants.kernel_width * (self.features[rows] @ self.landmarks.T - 1))
+        if self._kept is not None:
+            return self._kept[rows]
+        kernel = self.features[rows] @ self.landmarks.T
+        kernel -= 1
+        kernel *= self.constants.kernel_width
+        return np.exp(kernel, out=kernel)
 
     def _taught_in(self, fold: int) -> np.ndarray:
         return self.teachers[self.fold[self.teachers] == fold]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.constants import CONSTANTS
 
 _EXACT_UP_TO = 25_000
+_GROUP = 16
 _CELL_SIZE, _PROBED = 200, 16
 _AT_ONCE = 4_000_000  # cosines
 
@@ -33,12 +33,8 @@ def nearest(
         rows = np.full((len(features), 1), 0 if among is None else among[0])
         return Neighbours(rows, features @ searched.T)
     k = min(k, len(searched) - 1)
-    if len(searched) <= _EXACT_UP_TO:
-        search = NearestNeighbors(n_neighbors=k + 1, algorithm="brute").fit(searched)
-        distances, rows = search.kneighbors(features)
-        cosines = 1 - distances**2 / 2
-    else:
-        cosines, rows = _approximate(searched, features, k + 1)
+    search = _exact if len(searched) <= _EXACT_UP_TO else _approximate
+    cosines, rows = search(searched, features, k + 1)
     rows = rows if among is None else among[rows]
     # Among exact ties an image need not come first in its own list, or be in it at all.
     others = np.argsort(rows == np.arange(len(features))[:, None], axis=1, kind="stable")[:, :k]
@@ -51,6 +47,23 @@ def nearest(
 def nearest_among(features: np.ndarray, known: Neighbours, allowed: np.ndarray) -> Neighbours:
     """`known`, unless the mask `allowed` rules some rows out."""
     return known if allowed.all() else nearest(features, among=np.flatnonzero(allowed))
+
+
+def _exact(features: np.ndarray, asking: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The k best lie in the k groups with the best maxima, so only those are ranked."""
+    size = max(1, min(_GROUP, len(features) // k))
+    padded = np.pad(features, ((0, -len(features) % size), (0, 0))).T
+    groups = padded.shape[1] // size
+    cosines, rows = np.empty((len(asking), k), np.float32), np.empty((len(asking), k), int)
+    for part in chunks(len(asking), 1 + _AT_ONCE // len(features)):
+        every = asking[part] @ padded
+        every[:, len(features) :] = -np.inf
+        best = np.argpartition(every.reshape(-1, size, groups).max(1), -k)[:, -k:]
+        members = (best[:, :, None] + groups * np.arange(size)).reshape(len(best), -1)
+        values = np.take_along_axis(every, members, 1)
+        order = np.argsort(-values)[:, :k]
+        cosines[part], rows[part] = (np.take_along_axis(a, order, 1) for a in (values, members))
+    return cosines, rows
 
 
 def _approximate(features: np.ndarray, asking: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
