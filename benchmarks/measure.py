@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -15,10 +16,11 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def nlclean(*words: object) -> Cost:
+def nlclean(*words: object, checkout: Path | None = None) -> Cost:
+    """`checkout` is another version's code, to run in place of this one's."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "cleanlab_cs", *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"nlclean {words} failed")

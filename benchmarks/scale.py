@@ -1,7 +1,6 @@
-"""How time and memory grow with the images, the classes and the pixels."""
+"""How time and memory grow with the images and the classes."""
 
 import argparse
-import csv
 import json
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.measure import Cost, nlclean
-from benchmarks.synthetic import photographs, small_images
+from benchmarks.synthetic import small_images
 
 _CHEAP_WEIGHTS = """
 import sys, timm, torch, safetensors.torch
@@ -48,32 +47,19 @@ def cheap_backbone(work: Path) -> list[object]:
     ]
 
 
-def images(work: Path, data: Path) -> None:
+def images(work: Path) -> None:
     sets = [small_images(work / f"{10 * n}-images", 10, n) for n in (2_000, 20_000)]
     small, large = (cold_audit(folder, *cheap_backbone(work)) for folder in sets)
     print(f"ten times the images: {large.seconds / small.seconds:.1f} times the time")
 
 
-def classes(work: Path, data: Path) -> None:
+def classes(work: Path) -> None:
     """Keeps its run, for `benchmarks.review`."""
     keep = work / time.strftime("run-%H%M%S")
     cold_audit(small_images(work / "1000-classes", 1000, 50), *cheap_backbone(work), keep=keep)
 
 
-def pixels(work: Path, data: Path) -> None:
-    with (data / "imagewoof/noisy25.csv").open() as file:
-        originals = [
-            (data / "imagewoof" / row["path"], row["label"]) for row in csv.DictReader(file)
-        ]
-    sets = [photographs(work / f"{w}-px", originals, (w, w * 3 // 4)) for w in (256, 4000)]
-    small, large = map(cold_audit, sets)
-    weight = sum(file.stat().st_size for file in sets[1].rglob("*.jpg")) / len(originals) / 1e6
-    print(
-        f"12 megapixels, {weight:.1f} MB each: {large.seconds / small.seconds:.2f} times the time"
-    )
-
-
-def check(work: Path, data: Path) -> None:
+def check(work: Path) -> None:
     folder = small_images(work / "1000-classes", 1000, 50)
     for _ in range(2):  # the first pass only fills the system's file cache
         started = time.perf_counter()
@@ -88,15 +74,14 @@ def check(work: Path, data: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (check, classes, images, pixels)}
+    parts = {part.__name__: part for part in (check, classes, images)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("local/scale"), help="needs 8 GB")
+    parser.add_argument("--work", type=Path, default=Path("local/scale"), help="needs 2 GB")
     parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     for name in args.parts:
-        parts[name](args.work, args.data)
+        parts[name](args.work)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,15 @@
 """Whole audits of 10,000 images, against plain eager fp32 timm embedding alone."""
 
 import argparse
+import json
 import multiprocessing
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.measure import nlclean
@@ -42,29 +48,47 @@ def apart(manifest: Path, every: int) -> float:
         return pool.apply(plain_embedding, (manifest,), {"every": every})
 
 
+@contextmanager
+def one_core_busy() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--every", type=int, default=1, help="time the baseline on 1 image in N")
+    parser.add_argument("--thorough", action="store_true", help="also a cold audit with that flag")
     args = parser.parse_args()
     first, second = (args.data / f"cifar10n/{n}-10k.csv" for n in ("random1", "aggregate"))
     print(f"--help: {sorted(nlclean('--help').seconds for _ in range(5))[2]:.2f} s")
-    before = apart(first, args.every)
+    baselines, costs = [apart(first, args.every)], {}
     with tempfile.TemporaryDirectory() as scratch:
-        shared = ("--device", "cpu", "--cache-dir", f"{scratch}/cache", "--out")
-        costs = {
-            "cold audit": nlclean("audit", first, *shared, f"{scratch}/1"),
-            "second audit, other labels": nlclean("audit", second, *shared, f"{scratch}/2"),
-            "the same with InstanceGM": nlclean(
-                "audit", second, "--method=instancegm", *shared, f"{scratch}/3"
-            ),
-        }
-    print(*(f"{name}: {cost}" for name, cost in costs.items()), sep="\n", flush=True)
-    after = apart(first, args.every)
-    baseline = (before + after) / 2  # a shared machine's speed drifts
-    print(f"plain embedding alone: {baseline:.0f} s ({before:.0f} before, {after:.0f} after)")
+
+        def audit(name: str, source: Path, *flags: str, cache: str = "cache") -> None:
+            places = "--cache-dir", f"{scratch}/{cache}", "--out", f"{scratch}/{name}"
+            costs[name] = nlclean("audit", source, "--device", "cpu", *places, *flags)
+            laps = json.loads(Path(scratch, name, "summary.json").read_bytes())["timings"]
+            print(f"{name}: {costs[name]}; {laps}", flush=True)
+
+        audit("cold audit", first)
+        baselines.append(apart(first, args.every))
+        audit("second audit", second)
+        audit("second audit with InstanceGM", second, "--method=instancegm")
+        with one_core_busy():
+            audit("second audit with a core busy", second)
+        if args.thorough:
+            audit("cold audit with --thorough", first, "--thorough", cache="another")
+    baselines.append(apart(first, args.every))
+    baseline = statistics.mean(baselines)  # a shared machine's speed drifts
+    print(f"plain embedding alone: {baseline:.0f} s, the mean of {list(map(round, baselines))}")
     for name, cost in costs.items():
-        print(f"{name}: {baseline / cost.seconds:.2f} times as fast")
+        alone = costs[name.partition(" with ")[0]].seconds
+        print(f"{name}: {baseline / cost.seconds:.2f} times as fast", end="")
+        print(f"; {cost.seconds / alone:.2f} times the usual time" if " with " in name else "")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +19,7 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import RUNS_FOLDER, SUMMARY
 
 WORK = ".work"  # checkpoints and scratch arrays; it goes when the run is finished
+FIRST_RANKING = "first-ranking.csv"  # it goes too
 Job = dict[str, object]  # all that shapes a run's result, under names that the user knows
 
 
@@ -61,6 +62,8 @@ def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
     if sys.platform == "win32":  # which cannot delete a file that some cycle still maps
         gc.collect()
     shutil.rmtree(work, ignore_errors=True)
+    with suppress(OSError):  # as when Excel has it open
+        (folder / FIRST_RANKING).unlink()
 
 
 def _admit(folder: Path, job: Job, observer: Observer) -> None:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -28,6 +28,18 @@ _SMALL_FILE = 16_000  # bytes; threads over such files only fight for the GIL
 
 class MissingImage(UnreadableImage):
     """Nothing is stored under that name."""
+
+
+class Decoded(NamedTuple):
+    picture: Image.Image
+    full_size: tuple[int, int]
+
+    def square(self, size: int) -> np.ndarray:
+        square = self.picture.resize((size, size), Image.Resampling.BICUBIC)
+        return np.ascontiguousarray(np.asarray(square).transpose(2, 0, 1))
+
+    def measures(self) -> np.ndarray:
+        return measure(self.picture, *self.full_size)
 
 
 @dataclass(frozen=True)
@@ -99,26 +111,18 @@ class ImageStore:
 
     def picture(self, image: int, at_least: int) -> Image.Image:
         """Upright and RGB, perhaps reduced, but not below `at_least` pixels a side."""
-        return self._read(image, lambda stream: decoding.decode(stream, at_least, self.bands))[0]
+        return self.decoded(image, at_least).picture
 
     def square(self, image: int, size: int) -> np.ndarray:
         """uint8, 3 × size × size, by `decoding.RESIZE_RULE`."""
-        return _squared(self.picture(image, size), size)
+        return self.decoded(image, size).square(size)
 
-    def measured_square(self, image: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """The same, and the picture's `MEASURES`, from one decode."""
-        picture, full_size = self._read(
-            image, lambda stream: decoding.decode(stream, size, self.bands)
-        )
-        return _squared(picture, size), measure(picture, *full_size)
+    def decoded(self, image: int, at_least: int) -> Decoded:
+        """For callers that want several things from one decode."""
+        return Decoded(*self._read(image, lambda file: decoding.decode(file, at_least, self.bands)))
 
     def preview(self, image: int, side: int, quality: int = 85) -> bytes:
-        """A JPEG of the whole picture that fits in `side` pixels."""
-        picture, buffer = self.picture(image, side), io.BytesIO()
-        picture.thumbnail((side, side))
-        quality = quality if max(picture.size) > 96 else 95
-        picture.save(buffer, "JPEG", quality=quality, subsampling=0)
-        return buffer.getvalue()
+        return as_jpeg(self.picture(image, side), side, quality)
 
     def copy(self, image: int, target: Path) -> None:
         if self.is_plain(image):
@@ -162,6 +166,9 @@ def failure_of(error: OSError) -> UnreadableImage:
     return kind(reason[:1].lower() + reason[1:])
 
 
-def _squared(picture: Image.Image, size: int) -> np.ndarray:
-    square = picture.resize((size, size), Image.Resampling.BICUBIC)
-    return np.ascontiguousarray(np.asarray(square).transpose(2, 0, 1))
+def as_jpeg(picture: Image.Image, side: int, quality: int) -> bytes:
+    """The whole picture, shrunk in place to fit in `side` pixels."""
+    picture.thumbnail((side, side))
+    buffer, quality = io.BytesIO(), quality if max(picture.size) > 96 else 95
+    picture.save(buffer, "JPEG", quality=quality, subsampling=0)
+    return buffer.getvalue()

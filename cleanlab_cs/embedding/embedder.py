@@ -21,6 +21,7 @@ from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache, recipe_key
 from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
+from cleanlab_cs.embedding.thumbnails import thumbnail_cache, thumbnail_of
 from cleanlab_cs.embedding.vit_graph import middle_blocks
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import augment, ranks
@@ -112,6 +113,7 @@ class Embedder:
         # Apart, since they hold for any backbone of this size.
         kept_by = {"size": backbone.size, "decoder": DECODER_VERSION, "measures": MEASURES_VERSION}
         self.measured = Cache(cache_folder, kept_by)
+        self.thumbnails = thumbnail_cache(cache_folder)
 
     def embed(
         self,
@@ -149,7 +151,7 @@ class Embedder:
         again, size = images.take(lacking.values()), self.backbone.size
         with self.observer.task("Measuring", len(again)) as advance:
             for image, (digest, result) in enumerate(
-                zip(lacking, again.map(lambda i: again.measured_square(i, size)[1]), strict=True)
+                zip(lacking, again.map(lambda i: again.decoded(i, size).measures()), strict=True)
             ):
                 if isinstance(result, UnreadableImage):
                     raise InputError(
@@ -208,18 +210,19 @@ class Embedder:
         self, images: ImageStore, jobs: list[_Job], reasons: dict[str, UnreadableImage]
     ) -> Iterator[tuple[int, dict[str, bytes]]]:
         """Pieces of finished work, as a count of jobs and their cache entries."""
-        measured: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
+        measured: SimpleQueue[tuple[str, bytes, bytes | None]] = SimpleQueue()
         in_workers = isinstance(self.engine, RuntimeEngine)
         if isinstance(self.engine, RuntimeEngine):
             self.engine.open()
 
         def work(job: _Job) -> tuple[list[str], np.ndarray, list[bytes]] | None:
             try:
-                square, measures = images.measured_square(job.image, self.backbone.size)
+                decoded = images.decoded(job.image, self.backbone.size)
             except UnreadableImage as error:
                 reasons[job.digest] = error
                 return None
-            measured.put((job.digest, measures.tobytes()))
+            square = decoded.square(self.backbone.size)
+            measured.put((job.digest, decoded.measures().tobytes(), thumbnail_of(*decoded)))
             views = np.stack([self._view(square, style) for style in job.styles])
             keys = [self._key(job.digest, style) for style in job.styles]
             return keys, self.engine(views) if in_workers else views, list(map(small_copy, views))
@@ -233,7 +236,9 @@ class Embedder:
                 vectors = stacked if in_workers else self.engine(stacked)
                 flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
                 entries = {key: self._packed(vector) + small for key, vector, small in flat}
-            self.measured.put(dict(measured.get() for _ in range(measured.qsize())))
+            taken = [measured.get() for _ in range(measured.qsize())]
+            self.measured.put({digest: measures for digest, measures, _ in taken})
+            self.thumbnails.put({digest: small for digest, _, small in taken if small})
             yield len(piece), entries
 
     def _packed(self, vector: np.ndarray) -> bytes:

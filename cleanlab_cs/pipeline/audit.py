@@ -47,7 +47,8 @@ def _stages(
     observer: Observer,
 ) -> Run:
     from cleanlab_cs.models import ranks
-    from cleanlab_cs.pipeline import embed, finish, judge, screen, train, write
+    from cleanlab_cs.pipeline import embed, finish, first_ranking, judge, screen, train, write
+    from cleanlab_cs.pipeline.mix_features import mix_features
 
     manifest, test_set, names, given = datasets
     if given is not None:
@@ -69,6 +70,11 @@ def _stages(
         lambda: screen.screen(data, settings, extras.reader, names.texts, cache, observer)
     )
     extras.reader = None
+    if not settings.no_labels and settings.train != "scratch":
+        data, screened = mix_features(data, screened, work, observer)
+        if first_ranking.is_wanted(data, settings):
+            hasty = ranks.on_rank_zero(lambda: first_ranking.hasty_verdicts(data, screened))
+            ranks.on_rank_zero(lambda: first_ranking.show(data, screened, hasty, folder, observer))
     watch.lap("screening")
 
     trained = None
@@ -84,6 +90,6 @@ def _stages(
             finished = finish.finish(data, screened, trained, findings.labels.verdicts, observer)
         watch.lap("final head")
         results = data, backbone, trained, finished, findings
-        return write.write(folder, *results, names.shown, settings, watch, observer)
+        return write.write(folder, *results, names.shown, settings, cache, watch, observer)
 
     return ranks.on_rank_zero(conclude)

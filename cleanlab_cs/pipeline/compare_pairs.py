@@ -9,6 +9,7 @@ from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache
+from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.verdicts import geometry
 from cleanlab_cs.verdicts.duplicates import Confirm, Pair
@@ -21,10 +22,11 @@ def by_geometry(
     images: ImageStore, digests: list[str], folder: Path, observer: Observer
 ) -> Confirm:
     cache = Cache(folder, {"geometry": geometry.GEOMETRY_VERSION, "decoder": DECODER_VERSION})
+    thumbnails = Thumbnails(images, digests, folder)
 
     @lru_cache(_KEPT_KEYPOINTS)
     def keypoints(image: int) -> geometry.Keypoints:
-        return geometry.keypoints(np.asarray(images.picture(image, geometry.SIDE).convert("L")))
+        return geometry.keypoints(np.asarray(thumbnails(image).convert("L")))
 
     def compare(pair: Pair) -> bytes:
         # In the order of their digests, so that the order of files cannot change an answer.

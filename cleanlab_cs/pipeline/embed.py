@@ -48,6 +48,7 @@ class EmbeddedDataset:
     features: np.ndarray  # centred and of length 1, to judge with
     measures: np.ndarray  # see `dataset/measures.py`
     test: EmbeddedTestSet | None
+    mixed: bool = False  # whether `features` have the middle blocks' in them
 
 
 def embed(
@@ -79,7 +80,7 @@ def embed(
         )
         if second.failures:
             raise InputError(f"Images under {manifest.root} changed. Repeat the command.")
-        features = side_by_side(features, second.plain, work / "both")
+        features = side_by_side(second.plain, features, 0.5, work / "both")
     return EmbeddedDataset(
         manifest=manifest,
         rows=rows,
@@ -100,12 +101,14 @@ def with_features(
     pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
     measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
     with observer.task("Decoding images", len(images)) as advance:
-        for image, result in enumerate(images.map(lambda i: images.measured_square(i, size))):
+        for image, result in enumerate(images.map(lambda i: images.decoded(i, size))):
             if isinstance(result, UnreadableImage):
                 failures[image] = result
             else:
-                pixels[len(readable)].flat = np.frombuffer(small_copy(result[0]), np.uint8)
-                measures.append(result[1].tobytes())
+                pixels[len(readable)].flat = np.frombuffer(
+                    small_copy(result.square(size)), np.uint8
+                )
+                measures.append(result.measures().tobytes())
                 readable.append(image)
             advance(1)
     embeddings = Embeddings(

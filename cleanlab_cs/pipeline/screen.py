@@ -35,6 +35,12 @@ class Screened:
     labels: np.ndarray  # to learn from: the given ones, but where the names overrule them
     names: names.Findings | None
 
+    def pool(self, data: EmbeddedDataset) -> np.ndarray:
+        """The rows to learn from: one file of each picture, and no junk."""
+        allowed = np.flatnonzero(trainable(data.manifest)[data.rows.index] & (self.labels >= 0))
+        allowed = allowed[~off_topic.spared(self.junk[allowed], self.labels[allowed])]
+        return duplicates.one_of_each(self.original, self.labels, allowed)
+
 
 def reader_of_names(settings: Settings, cache: Path) -> TextImageModel | None:
     return TextImageModel(torch.device(settings.device), cache) if settings.use_names else None

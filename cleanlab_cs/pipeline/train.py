@@ -21,8 +21,7 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.checkpoints import History
 from cleanlab_cs.training.sampling import halves
 from cleanlab_cs.training.trainer import Trainer
-from cleanlab_cs.verdicts import comparison, duplicates
-from cleanlab_cs.verdicts.off_topic import spared
+from cleanlab_cs.verdicts import comparison
 
 _FEWEST_TO_HALVE = 10
 
@@ -60,7 +59,7 @@ def train(
     work: Path,
     observer: Observer,
 ) -> TrainResult:
-    labels, pool = screened.labels, _pool(data, screened)
+    labels, pool = screened.labels, screened.pool(data)
     train_data = _train_data(data, labels, pool, backbone, settings, work, observer)
     from_scratch = settings.train == "scratch"
     trainer = stages.scratch(train_data) if from_scratch else stages.frozen(train_data)
@@ -148,13 +147,6 @@ def _unless_memorised(result: TrainResult, early: View, data: TrainData) -> Trai
     if not comparison.memorised(margins, result.first.readout.model_class[data.pool] == labels):
         return result
     return replace(result, views=[early], memorised=True)
-
-
-def _pool(data: EmbeddedDataset, screened: Screened) -> np.ndarray:
-    """The rows to learn from: one file of each picture, and no junk."""
-    allowed = np.flatnonzero(trainable(data.manifest)[data.rows.index] & (screened.labels >= 0))
-    allowed = allowed[~spared(screened.junk[allowed], screened.labels[allowed])]
-    return duplicates.one_of_each(screened.original, screened.labels, allowed)
 
 
 def _train_data(

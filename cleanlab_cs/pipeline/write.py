@@ -12,6 +12,7 @@ import pandas as pd
 from cleanlab_cs import __version__, atomic, run
 from cleanlab_cs.dataset.digests import file_digest, tables_digest
 from cleanlab_cs.dataset.manifest import held_out
+from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
@@ -35,6 +36,7 @@ def write(
     findings: Findings,
     names: dict[str, str],
     settings: Settings,
+    cache: Path,
     watch: Stopwatch,
     observer: Observer,
 ) -> run.Run:
@@ -66,6 +68,7 @@ def write(
         },
         "embedding": {
             "precision": embeddings.precision,
+            "middle_blocks": data.mixed,
             "computed": embeddings.computed,
             "cached": len(embeddings.features) - embeddings.computed,
             "licence": backbone and backbone.licence,
@@ -73,7 +76,8 @@ def write(
         "versions": _versions(),
     }
     images = manifest.images().take(files["source_row"])
-    write_html_report(folder / run.REPORT_HTML, summary, report, images, findings.content)
+    thumbnails = Thumbnails(images, images.cache_keys(files["digest"]), cache)
+    write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, findings.content)
     watch.lap("writing")
     summary["timings"] = watch.laps
     atomic.write_text(folder / run.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))

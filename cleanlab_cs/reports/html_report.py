@@ -1,6 +1,7 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
 import base64
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.store import as_jpeg
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.reports import TEMPLATES, charts, quality
 from cleanlab_cs.reports.advice import drops_found
@@ -28,13 +30,13 @@ def write_html_report(
     file: Path,
     summary: dict[str, Any],
     report: pd.DataFrame,
-    images: ImageStore,
+    picture_of: Callable[[int], Image.Image],
     content: np.ndarray,
 ) -> None:
-    """`images` are by row of the report."""
+    """`picture_of` takes a row of the report."""
 
     def cards(rows: pd.DataFrame) -> list[dict[str, Any]]:
-        pictures = in_threads(lambda row: _thumbnail(images, row), rows.index)
+        pictures = in_threads(lambda row: _thumbnail(picture_of, row), rows.index)
         return [
             row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)
         ]
@@ -123,9 +125,9 @@ def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
     ]
 
 
-def _thumbnail(images: ImageStore, row: int) -> str:
+def _thumbnail(picture_of: Callable[[int], Image.Image], row: int) -> str:
     try:
-        return _data_url("jpeg", images.preview(row, _SIDE, quality=80))
+        return _data_url("jpeg", as_jpeg(picture_of(row), _SIDE, quality=80))
     except UnreadableImage:
         return ""
 

@@ -1,4 +1,4 @@
-"""Whether training a backbone can help, has helped, or has only learnt the labels by heart."""
+"""Whether other features can help, have helped, or have only learnt the labels by heart."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,8 +8,10 @@ from cleanlab_cs.verdicts import discriminant
 from cleanlab_cs.verdicts.neighbours import Neighbours
 
 CONVINCING = 2.0  # standard errors
+_WORTHWHILE = 0.02  # nats a label. Middle blocks give 0.003 on CIFAR-10N, and 0.07 on EuroSAT
 _LITTLE_OVERLAP = 0.06
-_FIRMEST, _COME_ROUND = 0.25, 0.5  # on Fashion-MNIST, `ce` comes round to 95%, and DivideMix to 9%
+# On Fashion-MNIST, `ce` comes round to 40% in 60 epochs and 95% in 120, and DivideMix to 9%.
+_FIRMEST, _COME_ROUND = 0.25, 0.25
 _FEWEST, _MOST_CELLS, _MOST_TEACHERS = 30, 2_000_000, 200_000
 
 
@@ -19,7 +21,7 @@ def well_separated(answers: np.ndarray, neighbours: Neighbours) -> bool:
 
 
 def memorised(early_margins: np.ndarray, agrees_now: np.ndarray) -> bool:
-    """Whether networks have come round to most of the labels that they firmly disputed early on.
+    """Whether networks have come round to many of the labels that they firmly disputed early on.
 
     A margin is the given label's score less the best class's. Mild disputes do not count: many of
     those labels are right, and any good training comes round to them.
@@ -38,8 +40,33 @@ def advantage(
     A wrong label is rarely what the picture suggests, so better features predict the given labels
     better, noisy as those are, on images whose labels shaped neither set.
     """
+    gain, error = _mean_and_error(_gains(new, old, labels, teachers, held))
+    return gain / error
+
+
+def clearly_better(
+    new: np.ndarray, old: np.ndarray, labels: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> bool:
+    """Whether `new` leads by a margin that matters, when each set of rows teaches for the other.
+
+    Any lead will not do. People's mistakes follow a picture's looks, so features that show looks
+    predict those mistakes a little better, and then find fewer of them.
+    """
+    both = [_gains(new, old, labels, *sides) for sides in ((first, second), (second, first))]
+    gain, error = _mean_and_error(np.concatenate(both))
+    return gain - CONVINCING * error > _WORTHWHILE
+
+
+def _mean_and_error(gains: np.ndarray) -> tuple[float, float]:
+    return float(gains.mean()), max(float(gains.std() / np.sqrt(len(gains))), 1e-9)
+
+
+def _gains(
+    new: np.ndarray, old: np.ndarray, labels: np.ndarray, teachers: np.ndarray, held: np.ndarray
+) -> np.ndarray:
+    """In the log-likelihood of each held label."""
     if min(len(held), len(teachers)) < _FEWEST:
-        return 0.0
+        return np.zeros(1)
     classes = labels.max() + 1
     held = held[:: -(-len(held) // max(_MOST_CELLS // classes, 1000))]
     teachers = teachers[:: -(-len(teachers) // _MOST_TEACHERS)]
@@ -48,8 +75,7 @@ def advantage(
         classify = discriminant.from_labels(features[teachers], labels[teachers], classes)
         return _log_likelihoods(classify(features[held]).astype(float), labels[held])
 
-    gains = log_likelihoods(new) - log_likelihoods(old)
-    return float(gains.mean() / max(gains.std() / np.sqrt(len(gains)), 1e-9))
+    return log_likelihoods(new) - log_likelihoods(old)
 
 
 def _log_likelihoods(scores: np.ndarray, given: np.ndarray) -> np.ndarray:

@@ -71,3 +71,4 @@ CONSTANTS = Constants()
 # Predictions alone hide how far the classes overlap, which is what tells people's errors from
 # random ones. This floor lies between the best values for the two, on CIFAR-10N and Imagewoof.
 WITHOUT_FEATURES = Constants(bluntest=1.5)
+HASTY = Constants(landmarks=300, folds=3, rounds=2)  # for the first ranking

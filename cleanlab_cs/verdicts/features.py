@@ -9,7 +9,6 @@ from sklearn.decomposition import PCA
 from cleanlab_cs.dataset.arrays import chunks, on_disk
 
 _WIDEST = 512
-_WEAKER = 0.5
 _SHARED, _CENTRED = 0.15, 0.03  # mean cosines between two images
 
 
@@ -58,16 +57,13 @@ def anchored(features: np.ndarray) -> np.ndarray:
     return result
 
 
-def side_by_side(weaker: np.ndarray, stronger: np.ndarray, file: Path) -> np.ndarray:
-    """Two backbones' features as one, on disk, weighted alike whatever their scales and widths."""
-    width = weaker.shape[1]
-    both = on_disk(file, np.float32, (len(weaker), width + stronger.shape[1]))
-    for features, weight, out in (
-        (weaker, _WEAKER, both[:, :width]),
-        (stronger, 1, both[:, width:]),
-    ):
-        spread = np.sqrt(_sample(features).var(0).sum())
-        np.multiply(features, weight / max(spread, 1e-12), out=out)
+def side_by_side(main: np.ndarray, added: np.ndarray, weight: float, file: Path) -> np.ndarray:
+    """Two kinds of features as one, on disk. `weight` holds whatever their scales and widths."""
+    width = main.shape[1]
+    both = on_disk(file, np.float32, (len(main), width + added.shape[1]))
+    for features, share, out in ((main, 1, both[:, :width]), (added, weight, both[:, width:])):
+        spread = np.sqrt(_sample(features).var(0, np.float32).sum())
+        np.multiply(features, share / max(spread, 1e-12), out=out, dtype=np.float32)
     return both
 
 

@@ -6,14 +6,26 @@ import weakref
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 import torch
-from making import AWKWARD_CLASSES, contents, flags, picture, read_csv, save, tree, write_csv
+from making import (
+    AWKWARD_CLASSES,
+    StopAt,
+    contents,
+    flags,
+    picture,
+    read_csv,
+    save,
+    tree,
+    write_csv,
+)
+from safetensors.torch import save_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.models import backbones
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.pipeline import train
+from cleanlab_cs.pipeline import first_ranking, train
 from cleanlab_cs.training.learner import Learner
 
 SCORES = [
@@ -236,3 +248,31 @@ def test_moved_images_are_found_with_root(run, audited, tmp_path):
     assert (
         cleanlab_cs.handoff("cvat", run=run.folder, out=tmp_path / "out", root=moved).images == 12
     )
+
+
+@pytest.mark.parametrize("blind", [True, False])
+def test_middle_blocks_judge_only_where_the_class_token_sees_less(tmp_path, tiny, hurried, blind):
+    torch.manual_seed(0)
+    weights = timm.create_model("test_vit", depth=6).state_dict()
+    for name in weights:
+        if name.endswith(("qkv.weight", "proj.weight")) and "blocks" in name:
+            weights[name] *= 5
+    if blind:  # one dimension cannot hold five classes
+        weights["norm.weight"][1:] = 0
+    save_file(weights, file := tmp_path / "vit.safetensors")
+    misplaced = tree(images := tmp_path / "images", tuple("abcde"), each=30, wrong=2)
+    asked = tiny | {"backbone": "test_vit", "weights": file, "method": "ce", "recipe": hurried}
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", **asked)
+    assert run.summary["embedding"]["middle_blocks"] == blind
+    assert set(misplaced) <= set(run.report.query("is_label_issue")["path"])
+
+
+def test_a_first_ranking_is_there_while_it_trains(images, tmp_path, tiny, monkeypatch):
+    monkeypatch.setattr(first_ranking, "_WORTH_IT", 50)
+    file, seen = tmp_path / "run/first-ranking.csv", []
+    observer = StopAt("Training", lambda: seen.append(read_csv(file)))
+    run = cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", observer=observer, **tiny)
+    flagged = run.report.query("is_label_issue").set_index("path")["predicted_label"]
+    assert {row["path"]: row["predicted_label"] for row in seen[0]} == flagged.to_dict()
+    assert "A first look finds 6 suspects" in observer
+    assert not file.exists()

@@ -1,6 +1,12 @@
 import numpy as np
 
-from cleanlab_cs.verdicts.comparison import CONVINCING, advantage, memorised, well_separated
+from cleanlab_cs.verdicts.comparison import (
+    CONVINCING,
+    advantage,
+    clearly_better,
+    memorised,
+    well_separated,
+)
 from cleanlab_cs.verdicts.features import normalised
 from cleanlab_cs.verdicts.neighbours import nearest
 
@@ -38,3 +44,11 @@ def test_only_features_with_overlapping_classes_leave_something_to_gain():
     for signal, separated in ((8, True), (2, False)):
         points = normalised(features(signal))
         assert well_separated(points[:, :5].argmax(1), nearest(points)) == separated
+
+
+def test_a_lead_must_be_worthwhile_as_well_as_sure():
+    old, sides = features(2), np.split(np.arange(2000), 2)
+    hint = np.eye(5, 16, dtype="f")[GIVEN]
+    assert clearly_better(features(3), old, GIVEN, *sides)
+    assert advantage(old + 0.02 * hint, old, GIVEN, *sides) > CONVINCING
+    assert not clearly_better(old + 0.02 * hint, old, GIVEN, *sides)

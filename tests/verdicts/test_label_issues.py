@@ -157,8 +157,8 @@ def test_any_small_dataset_gets_probabilities(seed, classes, spread):
 
 def test_the_weaker_backbone_counts_half_whatever_its_scale(tmp_path):
     weaker, stronger = np.float32([[100], [-100]]), np.float32([[3, 4], [-3, -4]])
-    both = side_by_side(weaker, stronger, tmp_path / "both")
-    assert np.allclose(both, [[0.5, 0.6, 0.8], [-0.5, -0.6, -0.8]])
+    both = side_by_side(stronger, weaker, 0.5, tmp_path / "both")
+    assert np.allclose(both, [[0.6, 0.8, 0.5], [-0.6, -0.8, -0.5]])
 
 
 def test_the_approximate_search_finds_the_exact_neighbours(monkeypatch):
