@@ -3,7 +3,7 @@ BIN := .venv/bin
 WEIGHTS ?= local/dinov2-fp16.safetensors
 DATA ?= local/imagewoof
 
-.PHONY: install demo test lint gpu-check s3-check tools-check
+.PHONY: install demo test lint lowest-check gpu-check s3-check tools-check
 
 install: .venv/installed
 
@@ -26,6 +26,16 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	npx --yes @biomejs/biome@2.2.4 ci --error-on-warnings
+
+LOWEST ?= .venv-lowest
+lowest-check: $(LOWEST)/installed
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | grep -v setuptools | sed 's/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[dev]'
+	touch $@
 
 # Installs nothing, so that it needs no network: it uses .venv if there is one, and else $(PYTHON).
 gpu-check: RUNNER = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))

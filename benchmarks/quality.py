@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 import cleanlab_cs
-from benchmarks import peers
 from benchmarks.cases import CASES, prepare
 from benchmarks.quality_report import draw, tables
 from cleanlab_cs.evaluation.scoring import f1_score
@@ -50,6 +49,8 @@ def measure(name: str, variant: str, seed: int, data: Path, out: Path, alone: bo
         curves = {"wrong": wrong, "nlclean": report["error_probability"].to_numpy()}
         # cleanlab has no seed of ours, so fixed labels need it only once.
         if not alone and variant == "cs-isolate-dm" and (seed == 0 or CASES[name].noise):
+            from benchmarks import peers  # only here, so that --alone needs no cleanlab
+
             labels = pd.factorize(report["given_label"], sort=True)[0]
             for peer in (peers.datalab, peers.tuned_probe):
                 theirs, curves[peer.__name__] = peer(np.asarray(run.features, np.float32), labels)

@@ -49,8 +49,10 @@ class Settings:
         require_range("--pretrain-epochs", self.pretrain_epochs, 1, 10_000)
         if self.train == "scratch" and self.weights:
             raise InputError("--train scratch starts from no weights. Leave out it or --weights.")
-        if self.thorough and (self.train == "scratch" or self.pretrain):
-            raise InputError("--thorough does not go with scratch or --pretrain. Leave it out.")
+        if self.thorough and (self.train == "scratch" or self.pretrain or self.no_labels):
+            raise InputError(
+                "--thorough does not go with scratch, --pretrain or --no-labels. Leave it out."
+            )
         if self.use_names and self.train == "scratch":
             raise InputError("--use-names needs pretrained features. Leave out it or scratch.")
         about_a_backbone = (self.backbone, self.weights, self.thorough, self.pretrain)

@@ -102,7 +102,7 @@ def audit(
     seed: Seed = 0,
     weights: Weights = None,
     thorough: Annotated[
-        bool, Option("--thorough", help="Judge with a larger network too. Four times as slow.")
+        bool, Option("--thorough", help="Show doubtful images to a larger network. Twice as slow.")
     ] = False,
     recipe: Annotated[
         str | None, Option(help="A paper's settings, such as cifar10, or a TOML file of your own.")

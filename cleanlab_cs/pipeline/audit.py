@@ -48,6 +48,7 @@ def _stages(
 ) -> Run:
     from cleanlab_cs.models import ranks
     from cleanlab_cs.pipeline import embed, finish, first_ranking, judge, screen, train, write
+    from cleanlab_cs.pipeline.look_closer import look_closer
     from cleanlab_cs.pipeline.mix_features import mix_features
 
     manifest, test_set, names, given = datasets
@@ -56,8 +57,7 @@ def _stages(
     else:
         assert backbone is not None
         test = None if settings.pretrain else test_set
-        data = embed.embed(manifest, test, settings, backbone, cache, work, observer, extras.larger)
-    extras.larger = None
+        data = embed.embed(manifest, test, settings, backbone, cache, work, observer)
     watch.lap("embedding")
 
     history = {}
@@ -75,6 +75,11 @@ def _stages(
         if first_ranking.is_wanted(data, settings):
             hasty = ranks.on_rank_zero(lambda: first_ranking.hasty_verdicts(data, screened))
             ranks.on_rank_zero(lambda: first_ranking.show(data, screened, hasty, folder, observer))
+            if extras.larger:
+                data = look_closer(
+                    data, screened, hasty, extras.larger, settings, cache, work, observer
+                )
+    extras.larger = None
     watch.lap("screening")
 
     trained = None

@@ -22,7 +22,8 @@ from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.pipeline.read import require_images
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts.features import normalised, side_by_side
+from cleanlab_cs.verdicts.closer_look import CloserLook
+from cleanlab_cs.verdicts.features import normalised
 
 _MEASURED_AT = 168  # pixels, as with the default backbone on a CPU
 
@@ -49,6 +50,7 @@ class EmbeddedDataset:
     measures: np.ndarray  # see `dataset/measures.py`
     test: EmbeddedTestSet | None
     mixed: bool = False  # whether `features` have the middle blocks' in them
+    closer: CloserLook | None = None  # with `--thorough`
 
 
 def embed(
@@ -59,35 +61,22 @@ def embed(
     cache: Path,
     work: Path,
     observer: Observer,
-    larger: Backbone | None = None,
 ) -> EmbeddedDataset:
-    """`larger` serves only the verdicts."""
     device, from_scratch = torch.device(settings.device), settings.train == "scratch"
-
-    def embedder_of(network: Backbone, images: Manifest) -> Embedder:
-        # Random features serve only to find copies, so they are not worth keeping or speeding up.
-        folder, off = work / "cache" if from_scratch else cache, settings.switched_off
-        return Embedder(network, device, *_present(images), folder, observer, off, from_scratch)
-
-    embedder = embedder_of(backbone, manifest)
+    # Random features serve only to find copies, so they are not worth keeping or speeding up.
+    folder, off = work / "cache" if from_scratch else cache, settings.switched_off
+    embedder = Embedder(backbone, device, *_present(manifest), folder, observer, off, from_scratch)
     views: Views = "plain" if settings.no_labels else "styled"
     embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
     manifest, classes = _settled(manifest, embeddings, settings)
-    rows, features = manifest.rows[manifest.present()], embeddings.plain
-    if larger:
-        second = embedder_of(larger, manifest).embed(
-            *_present(manifest), work / "again", "Embedding for --thorough", "mirrored"
-        )
-        if second.failures:
-            raise InputError(f"Images under {manifest.root} changed. Repeat the command.")
-        features = side_by_side(second.plain, features, 0.5, work / "both")
+    rows = manifest.rows[manifest.present()]
     return EmbeddedDataset(
         manifest=manifest,
         rows=rows,
         classes=classes,
         labels=class_indices(rows["label"], classes),
         embeddings=embeddings,
-        features=normalised(features),
+        features=normalised(embeddings.plain),
         measures=ranks.on_rank_zero(lambda: embedder.measures(*_present(manifest))),
         test=_embed_test_set(test_set, embedder, classes, work) if test_set else None,
     )

@@ -9,6 +9,7 @@ from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts import keepers, label_issues, names, outliers, start
+from cleanlab_cs.verdicts.closer_look import with_closer_look
 from cleanlab_cs.verdicts.label_issues import Verdicts
 from cleanlab_cs.verdicts.off_topic import spared, with_off_topic
 from cleanlab_cs.verdicts.pictures import pictures_of
@@ -62,7 +63,11 @@ def label_verdicts(
             model_scores=start.tempered(view.readout.scores[part], linear),
             classes=classes,
         )
-        return label_issues.score(label_issues.fit(evidence))
+        fitted = label_issues.fit(evidence)
+        if data.closer and view.features is None:
+            look = data.closer._replace(of_row=data.closer.of_row[part])
+            fitted = with_closer_look(fitted, look, teaches)
+        return label_issues.score(fitted)
 
     first, *others = map(by, trained.views)
     return label_issues.merged(first, others[0], trained.seen[part]) if others else first

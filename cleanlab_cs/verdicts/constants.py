@@ -52,6 +52,12 @@ class Constants:
     softness: Annotated[Range, Origin.TUNED] = (0.25, 1.6)  # for each unit of that
     softness_by_overlap: Annotated[float, Origin.TUNED] = 7
 
+    # The larger backbone of `--thorough`.
+    looked_at: Annotated[float, Origin.COST] = 0.3  # of the pictures
+    looked_at_least: Annotated[int, Origin.TUNED] = 1000
+    looked_at_in_doubt: Annotated[float, Origin.RULE] = 0.7  # of those; the others are random
+    closer_weight: Annotated[float, Origin.TUNED] = 0.7
+
     # When not to judge.
     trusted_agreement: Annotated[Range, Origin.RULE] = (0.1, 0.3)  # above chance
     trusted_skill: Annotated[Range, Origin.RULE] = (0.45, 0.65)

@@ -91,7 +91,7 @@ def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
     labelled, classes = np.flatnonzero(evidence.teaches[rows]), evidence.classes
     transition = NoiseTransition(candidates[labelled], given[labelled], classes, constants)
     ruled_out = _ruled_out(candidates[labelled], confirmed[labelled])
-    consult = _consulting(pictures, picture, candidates, labelled, classes, constants)
+    consult = consulting(pictures, picture, candidates, labelled, classes, constants)
 
     def posterior(scores: np.ndarray) -> np.ndarray:
         return transition.fit(scores[labelled] + ruled_out, constants.em_rounds)
@@ -170,7 +170,7 @@ def _ruled_out(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
     return np.where(allowed, 0, np.float32(-1e4))
 
 
-def _consulting(
+def consulting(
     pictures: Pictures,
     picture: np.ndarray,
     candidates: np.ndarray,

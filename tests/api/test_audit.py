@@ -23,10 +23,11 @@ from safetensors.torch import save_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.models import backbones
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.pipeline import first_ranking, train
+from cleanlab_cs.pipeline import first_ranking, judge, setup, train
 from cleanlab_cs.training.learner import Learner
+from cleanlab_cs.verdicts import closer_look
+from cleanlab_cs.verdicts.constants import Constants
 
 SCORES = [
     "predicted_probability",
@@ -179,12 +180,16 @@ def test_a_test_set_gives_an_accuracy(images, tmp_path, tiny):
     assert (test["images"], test["left_out"], test["accuracy"]) == (12, 1, 0.75)
 
 
-def test_thorough_judges_with_both_backbones(tmp_path, tiny, monkeypatch):
-    second = random_backbone("test_resnet", 48, 1, True)
-    monkeypatch.setattr(backbones, "thorough_backbone", lambda *_: second)
+def test_thorough_shows_the_larger_backbone_some_pictures(tmp_path, tiny, monkeypatch):
+    second, looks, join = random_backbone("test_resnet", 48, 1, True), [], judge.with_closer_look
+    monkeypatch.setattr(setup, "thorough_backbone", lambda *_: second)
+    monkeypatch.setattr(closer_look, "CONSTANTS", Constants(looked_at_least=40))
+    monkeypatch.setattr(judge, "with_closer_look", lambda *a: looks.append(a[1]) or join(*a))
     misplaced = tree(images := tmp_path / "images", ("a", "b", "c"), each=20, wrong=2)
+    tree(images, ("a", "b", "c"), each=1, first=50)
+    shutil.copy(images / "a/a 50.png", images / "unlabelled.png")
     run = cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
-    assert run.features.shape == (60, 2 * second.width)
+    assert looks[0].features.shape == (40, 2 * second.width)
     assert set(run.report.query("is_label_issue")["path"]) == set(misplaced)
 
 
@@ -200,7 +205,7 @@ def test_thorough_frees_the_larger_backbone_before_training(images, tmp_path, ti
         counts.append(len(alive))
         return learn(*arguments)
 
-    monkeypatch.setattr(backbones, "thorough_backbone", load)
+    monkeypatch.setattr(setup, "thorough_backbone", load)
     monkeypatch.setattr(train, "train", count_and_learn)
     cleanlab_cs.audit(images, out=tmp_path / "run", method="ce", thorough=True, **tiny)
     assert counts == [1, 0]
