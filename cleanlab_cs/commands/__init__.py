@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -56,6 +57,8 @@ def main() -> None:
     # Searching torch's many objects for garbage costs seconds, while importing and when leaving.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # NumPy's and SciPy's idle threads would otherwise spin for a tenth of a second after each call.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app(prog_name="nlclean")
     except InputError as error:

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 import timm
 import torch
@@ -16,8 +15,8 @@ import torch
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.embedding.cache import Cache, recipe_key
-from cleanlab_cs.embedding.vit_graph import is_plain_vit, middle_blocks, patch_mean, vit_graph
-from cleanlab_cs.models import devices, onnx_graph
+from cleanlab_cs.embedding.plain_vit import is_plain_vit, middle_blocks, patch_mean
+from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
 
@@ -63,9 +62,11 @@ class RuntimeEngine:
             if file.stem.endswith(file_digest(file)):
                 return file
             file.unlink(missing_ok=True)
+        from cleanlab_cs.embedding.graph_files import write_graph  # onnx is slow to import
+
         with tempfile.TemporaryDirectory() as scratch:
             made = Path(scratch, "graph.onnx")
-            _write_graph(self.backbone, self.precision, made)
+            write_graph(self.backbone, self.precision != "fp32", self.precision == _BY_TOKEN, made)
             file = self.folder / f"graph-{self.key}-{file_digest(made)}.onnx"
             with atomic.writing(file) as partial:
                 shutil.copyfile(made, partial)
@@ -161,27 +162,3 @@ def _first_faithful(
             return [name, *reasons]
         reasons.append(f"{name} disagrees with torch here (cosine {agreement.min():.2f})")
     return ["fp32 through torch", *reasons]
-
-
-def _write_graph(backbone: Backbone, precision: str, file: Path) -> None:
-    int8 = precision != "fp32"
-    if is_plain_vit(backbone):
-        onnx.save(vit_graph(backbone, int8, precision == _BY_TOKEN), file)
-    else:
-        graph = onnx_graph.trace(backbone, backbone.size, ["features"], any_batch=False)
-        (_quantise if int8 else onnx.save)(graph, file)
-
-
-def _quantise(graph: onnx.ModelProto, file: Path) -> None:
-    from onnxruntime.quantization import QuantType, quantize_dynamic  # slow to import
-
-    del graph.graph.value_info[:]  # the exporter's shapes contradict the quantiser's
-    with onnx_graph.quietly():
-        quantize_dynamic(
-            graph,
-            file,
-            op_types_to_quantize=["MatMul"],
-            per_channel=True,
-            weight_type=QuantType.QInt8,
-            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-        )

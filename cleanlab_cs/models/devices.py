@@ -2,7 +2,8 @@
 
 import os
 import re
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -67,6 +68,17 @@ def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager
         return nullcontext()
     # A step's first passes have no gradient, and their cached casts would have none either.
     return torch.autocast(device.type, dtype, cache_enabled=False)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small steps. More threads gain nothing, and all wait for any whose core is busy."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def place(module: Any, device: torch.device, channels_last: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ Result = TypeVar("Result")
 Sets = tuple[Inputs, EvalSet | None]
 
 _TITLES = {"finetune": "Fine-tuning", "dino": "Pre-training"}
+_SMALL_STEP = 200_000  # logits
 _LATEST_EARLY_EPOCH = 30  # the longest warm-up of DivideMix's authors
 
 
@@ -72,7 +74,9 @@ def frozen(data: TrainData) -> Trainer:
     recipe = stage_recipes.frozen_recipe(data.settings, len(pool), data.classes)
     centre = torch.from_numpy(data.embeddings.plain[pool[:: -(-len(pool) // 10_000)]].mean(0))
     sets = _inputs(data, cached=True)
-    return _train(data, sets, "frozen", recipe, lambda _: _learner(data, recipe, centre))
+    is_small = data.classes * recipe.schedule.batch_size <= _SMALL_STEP
+    with own_generator(data.device), devices.one_thread() if is_small else nullcontext():
+        return _train(data, sets, "frozen", recipe, lambda _: _learner(data, recipe, centre))
 
 
 def finetune(data: TrainData, start: Trainer, pools: Sequence[np.ndarray]) -> Iterator[Trainer]:

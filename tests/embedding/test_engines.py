@@ -5,7 +5,7 @@ import torch
 from making import picture
 
 from cleanlab_cs.embedding import engines
-from cleanlab_cs.embedding.vit_graph import is_plain_vit
+from cleanlab_cs.embedding.plain_vit import is_plain_vit
 from cleanlab_cs.models.backbones import Backbone, build_backbone
 
 CPU = torch.device("cpu")

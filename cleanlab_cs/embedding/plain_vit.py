@@ -1,0 +1,51 @@
+"""Recognising a plain ViT, whose blocks we can read and write out ourselves."""
+
+from typing import Any
+
+from timm.layers import Attention, Mlp, PatchEmbed
+from timm.models.vision_transformer import Block, VisionTransformer
+from torch import Tensor, nn
+
+from cleanlab_cs.models.backbones import Backbone
+
+
+def is_plain_vit(backbone: Backbone) -> bool:
+    net: Any = backbone.net
+    return (
+        type(net) is VisionTransformer
+        and (net.global_pool, net.attn_pool) == ("token", None)
+        and type(net.patch_embed) is PatchEmbed
+        and not net.patch_embed.dynamic_img_pad
+        and _layers(net.patch_embed) == [nn.Conv2d]
+        and all(map(_is_plain_block, net.blocks))
+        and all(isinstance(n, nn.LayerNorm | nn.Identity) for n in (net.norm, net.fc_norm))
+    )
+
+
+def middle_blocks(backbone: Backbone) -> list[nn.Module]:
+    """Those a third and two thirds of the way up a plain ViT. Other networks have none."""
+    net: Any = backbone.net
+    if not is_plain_vit(backbone) or len(net.blocks) < 3:
+        return []
+    return [net.blocks[len(net.blocks) * thirds // 3 - 1] for thirds in (1, 2)]
+
+
+def patch_mean(backbone: Backbone, tokens: Tensor) -> Tensor:
+    """Of a middle block's output, which tells textures apart better than the class token does."""
+    net: Any = backbone.net
+    return nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :].mean(1)
+
+
+def _is_plain_block(block: Any) -> bool:
+    return (
+        type(block) is Block
+        and (type(block.attn), type(block.mlp)) == (Attention, Mlp)
+        and _layers(block.attn) == [nn.Linear, nn.Linear]
+        and _layers(block.mlp) == [nn.Linear, nn.GELU, nn.Linear]
+        and isinstance(block.norm1, nn.LayerNorm)
+        and all(m.bias is not None for m in block.modules() if isinstance(m, nn.Linear))
+    )
+
+
+def _layers(module: nn.Module) -> list[type]:
+    return [type(m) for m in module.children() if not isinstance(m, nn.Identity | nn.Dropout)]
