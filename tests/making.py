@@ -14,6 +14,7 @@ CHECKOUT = Path(__file__).parents[1]
 COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (235, 220, 50), (40, 220, 220)]
 AWKWARD_CLASSES = ["<script>", "a&b", "007", "é + #1"]
 HURRIED = "".join(f"\n[{s}]\nmost_steps = 5" for s in ("dino", "frozen", "finetune", "scratch"))
+BRIEF = "[frozen]\nmost_steps = 5\n[finetune]\nmost_steps = 2\nbatch_size = 8\ngenerative_batch = 8"
 
 
 def picture(kind, seed, size=48):

@@ -87,7 +87,7 @@ def test_a_run_outlives_the_folder_of_its_backbone(images, tmp_path, tiny, hurri
     net.pretrained_cfg |= {"input_size": (3, 48, 32)}
     (folder := tmp_path / "backbone").mkdir()
     arguments = {"img_size": (48, 32), "depth": 1}
-    timm.models.save_for_hf(net, folder, model_args=arguments, safe_serialization=True)
+    timm.models.save_for_hf(net, folder, model_args=arguments)
     flags = tiny | {"backbone": f"local-dir:{folder}", "weights": None, "image_size": 48}
     run = cleanlab_cs.audit(images, out=tmp_path / "run", recipe=hurried, method="ce", **flags)
     shutil.rmtree(folder)

@@ -32,7 +32,7 @@ def look_closer(
 ) -> EmbeddedDataset:
     labelled, picture = np.flatnonzero(screened.labels >= 0), screened.pictures.of_row
     one_of_each = labelled[np.unique(picture[labelled], return_index=True)[1]]
-    rows = one_of_each[worth_a_look(hasty.error_probability[one_of_each])]
+    rows = one_of_each[worth_a_look(hasty.error_probability[one_of_each], len(data.classes))]
     every, device = data.embeddings.images, torch.device(settings.device)
     keys = every.cache_keys(data.rows["digest"])
     embedder = Embedder(larger, device, every, keys, cache, observer, settings.switched_off)

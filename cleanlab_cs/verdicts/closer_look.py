@@ -16,9 +16,11 @@ class CloserLook(NamedTuple):
     of_row: np.ndarray  # each image's row in those, or -1
 
 
-def worth_a_look(error_probability: np.ndarray) -> np.ndarray:
+def worth_a_look(error_probability: np.ndarray, classes: int) -> np.ndarray:
     """Positions: those nearest to being flagged or cleared, and random others to teach."""
-    count = max(CONSTANTS.looked_at_least, round(CONSTANTS.looked_at * len(error_probability)))
+    least, most = (share * len(error_probability) for share in CONSTANTS.looked_at)
+    count = round(np.clip(CONSTANTS.looked_at_a_class * classes, least, most))
+    count = max(count, CONSTANTS.looked_at_least)
     doubtful = round(CONSTANTS.looked_at_in_doubt * count)
     order = np.argsort(np.abs(logit(error_probability.clip(1e-9, 1 - 1e-9))), kind="stable")
     others = np.random.default_rng(0).permutation(order[doubtful:])[: count - doubtful]

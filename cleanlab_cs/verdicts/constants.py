@@ -53,7 +53,8 @@ class Constants:
     softness_by_overlap: Annotated[float, Origin.TUNED] = 7
 
     # The larger backbone of `--thorough`.
-    looked_at: Annotated[float, Origin.COST] = 0.3  # of the pictures
+    looked_at: Annotated[Range, Origin.COST] = (0.3, 0.5)  # of the pictures
+    looked_at_a_class: Annotated[int, Origin.TUNED] = 50  # within that range
     looked_at_least: Annotated[int, Origin.TUNED] = 1000
     looked_at_in_doubt: Annotated[float, Origin.RULE] = 0.7  # of those; the others are random
     closer_weight: Annotated[float, Origin.TUNED] = 0.7

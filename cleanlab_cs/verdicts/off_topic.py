@@ -34,8 +34,8 @@ _PLAIN_JUNK = {
     "surprise": 3.9,
     "off_core_around": -0.9,
 }
-# Below this, strange pictures are mostly hard ones, and `dirt` falls thrice as fast. It lies between
-# the flowers and Imagewoof.
+# Below this, strange pictures are mostly hard ones, and `dirt` falls thrice as fast. It lies
+# between the flowers and Imagewoof.
 _HARDLY_DIRTY = -1.1
 # Rules for what is foreign in any dataset: the `off_core` of a lone picture, and of a clump.
 _FOREIGN, _FOREIGN_CLUMP, _STEEPNESS = 0.85, 0.7, 30

@@ -12,7 +12,7 @@ CALLABLES = [name for name in cleanlab_cs.__all__ if name != "InputError"]
 
 
 @pytest.mark.parametrize("name", sorted(set(CALLABLES) - {"find_label_issues"}))
-@pytest.mark.parametrize("wrong", [object(), {1.5}, pd.Series(["a", "b"]), [1.5]])
+@pytest.mark.parametrize("wrong", [object(), {1.5}, pd.Series([1.5, 2.5]), [1.5]])
 def test_every_argument_of_every_function_refuses_a_wrong_type(name, wrong):
     function = getattr(cleanlab_cs, name)
     parameters = inspect.signature(function).parameters

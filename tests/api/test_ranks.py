@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from making import CHECKOUT, flags, tree
+from making import BRIEF, CHECKOUT, flags, tree
 
 import cleanlab_cs
 
@@ -53,13 +53,14 @@ def test_ranks_share_rows_and_average_gradients():
     assert result.returncode == 0, result.stderr
 
 
-def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny, hurried):
+def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny):
+    (brief := tmp_path / "brief.toml").write_text(BRIEF)
     misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
     (tmp_path / "images/a/broken.png").write_text("no picture")
     words = [
         "audit",
         tmp_path / "images",
-        *flags(tiny | {"train": "finetune", "recipe": hurried}),
+        *flags(tiny | {"train": "finetune", "recipe": brief}),
         "--out",
     ]
 

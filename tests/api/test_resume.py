@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from making import StopAt, audit_until_killed, interrupt, picture, save, tree
+from making import BRIEF, StopAt, audit_until_killed, interrupt, picture, save, tree
 
 import cleanlab_cs
 from cleanlab_cs import InputError
@@ -24,10 +24,9 @@ def report(run):
     return (run.folder / "report.csv").read_bytes()
 
 
-def test_an_audit_killed_again_and_again_ends_with_the_same_report(
-    flags, tmp_path, notices, hurried
-):
-    flags |= {"recipe": hurried, "train": "finetune", "out": tmp_path / "killed"}
+def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
+    (brief := tmp_path / "brief.toml").write_text(BRIEF)
+    flags |= {"recipe": brief, "train": "finetune", "out": tmp_path / "killed"}
     processes = multiprocessing.get_context("forkserver")  # so that torch is imported only once
     processes.set_forkserver_preload(["cleanlab_cs.pipeline.judge", "cleanlab_cs.pipeline.write"])
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):

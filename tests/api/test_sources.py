@@ -38,7 +38,7 @@ def plain(tmp_path_factory, tiny, hurried):
 def web(plain, monkeypatch):
     """A server of those images, on loopback, which notes each answer's status."""
     monkeypatch.setattr(remote, "_PAUSES", (0, 0))
-    statuses, hiccups = [], {"/a/a%203001.png"}
+    statuses, hiccups, public = [], {"/a/a%203001.png"}, threading.Event()
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def do_GET(self):
@@ -46,7 +46,8 @@ def web(plain, monkeypatch):
             if path in hiccups or "busy" in path:
                 hiccups.discard(path)
                 return self.send_error(503)
-            return super().do_GET() if "token=hush" in self.path else self.send_error(403)
+            allowed = "token=hush" in self.path or public.is_set()
+            return super().do_GET() if allowed else self.send_error(403)
 
         def log_request(self, code, *_):
             statuses.append(int(code))
@@ -59,7 +60,9 @@ def web(plain, monkeypatch):
         base = f"http://127.0.0.1:{server.server_port}"
         urls = [f"{base}/{f.parent.name}/{f.name.replace(' ', '%20')}" for f in plain.frame["path"]]
         frame = plain.frame.assign(path=[f"{url}?v=1&token=hush" for url in urls])
-        yield SimpleNamespace(frame=frame, statuses=statuses, base=base, server=server)
+        yield SimpleNamespace(
+            frame=frame, statuses=statuses, base=base, server=server, public=public
+        )
         server.shutdown()
 
 
@@ -76,7 +79,7 @@ def assert_the_loop_works(run, folder):
     cleanlab_cs.handoff("fiftyone", run=run, out=folder / "tool")
     handed = cleanlab_cs.check(folder / "tool/labels.csv", label_column="given_label").images
     assert handed["width"].tolist() == [48] * 3
-    for out in ("clean", "clean.csv", "clean.parquet"):
+    for out in ("clean.csv", "clean", "clean.parquet"):
         cleanlab_cs.apply(run=run, accept_above=0.5, out=folder / out)
         found = cleanlab_cs.check(folder / out, cache_dir=run.summary["cache_dir"]).images
         assert found.query("status == 'ok'")["label"].value_counts().to_dict() == TRUE_SIZES
@@ -133,6 +136,7 @@ def test_urls_are_downloaded_once_and_their_secrets_reach_no_file(plain, web, tm
         "the server answered HTTP 503",
     }
     assert run.summary["counts"]["label_issues"] == 3
+    web.public.set()  # since the manifest that `apply` writes has no signatures
     assert_the_loop_works(run, out)
     web.statuses.clear()
     cleanlab_cs.check(source, cache_dir=out / "cache")
