@@ -31,6 +31,7 @@ CASES = {
     "woof-noisy25": Case("imagewoof/noisy25.csv"),
     "clean-10k": Case(CLEAN),
     "fashion-sym20": Case("fashion/sym20-5k.csv"),
+    "satellite": Case("dirt/satellite.csv"),
     "idn-20": Case(CLEAN, "idn", 0.2, 300),
     "idn-40": Case(CLEAN, "idn", 0.4, 300),
     "pair-15": Case(CLEAN, "pair", 0.15, 300),
@@ -51,7 +52,8 @@ def prepare(case: Case, data: Path, scratch: Path, seed: int) -> tuple[Path, Pat
     """The manifest to audit, and the one with the true labels."""
     manifest = data / case.manifest
     if not case.noise:
-        return manifest, manifest.with_name("truth.csv")
+        own_truth = manifest.with_suffix(".truth.csv")
+        return manifest, own_truth if own_truth.exists() else manifest.with_name("truth.csv")
     rows = read_rows(manifest).sample(frac=1, random_state=seed)
     wanted = rows["label"].map(case.sizes) if isinstance(case.sizes, dict) else case.sizes
     rows = rows[rows.groupby("label").cumcount() < wanted]

@@ -7,9 +7,15 @@ import numpy as np
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe import STAGE_KEYS, Recipe
 
+_LARGEST_BATCH = 1024
+_LARGE, _FEW_STEPS = 5000, 12  # from so many images, a CPU's epoch needs only so many steps
+
 
 def frozen_recipe(settings: Settings, images: int, classes: int) -> Recipe:
     recipe = _on_features(settings, images, classes)
+    if settings.device == "cpu" and images >= _LARGE:
+        batch = min(images // _FEW_STEPS, _LARGEST_BATCH)
+        recipe = recipe.with_values(batch_size=batch, least_steps=_FEW_STEPS)
     if settings.train == "frozen":
         return _as_asked(recipe, settings, "frozen")
     whole_run = {key: value for key, value in settings.tuning.items() if key not in STAGE_KEYS}
@@ -60,7 +66,7 @@ def _on_features(settings: Settings, images: int, classes: int) -> Recipe:
     on_cpu = settings.device == "cpu"
     recipe = Recipe().with_values(
         # The generative terms cost the same at any B, so large sets take larger steps, not more.
-        batch_size=int(np.clip(images // 20, 64, 1024)),
+        batch_size=int(np.clip(images // 20, 64, _LARGEST_BATCH)),
         content_size=_content_size(classes),
         copy_size=16 if on_cpu else 32,
         generative_batch=32 if on_cpu else 128,
