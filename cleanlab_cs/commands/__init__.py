@@ -1,6 +1,5 @@
 """The command line: parse, call the API, print. The only place that knows a terminal."""
 
-import atexit
 import errno
 import gc
 import os
@@ -54,9 +53,8 @@ def _nlclean(
 
 def main() -> None:
     """Exit status 2 is for the user to fix. Anything else that goes wrong is ours, and is 1."""
-    # Searching torch's many objects for garbage costs seconds, while importing and when leaving.
+    # Searching torch's many objects for garbage costs seconds while importing.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
     # NumPy's and SciPy's idle threads would otherwise spin for a tenth of a second after each call.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:

@@ -52,6 +52,7 @@ def label_verdicts(
     def by(view: View) -> Verdicts:
         features, candidates = _features(data, view)[part], view.readout.candidates[part]
         linear = start.by_discriminant(features, given, teaches, classes, candidates)[1]
+        disputed = (view.readout.model_class[part] != given)[teaches].mean()
         evidence = label_issues.Evidence(
             features=features,
             original=screened.original[part],
@@ -60,7 +61,7 @@ def label_verdicts(
             confirmed=trained.confirmed[part],
             teaches=teaches,
             candidates=candidates,
-            model_scores=start.tempered(view.readout.scores[part], linear),
+            model_scores=start.tempered(view.readout.scores[part], linear, disputed),
             classes=classes,
         )
         fitted = label_issues.fit(evidence)

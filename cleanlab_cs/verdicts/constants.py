@@ -30,6 +30,8 @@ class Constants:
     kernel_weight: Annotated[float, Origin.TUNED] = 0.25
     vote_weight: Annotated[float, Origin.TUNED] = 0.3
     rounds: Annotated[int, Origin.TUNED] = 3
+    network_share: Annotated[Range, Origin.TUNED] = (0.1, 0.5)  # of the start, as they dispute
+    disputed: Annotated[Range, Origin.TUNED] = (0.13, 0.18)  # this share of the labels
     start_factor: Annotated[float, Origin.TUNED] = 1.5  # on the model's scores, before round one
     model_weight: Annotated[float, Origin.TUNED] = 0.1  # small: it has seen each image's label
 

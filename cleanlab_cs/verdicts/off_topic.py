@@ -34,7 +34,7 @@ _PLAIN_JUNK = {
     "surprise": 3.9,
     "off_core_around": -0.9,
 }
-# Below this, strange pictures are mostly hard ones, and `dirt` falls thrice as fast. It lies
+# Below this, strange pictures are mostly hard ones, and `dirt` falls far faster. It lies
 # between the flowers and Imagewoof.
 _HARDLY_DIRTY = -1.1
 # Rules for what is foreign in any dataset: the `off_core` of a lone picture, and of a clump.
@@ -66,7 +66,7 @@ def judge_topics(
         pictures.features, anchored, pictures.neighbours, given, teaches
     )
     dirt = np.log((expit(_linear(_PLAIN_JUNK, signals))[teaches].mean() + 0.001) / 0.03)
-    dirt += 2 * min(0, dirt - _HARDLY_DIRTY)
+    dirt += 4 * min(0, dirt - _HARDLY_DIRTY)
 
     copies = np.bincount(pictures.of_row)
     repeated = copies >= _CLUMP_OF_COPIES * np.median(copies)

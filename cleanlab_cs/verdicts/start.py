@@ -6,6 +6,7 @@ import numpy as np
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts import discriminant, sharpness
+from cleanlab_cs.verdicts.constants import CONSTANTS
 from cleanlab_cs.verdicts.label_issues import candidate_count, rescaled
 
 ScoresOf = Callable[[slice], np.ndarray]  # from rows to their scores for every class
@@ -28,9 +29,14 @@ def by_discriminant(
     return candidates, factor * scores
 
 
-def tempered(networks: np.ndarray, linear: np.ndarray) -> np.ndarray:
-    """Selection can reject a hard class nearly whole, which the discriminant never does."""
-    return (linear + rescaled(networks, linear)) / 2
+def tempered(networks: np.ndarray, linear: np.ndarray, disputed: float) -> np.ndarray:
+    """`disputed` is the share of labels that the networks disagree with.
+
+    Many wrong labels mislead the discriminant, and selection gets past them. Where they are few,
+    selection only rejects hard classes, which the discriminant never does.
+    """
+    share = float(np.interp(disputed, CONSTANTS.disputed, CONSTANTS.network_share))
+    return (1 - share) * linear + share * rescaled(networks, linear)
 
 
 def likeliest(
