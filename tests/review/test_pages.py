@@ -19,8 +19,8 @@ from cleanlab_cs.review.session import ReviewSession
 FITS = "document.documentElement.scrollWidth <= innerWidth"
 SEEN = """() => [...document.querySelectorAll("main img.asked")]
   .every((image) => performance.now() - image.shownAt > (image.id ? 130 : 410))
-  && !document.querySelector("main").textContent.includes("Loading")
-  && !document.querySelector("#status").textContent.includes("Saving")"""
+  && !document.querySelector("main")?.textContent.includes("Loading")
+  && !document.querySelector("#status")?.textContent.includes("Saving")"""
 ROWS = [
     ("cat/wrong0_a.png", "cat", "train"),
     ("cat/wrong0_b.png", "cat", "test"),
@@ -67,6 +67,7 @@ def visit(page, dirty):
 
 def press(page, *keys):
     """As a person does: each key once the pictures have been seen."""
+    page.wait_for_selector("main")  # after a reload
     # Keys are ignored during an undo or a redo, which the status line does not show.
     state = page.evaluate_handle("import('/state.js').then((module) => module.state)")
     ready = f"(state) => !state.saving && ({SEEN})()"
