@@ -88,8 +88,7 @@ def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
 
 def test_the_elbo_alone_keeps_style_out_of_the_content_factor(tmp_path):
     def style_share(**weights):
-        changes = {"epochs": 12, "generative_batch": 16, "refinement_weight": 0}
-        trainer = trained("cs-isolate-dm", tmp_path, **changes, **weights)
+        trainer = trained("cs-isolate-dm", tmp_path, epochs=12, refinement_weight=0, **weights)
         classifier = trainer.learners[0].classifier
         unseen = [toy.styled(torch.full((toy.IMAGES,), style)) for style in range(500, 520)]
         content = torch.stack(
@@ -97,7 +96,9 @@ def test_the_elbo_alone_keeps_style_out_of_the_content_factor(tmp_path):
         )
         return content.var(0).mean() / content.mean(0).var(0).mean()
 
-    assert style_share(elbo_weight=0.01) < 0.8 * style_share(elbo_weight=0)
+    without = style_share(elbo_weight=0)
+    assert style_share() < 0.96 * without
+    assert style_share(elbo_weight=0.01) < 0.75 * without
 
 
 def test_l_ref_waits_for_the_authors_epochs_however_long_the_run():
