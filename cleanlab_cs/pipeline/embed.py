@@ -89,15 +89,18 @@ def with_features(
     images, size = _present(manifest)[0], settings.image_size or _MEASURED_AT
     pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
     measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
+
+    def pixels_and_measures(image: int) -> tuple[bytes, bytes]:
+        decoded = images.decoded(image, size)
+        return small_copy(decoded.square(size)), decoded.measures().tobytes()
+
     with observer.task("Decoding images", len(images)) as advance:
-        for image, result in enumerate(images.map(lambda i: images.decoded(i, size))):
+        for image, result in enumerate(images.map(pixels_and_measures)):
             if isinstance(result, UnreadableImage):
                 failures[image] = result
             else:
-                pixels[len(readable)].flat = np.frombuffer(
-                    small_copy(result.square(size)), np.uint8
-                )
-                measures.append(result.measures().tobytes())
+                pixels[len(readable)].flat = np.frombuffer(result[0], np.uint8)
+                measures.append(result[1])
                 readable.append(image)
             advance(1)
     embeddings = Embeddings(

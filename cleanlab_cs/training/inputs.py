@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.models import augment
@@ -104,13 +103,10 @@ class ImageInputs:
         self.scoring_batch = int(np.clip(pixels // size**2, 32, 2048))
         self.decoded: Tensor | None = None
         if len(images) * 3 * size**2 <= _DECODED_BYTES:
-            decoded, parts = (
-                np.empty((len(images), 3, size, size), np.uint8),
-                chunks(len(images), 512),
-            )
+            decoded = np.empty((len(images), 3, size, size), np.uint8)
             batches = torch.arange(len(images)).split(512)
-            for part, squares in zip(parts, self._decode(batches), strict=True):
-                decoded[part] = squares
+            for rows, squares in zip(batches, self._decode(batches), strict=True):
+                decoded[rows.numpy()] = squares
             self.decoded = _resident(decoded, device)
 
     def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:

@@ -30,7 +30,7 @@ def worth_a_look(error_probability: np.ndarray, classes: int) -> np.ndarray:
 def with_closer_look(fitted: Fitted, look: CloserLook, teaches: np.ndarray) -> Fitted:
     """The ensemble learns the verdict once more, on the better features. `teaches` is by row.
 
-    Only once: taught round after round by mostly doubtful pictures, it drifts.
+    After `fit`, since inside its rounds these mostly doubtful teachers lowered F1.
     """
     rows = np.unique(fitted.claim, return_index=True)[1]
     claims = np.flatnonzero(look.of_row[rows] >= 0)
