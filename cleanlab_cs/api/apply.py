@@ -11,7 +11,11 @@ import pandas as pd
 
 from cleanlab_cs import atomic
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.dataset import splitting
+from cleanlab_cs.cleaning import splits as splitting
+from cleanlab_cs.cleaning.answers.decided import outcome_of
+from cleanlab_cs.cleaning.answers.outcome import Outcome
+from cleanlab_cs.cleaning.answers.reading import Files, as_paths
+from cleanlab_cs.cleaning.drift import drift_of
 from cleanlab_cs.dataset.manifest import Manifest, split_role
 from cleanlab_cs.dataset.readers import table_files
 from cleanlab_cs.dataset.storage.places import (
@@ -28,10 +32,6 @@ from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review import corrections
-from cleanlab_cs.review.answers.outcome import Outcome
-from cleanlab_cs.review.answers.reading import Files, as_paths
-from cleanlab_cs.review.decided import outcome_of
-from cleanlab_cs.review.drift import drift_of
 from cleanlab_cs.run import Run, open_run
 from cleanlab_cs.settings import require_choice, require_range
 

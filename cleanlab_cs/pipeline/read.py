@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cleanlab_cs import workspace
+from cleanlab_cs.cleaning.answers.decided import with_decisions
+from cleanlab_cs.cleaning.answers.reading import Files
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.label_arrays import load_features
@@ -15,8 +17,6 @@ from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.reading import Files
-from cleanlab_cs.review.decided import with_decisions
 from cleanlab_cs.settings import Settings
 
 

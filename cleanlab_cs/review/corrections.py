@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Answer
+from cleanlab_cs.cleaning.answers.outcome import Outcome, Placed
+from cleanlab_cs.cleaning.answers.spreadsheet import MODEL_ORIGIN
+from cleanlab_cs.cleaning.drift import Drift
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import stored_place
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.review.answers.answer import DROP_REASONS, Answer
-from cleanlab_cs.review.answers.outcome import Outcome, Placed
-from cleanlab_cs.review.answers.spreadsheet import MODEL_ORIGIN
-from cleanlab_cs.review.drift import Drift
 from cleanlab_cs.run import Run, in_another_class
 
 DROPS = ("copies", "leaks", "off-topic", "defects")

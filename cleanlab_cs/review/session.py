@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cleanlab_cs.cleaning.answers import decided
+from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF
+from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal
+from cleanlab_cs.cleaning.answers.outcome import from_journal
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.progress import QUIET
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.review import decided
-from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, QUESTION_OF
-from cleanlab_cs.review.answers.journal import BESIDE_ANSWERS, Entry, Journal
-from cleanlab_cs.review.answers.outcome import from_journal
 from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.review.standing import Audited, Standing
 from cleanlab_cs.run import DECISIONS, SUMMARY, Run

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review import spot_check
-from cleanlab_cs.review.answers.journal import Entry
-from cleanlab_cs.review.answers.outcome import Outcome
 from cleanlab_cs.review.corrections import surviving_groups
 from cleanlab_cs.review.reranking import reranked
 from cleanlab_cs.review.similarity import Similarity

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import shell
+from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.reports.advice import drops_found
 from cleanlab_cs.review import queues
-from cleanlab_cs.review.answers.journal import Entry
 from cleanlab_cs.review.standing import Standing
 
 Json = dict[str, Any]

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from making import picture, save, tree, write_csv
 
 from cleanlab_cs import InputError
+from cleanlab_cs.cleaning.answers.decided import with_decisions
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.scanning import verified, with_digests
 from cleanlab_cs.dataset.source import read_source
-from cleanlab_cs.review.decided import with_decisions
 
 NAMES = st.text(
     st.characters(codec="utf-8", exclude_characters="/\0"), min_size=1, max_size=12

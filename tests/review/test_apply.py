@@ -5,8 +5,8 @@ from making import contents, read_csv, tree, write_csv
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.review.answers.answer import DROP
-from cleanlab_cs.review.answers.journal import Journal
+from cleanlab_cs.cleaning.answers.answer import DROP
+from cleanlab_cs.cleaning.answers.journal import Journal
 from cleanlab_cs.review.session import ReviewSession
 
 CLEAN = [f"train/007/007 {n}.png" for n in range(20, 28)]

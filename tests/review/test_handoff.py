@@ -12,7 +12,7 @@ from werkzeug.serving import make_server
 
 import cleanlab_cs
 from cleanlab_cs import InputError
-from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
+from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 
 
 def test_label_studio_gets_tasks_that_lead_to_the_images(run, audited, tmp_path):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 import cleanlab_cs
-from cleanlab_cs.review.answers.journal import Journal
+from cleanlab_cs.cleaning.answers.journal import Journal
 from cleanlab_cs.review.server import create_app
 from cleanlab_cs.review.session import ReviewSession
 

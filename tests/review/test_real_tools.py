@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 import cleanlab_cs
-from cleanlab_cs.review.answers.answer import DROP
+from cleanlab_cs.cleaning.answers.answer import DROP
 
 pytestmark = pytest.mark.tools
 TOOLS = Path(os.environ.get("NLCLEAN_TOOLS", ".venv-tools")).resolve()

@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element, SubElement
 import pandas as pd
 from PIL import Image
 
+from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
+from cleanlab_cs.cleaning.answers.cvat import CHECKED, GIVEN, SUGGESTION, image_name
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
-from cleanlab_cs.review.answers.cvat import CHECKED, GIVEN, SUGGESTION, image_name
 from cleanlab_cs.review.handoff.pictures import jpeg_of
 from cleanlab_cs.review.handoff.selection import suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised

@@ -11,11 +11,11 @@ from xml.etree.ElementTree import Element, SubElement
 import pandas as pd
 
 from cleanlab_cs import shell
+from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
+from cleanlab_cs.cleaning.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
-from cleanlab_cs.review.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
 from cleanlab_cs.review.handoff.pictures import provide
 from cleanlab_cs.review.handoff.selection import questions, suggestions
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.review.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.run import Run, flagged
 from cleanlab_cs.settings import require_choice
 

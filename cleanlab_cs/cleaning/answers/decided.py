@@ -6,14 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import run as runs
-from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import QUIET, Observer
-from cleanlab_cs.review.answers.answer import DROP_REASONS, Answer
-from cleanlab_cs.review.answers.journal import Entry, Journal
-from cleanlab_cs.review.answers.matching import Matcher
-from cleanlab_cs.review.answers.outcome import (
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Answer
+from cleanlab_cs.cleaning.answers.journal import Entry, Journal
+from cleanlab_cs.cleaning.answers.matching import Matcher
+from cleanlab_cs.cleaning.answers.outcome import (
     Copies,
     Outcome,
     Placed,
@@ -21,7 +17,11 @@ from cleanlab_cs.review.answers.outcome import (
     from_journal,
     settle,
 )
-from cleanlab_cs.review.answers.reading import Files, as_paths, frame_answers, read_answers
+from cleanlab_cs.cleaning.answers.reading import Files, as_paths, frame_answers, read_answers
+from cleanlab_cs.dataset.digests import file_digest
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.errors import InputError, count, some
+from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.run import Run
 
 _DROPPED, _OFF_TOPIC = "a reviewer dropped it", "a reviewer found it off topic"

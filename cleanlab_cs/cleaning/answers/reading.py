@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs import run
+from cleanlab_cs.cleaning.answers import cvat, label_studio, spreadsheet
+from cleanlab_cs.cleaning.answers.answer import Answer
+from cleanlab_cs.cleaning.answers.journal import Journal, as_answer
+from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
-from cleanlab_cs.review.answers import cvat, label_studio, spreadsheet
-from cleanlab_cs.review.answers.answer import Answer
-from cleanlab_cs.review.answers.journal import Journal, as_answer
-from cleanlab_cs.review.answers.matching import Matcher
 
 Files = str | Path | Sequence[str | Path] | None
 
@@ -23,7 +23,7 @@ def as_paths(files: Files) -> list[Path]:
 
 
 def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
-    """One file, by itself. `review/decided.py` reads a run's own decisions."""
+    """One file, by itself. `cleaning/answers/decided.py` reads a run's own decisions."""
     if file.is_dir():
         if not (file / run.DECISIONS).is_file():
             raise InputError(f"{file} has no {run.DECISIONS}. Review that run, or name a file.")

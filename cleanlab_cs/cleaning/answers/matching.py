@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.cleaning.answers.outcome import Placed
 from cleanlab_cs.dataset.manifest import path_key
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, Answer
-from cleanlab_cs.review.answers.outcome import Placed
 from cleanlab_cs.run import Run
 
 _SHOWN = ("given_label", "predicted_label", "alternative_label", "original_label", "defects")

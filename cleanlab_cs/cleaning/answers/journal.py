@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cleanlab_cs.cleaning.answers.answer import QUESTION_OF, Answer
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import QUESTION_OF, Answer
 
 Entry = dict[str, Any]  # row, path, digest, action and label; since format 2, `was` and `question`
 

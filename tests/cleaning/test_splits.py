@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from making import Notices, write_csv
 
 from cleanlab_cs import InputError
+from cleanlab_cs.cleaning.splits import parse_shares, with_splits
 from cleanlab_cs.dataset.class_names import read_names
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.splitting import parse_shares, with_splits
 
 SHARES = {"val": 0.2, "test": 0.1}
 

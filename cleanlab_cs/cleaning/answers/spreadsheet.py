@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Action, Answer
+from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import DROP_REASONS, Action, Answer
-from cleanlab_cs.review.answers.matching import Matcher, respelt
 
 MODEL_ORIGIN = "model"
 _ANSWER_COLUMNS = ("decision", "newlabel", "correctedlabel", "correctlabel", "truelabel", "label")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.review.answers.answer import DROPS_THE_FILE, QUESTION_OF, Answer
-from cleanlab_cs.review.answers.journal import Entry, as_answer
+from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF, Answer
+from cleanlab_cs.cleaning.answers.journal import Entry, as_answer
 
 Placed = list[tuple[int, Answer]]  # each with the row that it is about
 

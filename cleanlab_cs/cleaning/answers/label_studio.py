@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers.answer import Answer, chosen
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import Answer, chosen
 
 # Percent-encoded after a prefix: a CSV import would turn the path 007 into 7, and NA into nothing.
 KEY_FIELD, KEY_PREFIX = "nl_key", "file:"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from cleanlab_cs.cleaning.answers.answer import CHOICES, Answer, chosen
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.review.answers.answer import CHOICES, Answer, chosen
 
 GIVEN, SUGGESTION, CHECKED = "given_label", "suggestion", "checked"
 ROW_DIGITS = 7
