@@ -43,7 +43,8 @@ def picture_of(path):
 def audit(source, out, decisions=None):
     """The real reading and writing, round verdicts that go by each picture's name.
 
-    `junk` is off topic, `dark` has that defect, and `wrong` is really of the last class.
+    `junk` is off topic, `dark` has that defect, `darkest` is useless with it, and `wrong` is really
+    of the last class. Those named `frame` are relatives.
     """
     manifest = read(
         Sources(source=source, decisions=decisions), Settings(), out, Notices()
@@ -74,8 +75,10 @@ def audit(source, out, decisions=None):
     findings = Findings(
         features=features / np.linalg.norm(features, axis=1, keepdims=True),
         original=original,
+        similar=first_of_each(names.str.replace(r"(?<=^frame)\d+", "", regex=True).to_numpy()),
         copy_rank=copy_ranks(original, rows["split"].to_numpy(), error, [edited]),
         defects=np.where(names.str.startswith("dark"), "dark", ""),
+        useless=names.str.startswith("darkest").to_numpy(),
         measures=np.full(count, 16, [("width", "f"), ("height", "f")]),
         outlier_score=np.zeros(count),
         labels=LabelFindings(

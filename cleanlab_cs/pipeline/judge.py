@@ -27,14 +27,15 @@ def judge(
             labels, outlier_score = _judge_labels(data, screened, trained)
             advance(1)
         error = labels.verdicts.error_probability
-    edits = keepers.signs_of_editing(screened.original, data.measures, screened.defects)
     return Findings(
         features=features,
         original=screened.original,
+        similar=screened.similar,
         copy_rank=keepers.copy_ranks(
-            screened.original, data.rows["split"].to_numpy(), error, edits
+            screened.original, data.rows["split"].to_numpy(), error, screened.edits
         ),
         defects=screened.defects,
+        useless=screened.useless,
         measures=data.measures,
         outlier_score=outlier_score,
         labels=labels,

@@ -16,7 +16,7 @@ from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports import naming
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts import duplicates, names, off_topic
+from cleanlab_cs.verdicts import duplicates, keepers, names, off_topic
 from cleanlab_cs.verdicts.defects import find_defects
 from cleanlab_cs.verdicts.features import anchored
 from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
@@ -28,8 +28,11 @@ class Screened:
     """Arrays have one row for each readable image."""
 
     original: np.ndarray  # the row that stands for each row's duplicates
+    similar: np.ndarray  # the same for its duplicates and their near relatives
     pictures: Pictures
+    edits: list[np.ndarray]  # signs that a file is not its group's original, gravest first
     defects: np.ndarray
+    useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
     off_topic: np.ndarray  # a probability, or NaN where there is none
     junk: np.ndarray  # off topic, and so left out of all learning
     labels: np.ndarray  # to learn from: the given ones, but where the names overrule them
@@ -75,10 +78,14 @@ def screen(
         vouched = np.isin(original, original[data.rows["reviewed"] | _kept(data, "topic")])
         chances = np.where(vouched, 0, expit(log_odds)[pictures.of_row])
         chances[data.rows["status"] == "too_few"] = np.nan
+    defects = np.where(_kept(data, "defect"), "", find_defects(data.measures, data.labels))
     return Screened(
         original=original,
+        similar=original,
         pictures=pictures,
-        defects=np.where(_kept(data, "defect"), "", find_defects(data.measures, data.labels)),
+        edits=keepers.signs_of_editing(original, data.measures, defects),
+        defects=defects,
+        useless=defects == "blank",
         off_topic=chances,
         junk=chances > 0.5,
         labels=labels,

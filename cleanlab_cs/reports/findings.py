@@ -23,8 +23,10 @@ class LabelFindings:
 class Findings:
     features: np.ndarray
     original: np.ndarray
+    similar: np.ndarray  # the row that stands for each row's copies and near relatives
     copy_rank: np.ndarray  # 0 for the file of a picture to keep
     defects: np.ndarray
+    useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
     measures: np.ndarray
     outlier_score: np.ndarray
     labels: LabelFindings | None  # None with --no-labels
