@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cleanlab_cs.api.audit import audit
     from cleanlab_cs.api.cache import cache
     from cleanlab_cs.api.check import check
+    from cleanlab_cs.api.clean import clean
     from cleanlab_cs.api.compare import compare
     from cleanlab_cs.api.corrupt import corrupt
     from cleanlab_cs.api.explain import explain
@@ -36,6 +37,7 @@ __all__ = [
     "audit",
     "cache",
     "check",
+    "clean",
     "compare",
     "corrupt",
     "explain",

@@ -30,27 +30,41 @@ def writing(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def writing_folder(target: Path) -> Iterator[Path]:
-    """The same for a folder, which must be new or empty."""
-    require_empty(target)
+def writing_folder(target: Path, replace: bool = False) -> Iterator[Path]:
+    """The same for a folder, which must be new or empty unless it is to be replaced."""
+    if not replace:
+        require_empty(target)
     target = target.resolve()
-    # An empty folder may be a mount point, which can be filled but not replaced.
+    # A folder that exists may be a mount point, which can be filled but not replaced.
     exists = target.exists()
     with _scratch(target, target if exists else target.parent) as scratch:
         scratch.mkdir()
         yield scratch
-        for part in list(scratch.iterdir()) if exists else ():
-            part.rename(target / part.name)
         if not exists:
             scratch.rename(target)
+            return
+        with _scratch(target, target) as old:
+            old.mkdir()
+            for part in _contents(target) if replace else ():
+                part.rename(old / part.name)
+            for part in list(scratch.iterdir()):
+                part.rename(target / part.name)
 
 
-def require_empty(folder: Path) -> None:
-    def is_content(entry: Path) -> bool:
-        return not entry.name.startswith(PARTIAL) and entry.name != "lost+found"
+def is_taken(path: Path) -> bool:
+    """A file, or a folder with something in it."""
+    return path.exists() and (not path.is_dir() or bool(_contents(path)))
 
-    if folder.exists() and (not folder.is_dir() or any(map(is_content, folder.iterdir()))):
-        raise InputError(f"{folder} already exists. Give --out a new or an empty folder.")
+
+def require_empty(folder: Path, flag: str = "--out") -> None:
+    if is_taken(folder):
+        raise InputError(f"{folder} already exists. Give {flag} a new or an empty folder.")
+
+
+def _contents(folder: Path) -> list[Path]:
+    return [
+        e for e in folder.iterdir() if not e.name.startswith(PARTIAL) and e.name != "lost+found"
+    ]
 
 
 def write_text(target: Path, text: str) -> None:

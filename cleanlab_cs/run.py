@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.arguments import checked
+from cleanlab_cs.cleaning.rows import rows_of
 from cleanlab_cs.dataset.manifest import Reading
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
@@ -18,7 +19,7 @@ from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports import migration
 from cleanlab_cs.reports.columns import is_true
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUNS_FOLDER = Path("nlclean-runs")
 
 SUMMARY = "summary.json"  # written last: a run that has it is finished
@@ -65,12 +66,7 @@ class Run:
     @cached_property
     def report(self) -> pd.DataFrame:
         """One row for every input image, most suspect first."""
-        stored = self._read(REPORT_PARQUET, pd.read_parquet)
-        if self.summary["format_version"] > 1:
-            return stored
-        return migration.report_from_1(
-            stored, self.files, list(self.summary["source_columns"].values())
-        )
+        return self._tables[0]
 
     @property
     def source_columns(self) -> dict[str, str]:
@@ -79,14 +75,22 @@ class Run:
 
     @cached_property
     def files(self) -> pd.DataFrame:
-        """For each row of the report: `file`, `digest`, `source_row`, `copy_rank`, `kept`.
-
-        `source_row` is the row's identity: its place in the source.
+        """For each row of the report: `file`, `digest`, `source_row`, `copy_rank`, `kept`, and
+        which verdicts are sure. `source_row` is the row's identity: its place in the source.
         """
-        stored = self._read(FILES, pd.read_parquet)
-        if self.summary["format_version"] > 1:
-            return stored
-        return migration.files_from_1(stored, self._read(REPORT_PARQUET, pd.read_parquet))
+        return self._tables[1]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """What a plan is made from."""
+        return rows_of(self.report, self.files)
+
+    @cached_property
+    def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        report, files = (self._read(name, pd.read_parquet) for name in (REPORT_PARQUET, FILES))
+        if self.summary["format_version"] == FORMAT_VERSION:
+            return report, files
+        return migration.migrated(self.summary, report, files)
 
     @cached_property
     def embeddings(self) -> np.ndarray:

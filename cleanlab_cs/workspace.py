@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -16,31 +17,62 @@ from cleanlab_cs import atomic
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.run import RUNS_FOLDER, SUMMARY
+from cleanlab_cs.run import RUNS_FOLDER, SUMMARY, Run
 
 WORK = ".work"  # checkpoints and scratch arrays; it goes when the run is finished
 FIRST_RANKING = "first-ranking.csv"  # it goes too
 Job = dict[str, object]  # all that shapes a run's result, under names that the user knows
 
 
-def check_destination(out: Path | None, manifest: Manifest) -> None:
+class RunPlace(NamedTuple):
+    """Where the user wants the run."""
+
+    folder: Path | None = None  # or else a new one in ./nlclean-runs
+    flag: str = "--out"  # which names it
+    may_be_finished: bool = False
+
+
+def check_destination(place: RunPlace, manifest: Manifest) -> None:
     """Before any long work."""
+    out = place.folder
     if out is None:
         if (dataset := manifest.folder()) and RUNS_FOLDER.resolve().is_relative_to(dataset):
             raise InputError(
-                f"The run would go to ./{RUNS_FOLDER}, inside the dataset {dataset}, where "
-                "other tools would take it for a class. Give --out a folder outside the dataset."
+                f"The run would go to ./{RUNS_FOLDER}, inside the dataset {dataset}, where other "
+                f"tools would take it for a class. Give {place.flag} a folder outside the dataset."
             )
     elif (out / SUMMARY).exists():
-        raise InputError(f"{out} already holds a finished run. Give --out a new folder.")
+        if not place.may_be_finished:
+            raise _finished(out, place.flag)
     elif not (out / WORK).is_dir():
-        atomic.require_empty(out)
+        atomic.require_empty(out, place.flag)
+
+
+def finished_run(place: RunPlace, request: str, observer: Observer) -> Run | None:
+    """The newest run in that place which was made for the same request."""
+    files = place.folder.glob(SUMMARY) if place.folder else RUNS_FOLDER.glob(f"*/{SUMMARY}")
+    for file in sorted(files, key=lambda file: -file.stat().st_mtime_ns):
+        with suppress(InputError):
+            if (run := Run(file.parent)).summary.get("request") == request:
+                observer.notice(f"Using the finished audit in {run.folder}, and its answers.")
+                file.touch()  # so that later commands take it as the newest
+                return run
+        if place.folder:
+            raise InputError(
+                f"{place.folder} holds a finished run of other images, labels or flags. Give "
+                f"{place.flag} a new folder, or use that run with nlclean apply --auto."
+            )
+    return None
+
+
+def _finished(folder: Path, flag: str) -> InputError:
+    return InputError(f"{folder} already holds a finished run. Give {flag} a new folder.")
 
 
 @contextmanager
-def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
+def claim(place: RunPlace, job: Job, observer: Observer) -> Iterator[Path]:
     """The run's folder, locked, with any earlier work on the same job still in it."""
-    folder = out or _default_folder(job, observer)
+    folder = place.folder or _default_folder(job, observer)
     work = folder / WORK
     work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work / "lock")
@@ -48,12 +80,12 @@ def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError(
-            f"Another audit is working in {folder}. Wait for it, or give --out another folder."
+            f"Another audit is working in {folder}. Wait for it, or give {place.flag} another folder."
         ) from None
     try:
         if (folder / SUMMARY).exists():
-            raise InputError(f"{folder} already holds a finished run. Give --out a new folder.")
-        _admit(folder, job, observer)
+            raise _finished(folder, place.flag)
+        _admit(folder, place.flag, job, observer)
         for leftover in [*folder.glob(f"{atomic.PARTIAL}*"), *work.glob(f"{atomic.PARTIAL}*")]:
             leftover.unlink()
         yield folder
@@ -66,7 +98,7 @@ def claim(out: Path | None, job: Job, observer: Observer) -> Iterator[Path]:
         (folder / FIRST_RANKING).unlink()
 
 
-def _admit(folder: Path, job: Job, observer: Observer) -> None:
+def _admit(folder: Path, flag: str, job: Job, observer: Observer) -> None:
     earlier = _job_of(folder)
     if earlier == job:
         observer.notice(f"Resuming the unfinished run in {folder}.")
@@ -74,7 +106,7 @@ def _admit(folder: Path, job: Job, observer: Observer) -> None:
     if earlier and any((folder / WORK).glob("*.safetensors")):
         raise InputError(
             f"{folder} holds an unfinished run, and {_changes(earlier, job)} changed since. "
-            "Repeat the first command to finish it, or give --out a new folder."
+            f"Repeat the first command to finish it, or give {flag} a new folder."
         )
     if earlier:
         observer.notice(f"Starting {folder} afresh, since {_changes(earlier, job)} changed.")

@@ -13,10 +13,12 @@ from cleanlab_cs.pipeline.read import Sources, read
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.report import build_report, write_report
 from cleanlab_cs.reports.summary import summarise
+from cleanlab_cs.run import FORMAT_VERSION
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.duplicates import first_of_each
 from cleanlab_cs.verdicts.keepers import copy_ranks
 from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.workspace import RunPlace
 
 
 def dataset(folder, rows, classes=("cat", "dog")):
@@ -47,7 +49,7 @@ def audit(source, out, decisions=None):
     of the last class. Those named `frame` are relatives.
     """
     manifest = read(
-        Sources(source=source, decisions=decisions), Settings(), out, Notices()
+        Sources(source=source, decisions=decisions), Settings(), RunPlace(out), Notices()
     ).manifest
     rows = manifest.rows[manifest.present()]
     classes, count = sorted(set(rows["label"][rows["status"] == "ok"])), len(rows)
@@ -93,7 +95,7 @@ def audit(source, out, decisions=None):
     report, files, columns = build_report(manifest, classes, findings, given.clip(0))
     write_report(out, report, files, findings, Notices())
     summary = summarise(report, classes, findings) | {
-        "format_version": 2,
+        "format_version": FORMAT_VERSION,
         "source": str(manifest.source),
         "root": str(manifest.root),
         "layout": "folders" if source.is_dir() else "manifest",

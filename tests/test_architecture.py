@@ -6,7 +6,7 @@ import pytest
 from making import CHECKOUT
 
 LAYERS = ["commands", "api", "pipeline", "methods", "training", "embedding", "models", "dataset"]
-WITHOUT_NETWORKS = ["dataset", "verdicts", "reports", "review", "evaluation"]
+WITHOUT_NETWORKS = ["dataset", "verdicts", "cleaning", "reports", "review", "evaluation"]
 LISTS_METHODS = "cleanlab_cs.methods.table"  # names only
 
 

@@ -1,15 +1,18 @@
 """`audit`: the flags become settings, and `pipeline/audit.py` does the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
+from cleanlab_cs import workspace
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
 from cleanlab_cs.dataset.source import BandsFlag, Source
 from cleanlab_cs.methods.table import DEFAULT_METHOD
 from cleanlab_cs.pipeline.audit import run_audit
-from cleanlab_cs.pipeline.read import Sources
-from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.pipeline.read import Sources, read
+from cleanlab_cs.progress import LOG, Observer, Stopwatch
 from cleanlab_cs.run import Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe_files import with_recipe
@@ -41,6 +44,7 @@ def audit(
     path_column: str | None = None,
     label_column: str | None = None,
     decisions: StrPath | Sequence[StrPath] | None = None,
+    new_classes: bool = False,
     use_names: bool = False,
     names: StrPath | None = None,
     no_labels: bool = False,
@@ -50,35 +54,23 @@ def audit(
     observer: Observer = LOG,
 ) -> Run:
     """Find wrong labels, off-topic pictures, duplicates and defects. Arguments are the flags."""
-    settings = Settings(
-        method=method.lower(),
-        backbone=backbone,
-        train=train.lower(),
-        image_size=image_size,
-        epochs=epochs,
-        batch_size=batch_size,
-        device=device,
-        seed=seed,
-        weights=Path(weights).expanduser() if weights else None,
-        thorough=thorough,
-        pretrain=pretrain and pretrain.lower(),
-        pretrain_epochs=pretrain_epochs,
-        use_names=use_names,
-        no_labels=no_labels,
-        embeddings=Path(embeddings).expanduser() if embeddings else None,
-    )
-    sources = Sources(
-        source=source,
-        test=test,
-        root=root,
-        path_column=path_column,
-        label_column=label_column,
-        decisions=decisions,
-        names=names,
-        label_level=label_level,
-        bands=bands,
-        cache_dir=cache_dir,
-    )
-    destination = Path(out).expanduser() if out else None
-    settings = with_recipe(settings, recipe)
-    return run_audit(sources, settings, destination, cache_folder(cache_dir), observer)
+    sources, settings = requested(source, locals())
+    watch, place = Stopwatch(), workspace.RunPlace(Path(out).expanduser() if out else None)
+    datasets = read(sources, settings, place, observer)
+    return run_audit(datasets, settings, place, cache_folder(cache_dir), watch, observer)
+
+
+def requested(source: Source, flags: Mapping[str, Any]) -> tuple[Sources, Settings]:
+    """`flags` are the arguments of `audit`."""
+
+    def among(kind: type) -> dict[str, Any]:
+        return {each.name: flags[each.name] for each in fields(kind) if each.name in flags}
+
+    chosen = among(Settings)
+    chosen |= {
+        name: chosen[name] and chosen[name].lower() for name in ("method", "train", "pretrain")
+    }
+    for name in ("weights", "embeddings"):
+        chosen[name] = Path(chosen[name]).expanduser() if chosen[name] else None
+    settings = with_recipe(Settings(**chosen), flags["recipe"])
+    return Sources(**among(Sources) | {"source": source}), settings

@@ -27,6 +27,7 @@ def serve_review(
     run: Run | str | Path | None = None,
     root: str | Path | None = None,
     port: int = 0,
+    needs_review: bool = False,
     on_ready: Callable[[str], None] = print,
     observer: Observer = LOG,
 ) -> None:
@@ -41,7 +42,7 @@ def serve_review(
             f"{run.folder} is already open in another nlclean review. Use that page, or stop it."
         ) from None
     with lock:
-        session = ReviewSession(run)
+        session = ReviewSession(run, needs_review)
         app = create_app(session, heat_pictures(run))
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid always queues
         server = _listen(app, port, session.identity)

@@ -1,38 +1,52 @@
 """What has happened to a dataset since its audit."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from cleanlab_cs.cleaning.choices import ChangedFiles
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.readers.layout import without_masks
-from cleanlab_cs.dataset.readers.listing import list_images
+from cleanlab_cs.dataset.readers.listing import list_images, shown
 from cleanlab_cs.dataset.storage.places import is_url
-from cleanlab_cs.errors import count, some
+from cleanlab_cs.dataset.store import MissingImage
+from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import SUMMARY, Run
 
-
-@dataclass(frozen=True)
-class Drift:
-    """Rows of the report."""
-
-    changed: frozenset[int] = frozenset()
-    gone: frozenset[int] = frozenset()
+_OF_THE_SYSTEM = {"lost+found", "System Volume Information"}
 
 
-def drift_of(run: Run, observer: Observer) -> Drift:
-    """Every file is read again, and each kind of change is named."""
+def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFiles:
+    """Every file is read again, and each kind of change is named.
+
+    Only a file that is not there is gone. Any other failure to read one stops the command.
+    """
     _refresh(run, observer)
+    listing = list_images(run.root, run.store.files) if run.summary["layout"] == "folders" else None
+    closed = (
+        [shown(p) or "." for p in listing.closed if not _OF_THE_SYSTEM & set(p)] if listing else []
+    )
+    if closed and Path(run.root).exists():
+        raise InputError(
+            f"The folders {some(closed)} in {run.root} cannot be opened, so their images would be "
+            "left out. Change their permissions, or move them out of the dataset."
+        )
     run.require_images()
     audited = run.files["digest"][run.files["digest"] != ""]
     audited = audited.iloc[run.store.take(audited.index).storage_order()]
     store, changed, gone = run.store.take(audited.index), list[int](), list[int]()
     with observer.task("Checking the files", len(store)) as advance:
         for (row, then), now in zip(audited.items(), store.map(store.digest), strict=True):
-            if now != then:
-                (gone if isinstance(now, UnreadableImage) else changed).append(row)
+            if isinstance(now, MissingImage):
+                gone.append(row)
+            elif isinstance(now, UnreadableImage):
+                raise _cannot_read(run, row, now)
+            elif now != then:
+                changed.append(row)
             advance(1)
+    _require_pictures(run, changed)
+    if copies_files:
+        _require_access(run)
     paths = run.report["path"]
     _name(
         observer,
@@ -41,8 +55,8 @@ def drift_of(run: Run, observer: Observer) -> Drift:
     )
     _name(observer, paths[gone].tolist(), "gone since the audit, and left out")
     source = run.summary["source"]
-    if run.summary["layout"] == "folders":
-        listing, known = list_images(run.root, run.store.files), set(run.files["file"])
+    if listing:
+        known = set(run.files["file"])
         images, masks = without_masks(listing.images)
         added = [path for parts in images if (path := "/".join(parts)) not in known]
         _name(
@@ -59,7 +73,38 @@ def drift_of(run: Run, observer: Observer) -> Drift:
             f"{source} has changed since the audit. The result has its rows and labels as they "
             "were then: audit again to take the changes."
         )
-    return Drift(frozenset(changed), frozenset(gone))
+    return ChangedFiles(frozenset(changed), frozenset(gone))
+
+
+def _require_pictures(run: Run, changed: list[int]) -> None:
+    """A server may answer with a login page, and call that success."""
+    for row in changed:
+        try:
+            run.store.verify(row)
+        except UnreadableImage as error:
+            if not run.rows["no_picture"].iat[row]:
+                raise InputError(
+                    f"{run.image(row)} was a picture in the audit, and is now {error}. Nothing was "
+                    "written. Log in to its server or restore the file, or else audit again."
+                ) from error
+
+
+def _require_access(run: Run) -> None:
+    """A file on this disk that was closed to the audit too would be lost from a copy."""
+    for row in run.rows.index[run.rows["unread"]]:
+        try:
+            if run.store.is_plain(row):
+                run.store.digest(row)
+        except UnreadableImage as error:
+            if isinstance(error.__cause__, PermissionError):
+                raise _cannot_read(run, row, error) from error
+
+
+def _cannot_read(run: Run, row: int, error: UnreadableImage) -> InputError:
+    return InputError(
+        f"{run.image(row)} cannot be read: {error}. Nothing was written. Make it readable, or "
+        "delete it, and repeat the command."
+    )
 
 
 def _refresh(run: Run, observer: Observer) -> None:

@@ -1,4 +1,4 @@
-"""`apply --split`: a stratified, seeded split that keeps related images on one side."""
+"""Each row's split. New ones are stratified and seeded, with related images on one side."""
 
 import re
 from collections import Counter
@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cleanlab_cs.dataset.manifest import Manifest, held_out, split_role
+from cleanlab_cs.cleaning.choices import Choices
+from cleanlab_cs.cleaning.sides import TRAINING, sides_of
+from cleanlab_cs.dataset.manifest import split_role
 from cleanlab_cs.dataset.tables import column_key
-from cleanlab_cs.errors import InputError, some
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.errors import InputError, count, some
 
 _EXAMPLE = "Write shares such as val=0.2,test=0.1."
 
@@ -37,51 +38,85 @@ def parse_shares(asked: str | Mapping[str, float]) -> dict[str, float]:
     return held
 
 
-def group_values(manifest: Manifest, column: str) -> pd.Series:
-    alike = [name for name in manifest.extra if column_key(name) == column_key(column)]
-    if column not in manifest.extra and len(alike) != 1:
-        has = f"has {some(manifest.extra, 12)}" if len(manifest.extra.columns) else "has none"
+def group_values(
+    others: pd.DataFrame, column: str, splits: pd.Series, shares: Mapping[str, float]
+) -> np.ndarray:
+    """`others` are the source's columns beside path, label and split."""
+    if not shares and (splits == "").all():
+        raise InputError("--group-column has no effect alone. Add --split val=0.2.")
+    alike = [name for name in others if column_key(name) == column_key(column)]
+    if column not in others and len(alike) != 1:
+        has = f"has {some(others, 12)}" if len(others.columns) else "has none"
         raise InputError(
             f"--group-column {column!r} is not one of the source's other columns: it {has}. "
             "Audit a CSV manifest that has the column."
         )
-    return manifest.extra[column if column in manifest.extra else alike[0]]
+    return np.asarray(others[column if column in others else alike[0]], object)
 
 
-def with_splits(
-    manifest: Manifest,
-    shares: dict[str, float],
-    ties: list[np.ndarray],
-    seed: int,
-    observer: Observer,
-) -> Manifest:
-    """Rows that share a value of any of `ties`, other than "", stay together."""
-    splits = manifest.rows["split"]
-    existing = {split_role(name): name for name in splits.unique()}
-    if there := [name for name in shares if split_role(name) in existing]:
-        observer.notice(f"--split: the dataset has {some(there)} already, left as it is.")
-    shares = {name: share for name, share in shares.items() if name not in there}
-    train = existing.get("train", "train")
-    # New splits come from the rows that have none, or else out of the training split.
-    free = splits == "" if (splits == "").any() else splits == train
-    unit = _units(len(splits), ties)
-    anchor = splits.mask(free).groupby(unit).transform("first")
-    placed = anchor.where(splits == "", splits).where(free, splits)
-    free &= anchor.isna()
-    names = [train, *shares]
-    labels = pd.factorize(manifest.rows["label"][free])[0]
-    chosen = _deal(unit[free], labels, [1 - sum(shares.values()), *shares.values()], seed)
-    placed[free] = [names[number] for number in chosen]
-    for name in shares:
-        if lacking := sorted(
-            set(manifest.rows["label"][~held_out(splits)])
-            - set(manifest.rows["label"][placed == name])
-        ):
-            observer.notice(f"--split: {name} has no image of {some(lacking)}.")
-    return manifest.assign(split=placed.astype(str))
+def assign(
+    given: pd.Series,
+    labels: np.ndarray,
+    bound: np.ndarray,
+    groups: np.ndarray | None,
+    choices: Choices,
+) -> tuple[np.ndarray, list[str]]:
+    """The rows' splits, and what to say about them.
+
+    Rows that share a value of `bound`, or one of `groups` other than "", stay together.
+    """
+    splits, notices = _one_spelling(given.reset_index(drop=True))
+    blank, trains = splits == "", sides_of(splits) == TRAINING
+    # A tree with class folders beside split folders would read back wrongly.
+    fills = blank.any() and not blank.all() and (choices.as_tree or choices.auto)
+    if not (choices.shares or fills):
+        return splits.to_numpy(object), notices
+
+    unit = _units(len(splits), [bound] if groups is None else [bound, groups])
+    anchor = splits.mask(trains).groupby(unit).transform("first")
+    joins = blank & anchor.notna()
+    for name, number in anchor[joins].value_counts().items():
+        notices.append(
+            f"{count(number, 'image')} in no split went into {name!r}, which has a copy, a near "
+            "relative or the group of each."
+        )
+    train = next(iter(splits[trains & ~blank].mode()), TRAINING)
+    placed = splits.mask(blank, train).mask(joins, anchor)
+    if not choices.shares and (rest := int((blank & ~joins).sum())):
+        notices.append(f"{count(rest, 'image')} in no split went into {train!r}.")
+
+    roles = set(map(split_role, splits.unique()))
+    if there := [name for name in choices.shares if split_role(name) in roles]:
+        notices.append(f"--split: the dataset has {some(there)} already, so no new one is made.")
+    shares = {name: share for name, share in choices.shares.items() if name not in there}
+    # Nothing can be scored on an image with no label.
+    useful = pd.Series((labels != "") | (labels == "").all()).groupby(unit).transform("any")
+    if (free := (trains & anchor.isna() & useful).to_numpy()).any() and shares:
+        fractions = [1 - sum(shares.values()), *shares.values()]
+        chosen = _deal(unit[free], bound[free], labels[free], fractions, choices.seed)
+        placed[free] = np.where(chosen == 0, placed[free], np.array(["", *shares], object)[chosen])
+    for name in (name for name in shares if not (placed == name).any()):
+        why = (
+            "the training images are too few, or too many of them belong together"
+            if trains.any()
+            else f"every image is in {some(splits.unique())}, and none in training"
+        )
+        notices.append(f"--split: no {name!r} was made, since {why}.")
+    return placed.to_numpy(object), notices
+
+
+def _one_spelling(splits: pd.Series) -> tuple[pd.Series, list[str]]:
+    usual, respelt = dict[str, str](), {}
+    for name in splits.value_counts().index:
+        if usual.setdefault(name.casefold(), name) != name:
+            respelt[name] = usual[name.casefold()]
+    notices = [f"The split {name!r} is written as {new!r}." for name, new in respelt.items()]
+    return splits.replace(respelt), notices
 
 
 def _units(rows: int, ties: list[np.ndarray]) -> np.ndarray:
+    if not rows:
+        return np.zeros(0, int)
     starts, ends = np.tile(np.arange(rows), len(ties)), []
     for values in ties:
         first = pd.Series(np.arange(rows)).groupby(values).transform("first").to_numpy()
@@ -92,23 +127,37 @@ def _units(rows: int, ties: list[np.ndarray]) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _deal(unit: np.ndarray, labels: np.ndarray, shares: list[float], seed: int) -> list[int]:
-    """Largest units first, each to the split that most lacks its classes."""
+def _deal(
+    unit: np.ndarray, bound: np.ndarray, labels: np.ndarray, shares: list[float], seed: int
+) -> np.ndarray:
+    """Largest units first, each to the split that most lacks its classes.
+
+    Copies and relatives count as one picture, or a video's frames would outweigh a whole class.
+    """
+    table = pd.DataFrame({"unit": unit, "bound": bound, "label": pd.factorize(labels)[0]})
+    pictures, files = table.drop_duplicates(), Counter(unit.tolist())
     members: dict[int, Counter[int]] = {}
-    for number, label in zip(unit.tolist(), labels.tolist(), strict=True):
+    for number, label in zip(pictures["unit"].tolist(), pictures["label"].tolist(), strict=True):
         members.setdefault(number, Counter())[label] += 1
-    sizes, dealt, chosen = Counter(labels.tolist()), [Counter[int]() for _ in shares], {}
-    order = np.random.default_rng(seed).permutation(list(members)).tolist()
-    for number in sorted(order, key=lambda number: -members[number].total()):
+    sizes, dealt, chosen = Counter(pictures["label"].tolist()), [Counter[int]() for _ in shares], {}
+    to_come = Counter(label for own in members.values() for label in own)
+    # A class that only one unit has must be in training, or it cannot be learnt.
+    sole = {number for number, own in members.items() if min(to_come[c] for c in own) == 1}
+    order, room = np.random.default_rng(seed).permutation(list(members)), shares[0] * len(pictures)
+    for number in sorted(order.tolist(), key=lambda n: (n not in sole, -files[n])):
         own = members[number]
-        # How full each split would be halfway through taking it; an empty one comes first.
+        # A class's last units go to the splits that have none of it.
+        scarce = [c for c in own if to_come[c] <= sum(not have[c] for have in dealt)]
+        # And else, how full each split would be halfway through taking it.
         fullness = [
-            sum(
-                n * (have[c] + n / 2 * bool(have[c] or n > 1)) / (share * sizes[c])
-                for c, n in own.items()
+            (
+                sum(bool(have[c]) for c in scarce),
+                sum(n * (have[c] + n / 2) / (share * sizes[c]) for c, n in own.items()),
             )
             for have, share in zip(dealt, shares, strict=True)
         ]
-        chosen[number] = fullness.index(min(fullness))
+        chosen[number] = 0 if number in sole and room > 0 else fullness.index(min(fullness))
+        room -= own.total() * (chosen[number] == 0)
         dealt[chosen[number]].update(own)
-    return [chosen[number] for number in unit.tolist()]
+        to_come.subtract(own.keys())
+    return np.array([chosen[number] for number in unit.tolist()], int)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cleanlab_cs import __version__
-from cleanlab_cs.commands import audit, compare, evaluation, export, review
+from cleanlab_cs.commands import audit, clean, compare, evaluation, export, review
 from cleanlab_cs.commands.terminal import fail
 from cleanlab_cs.errors import InputError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(audit.check, audit.audit, review.review, review.handoff, review.apply),
+    *(clean.clean, audit.check, audit.audit, review.review, review.handoff, clean.apply),
     *(compare.compare, review.explain, export.export, export.predict),
     *(evaluation.corrupt, evaluation.score, audit.cache),
 ):
@@ -48,7 +48,10 @@ def _nlclean(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Clean wrong labels, junk and copies out of image datasets. Try: nlclean audit ./images"""
+    """Clean wrong labels, junk and copies out of image datasets.
+
+    Try: nlclean clean ./images --out clean
+    """
 
 
 def main() -> None:

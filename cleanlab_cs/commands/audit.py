@@ -1,6 +1,8 @@
 """`check`, `audit` and `cache`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +40,9 @@ _LAYOUTS = {
     "shards": "WebDataset shards",
     "parquet": "Parquet",
 }
+NewClasses = Annotated[
+    bool, Option("--new-classes", help="Allow answers that name a class not yet in the data.")
+]
 
 
 def check(
@@ -122,6 +127,7 @@ def audit(
     decisions: Annotated[
         list[Path] | None, Option(help="Answers to trust: a reviewed run, or a file. Repeatable.")
     ] = None,
+    new_classes: NewClasses = False,
     use_names: Annotated[
         bool, Option("--use-names", help="Also ask a vision-language model about the class names.")
     ] = False,
@@ -139,7 +145,7 @@ def audit(
 ) -> None:
     """Find wrong labels, off-topic pictures, duplicates and defects, and train a classifier."""
     speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
-    try:
+    with resumable():
         run = cleanlab_cs.audit(
             source,
             method=method,
@@ -162,6 +168,7 @@ def audit(
             path_column=path_column,
             label_column=label_column,
             decisions=decisions,
+            new_classes=new_classes,
             use_names=use_names,
             names=names,
             no_labels=no_labels,
@@ -170,9 +177,6 @@ def audit(
             bands=bands,
             observer=Terminal() if speaks else QUIET,
         )
-    except KeyboardInterrupt:
-        say("Stopped. Repeat the command to go on from here.", error=True)
-        raise
     if not speaks:
         return
     print_summary(run.summary)
@@ -187,6 +191,15 @@ def cache(
     use = cleanlab_cs.cache(cache_dir=cache_dir, clear=clear)
     size = f"{use.bytes / 1e6:,.1f} MB"
     say(f"Cleared {size} from {use.folder}." if clear else f"{use.folder} holds {size}.")
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Stopped. Repeat the command to go on from here.", error=True)
+        raise
 
 
 def _print_bars(sizes: "pd.Series") -> None:

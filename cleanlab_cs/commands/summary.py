@@ -5,7 +5,6 @@ from typing import Any
 
 from cleanlab_cs.commands.terminal import command, say
 from cleanlab_cs.errors import count
-from cleanlab_cs.reports.advice import drops_found
 
 _CLASSES, _NAME = 10, 20
 PROBLEMS = {
@@ -47,14 +46,21 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 
 def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:
-    if summary["counts"]["off_topic"] and not summary["settings"]["use_names"]:
+    from cleanlab_cs.cleaning.advice import unused_folder  # with pandas, which is slow to load
+
+    counts = summary["counts"]
+    if counts["off_topic"] and not summary["settings"]["use_names"]:
         say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
     say(f"\nReport: {folder / 'report.html'} (and report.csv beside it)")
     say(f"Next:   {command('review', *which)}")
-    if drops := drops_found(summary["counts"]):
-        say(f"        {command('apply', '--drop', ','.join(drops), '--out', 'clean', *which)}")
+    if counts["auto_relabel"] or counts["auto_drop"]:
+        say(f"Or:     {command('apply', '--auto', '--out', unused_folder(), *which)}")
+        say(
+            f"        which relabels {counts['auto_relabel']:,}, drops {counts['auto_drop']:,} "
+            f"and leaves {counts['needs_review']:,} for review"
+        )
     if summary["classes"] and not summary["settings"]["embeddings"]:
-        say(f"        {command('export', 'model.onnx', *which)}")
+        say(f"Model:  {command('export', 'model.onnx', *which)}")
 
 
 def _print_labels(summary: dict[str, Any]) -> None:

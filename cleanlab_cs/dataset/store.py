@@ -93,6 +93,10 @@ class ImageStore:
     def digest(self, image: int) -> str:
         return self._read(image, stream_digest)
 
+    def format(self, image: int) -> str:
+        """The suffix that its content calls for, or "" for a scientific format."""
+        return self._read(image, decoding.suffix_of)
+
     def looks_like_image(self, image: int) -> bool:
         try:
             return self._read(image, decoding.starts_like_image)

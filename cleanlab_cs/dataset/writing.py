@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from cleanlab_cs import atomic
+from cleanlab_cs.dataset.decoding import SUFFIXES
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
+from cleanlab_cs.dataset.portable import write_converted
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import is_litter
 from cleanlab_cs.dataset.storage.places import is_url, name_of
@@ -40,8 +42,11 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     write_for_programs(table, file, observer)
 
 
-def tree_paths(manifest: Manifest) -> list[str]:
-    """Where each row goes in a tree: [split/]label/name, numbered where names would collide."""
+def tree_paths(manifest: Manifest, converted: Mapping[int, str] | None = None) -> list[str]:
+    """Where each row goes in a tree: [split/]label/name, numbered where names would collide.
+
+    `converted` gives a new suffix to some rows, by position.
+    """
     rows = manifest.rows
     names = sorted({*rows["label"].unique(), *rows["split"].unique()} - {""})
     if unfit := [name for name in names if not _fits_a_folder(name)]:
@@ -54,6 +59,10 @@ def tree_paths(manifest: Manifest) -> list[str]:
     as_it_was = (rows["label"] == "").all() and manifest.layout == "folders"
     for file, label, split in zip(rows["file"], rows["label"], rows["split"], strict=True):
         name = PurePosixPath(name_of(file).replace("/", "_") if is_url(file) else path_key(file))
+        if suffix := (converted or {}).get(len(paths)):
+            name = name.with_name(
+                (name.stem if name.suffix.lower() in SUFFIXES else name.name) + suffix
+            )
         if as_it_was:
             label = "/".join(name.parts[bool(split and split_role(name.parts[0])) : -1])
         wanted = path = PurePosixPath(split, label, name.name.lstrip(".") or "image")
@@ -77,23 +86,41 @@ def tree_paths(manifest: Manifest) -> list[str]:
     return paths
 
 
-def write_tree(manifest: Manifest, folder: Path, observer: Observer, link: bool = False) -> None:
-    """Copies unless `link`, so that editing the new tree can never change an original."""
-    paths, images = tree_paths(manifest), manifest.images()
-    with atomic.writing_folder(folder) as scratch, observer.task("Copying", len(paths)) as advance:
-        made: set[Path] = set()
+def write_tree(
+    manifest: Manifest,
+    folder: Path,
+    observer: Observer,
+    link: bool = False,
+    converted: Mapping[int, str] | None = None,
+) -> None:
+    """Into a new `folder`. Copies unless `link`, so that editing it can never change an original."""
+    paths, images = tree_paths(manifest, converted), manifest.images()
+    parents = {PurePosixPath(path).parent for path in paths} | set(empty_classes(manifest))
+    for parent in (folder / name for name in sorted(parents)):
+        parent.mkdir(parents=True, exist_ok=True)
+        if parent != folder and parent.name not in os.listdir(parent.parent):
+            raise InputError(
+                f"This disk cannot tell the folder {parent.name!r} from one spelt nearly "
+                "the same. Give --out a .csv file, or rename the class."
+            )
+    with observer.task("Copying", len(paths)) as advance:
         for image, path in enumerate(paths):
-            parent = (scratch / path).parent
-            if parent not in made:
-                parent.mkdir(parents=True, exist_ok=True)
-                made.add(parent)
-                if parent != scratch and parent.name not in os.listdir(parent.parent):
-                    raise InputError(
-                        f"This disk cannot tell the folder {parent.name!r} from one spelt nearly "
-                        "the same. Give --out a .csv file, or rename the class."
-                    )
-            (images.link if link else images.copy)(image, scratch / path)
+            if image in (converted or {}):
+                write_converted(images, image, folder / path)
+            else:
+                (images.link if link else images.copy)(image, folder / path)
             advance(1)
+
+
+def empty_classes(manifest: Manifest) -> list[PurePosixPath]:
+    """Folders that a split needs only so that loaders number its classes like the other splits'."""
+    rows = manifest.rows[(manifest.rows["label"] != "") & (manifest.rows["split"] != "")]
+    classes = set(rows["label"].unique())
+    return [
+        PurePosixPath(str(split), label)
+        for split, labels in rows.groupby("split")["label"]
+        for label in sorted(classes - set(labels.unique()))
+    ]
 
 
 def _numbered(path: PurePosixPath, number: int) -> PurePosixPath:

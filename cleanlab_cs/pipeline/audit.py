@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cleanlab_cs import workspace
 from cleanlab_cs.embedding.cache import machine_folder
-from cleanlab_cs.pipeline.read import Datasets, Sources, read
+from cleanlab_cs.pipeline.read import Datasets, request_of
 from cleanlab_cs.progress import Observer, Stopwatch
 from cleanlab_cs.run import Run
 from cleanlab_cs.settings import Settings
@@ -15,10 +16,15 @@ if TYPE_CHECKING:
 
 
 def run_audit(
-    sources: Sources, settings: Settings, out: Path | None, cache: Path, observer: Observer
+    datasets: Datasets,
+    settings: Settings,
+    place: workspace.RunPlace,
+    cache: Path,
+    watch: Stopwatch,
+    observer: Observer,
 ) -> Run:
-    watch = Stopwatch()
-    datasets = read(sources, settings, out, observer)
+    """`datasets` come from `read.read`, the first stage."""
+    request = request_of(datasets, settings)
     watch.lap("reading")
 
     # Only now, so that bad input need not wait for torch.
@@ -30,9 +36,11 @@ def run_audit(
         cache = machine_folder(cache, ranks.own_machine())
         extras = setup.extra_models(settings, backbone, cache)
         observer.notice(setup.describe(settings))
-        with setup.claim(out, setup.job(datasets, settings, backbone), observer) as folders:
+        with setup.claim(place, setup.job(datasets, settings, backbone), observer) as folders:
             # In a function, so that no array is still mapped when its scratch file is deleted.
-            return _stages(datasets, settings, backbone, extras, *folders, cache, watch, observer)
+            return _stages(
+                datasets, settings, backbone, extras, request, *folders, cache, watch, observer
+            )
 
 
 def _stages(
@@ -40,6 +48,7 @@ def _stages(
     settings: Settings,
     backbone: "Backbone | None",
     extras: "ExtraModels",
+    request: str,
     folder: Path,
     work: Path,
     cache: Path,
@@ -95,6 +104,6 @@ def _stages(
             finished = finish.finish(data, screened, trained, findings.labels.verdicts, observer)
         watch.lap("final head")
         results = data, backbone, trained, finished, findings
-        return write.write(folder, *results, names.shown, settings, cache, watch, observer)
+        return write.write(folder, *results, names.shown, settings, request, cache, watch, observer)
 
     return ranks.on_rank_zero(conclude)

@@ -1,16 +1,20 @@
 """Reading: sources become manifests with digests, decisions and classes. No torch here."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from cleanlab_cs import workspace
+from cleanlab_cs import __version__, workspace
 from cleanlab_cs.cleaning.answers.decided import with_decisions
 from cleanlab_cs.cleaning.answers.reading import Files
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
+from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.label_arrays import load_features
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import with_digests
@@ -30,6 +34,7 @@ class Sources:
     path_column: str | None = None
     label_column: str | None = None
     decisions: Files = None
+    new_classes: bool = False
     names: str | Path | None = None
     label_level: int | None = None
     bands: BandsFlag = None
@@ -43,8 +48,10 @@ class Datasets(NamedTuple):
     features: np.ndarray | None  # of `--embeddings`, by row of the manifest
 
 
-def read(sources: Sources, settings: Settings, out: Path | None, observer: Observer) -> Datasets:
-    """`out` is checked before the first long pass."""
+def read(
+    sources: Sources, settings: Settings, place: workspace.RunPlace, observer: Observer
+) -> Datasets:
+    """The run's place is checked before the first long pass."""
     tested, names = sources.test is not None, ClassNames({}, {})
     if settings.no_labels and (tested or sources.label_column or sources.names):
         raise InputError(
@@ -54,9 +61,10 @@ def read(sources: Sources, settings: Settings, out: Path | None, observer: Obser
         raise InputError("--embeddings has no rows for --test. Put those images in a test split.")
     manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
     manifest = manifest.without_labels() if settings.no_labels else manifest
-    workspace.check_destination(out, manifest)
+    workspace.check_destination(place, manifest)
     features = load_features(settings.embeddings, manifest) if settings.embeddings else None
-    manifest = with_decisions(with_digests(manifest, observer), sources.decisions, observer)
+    manifest = with_digests(manifest, observer)
+    manifest = with_decisions(manifest, sources.decisions, sources.new_classes, observer)
     if settings.no_labels:
         return Datasets(require_images(manifest.without_labels()), None, names, features)
     manifest, classes = settle_classes(manifest)
@@ -67,6 +75,39 @@ def read(sources: Sources, settings: Settings, out: Path | None, observer: Obser
         None if sources.test is None else _read_test_set(sources.test, sources, classes, observer)
     )
     return Datasets(manifest, test, names, features)
+
+
+def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
+    """All that shapes a run's result, but for the backbone's weights."""
+
+    def digest(table: pd.DataFrame) -> str:
+        return str(pd.util.hash_pandas_object(table).sum())
+
+    manifest, test_set, names, _ = datasets
+    flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
+    del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
+    return flags | {
+        "the source": str(manifest.source),
+        "the images or labels": digest(manifest.rows),
+        "--recipe": repr(sorted((settings.tuning | settings.stage_tuning).items())),
+        "--embeddings": settings.embeddings and file_digest(settings.embeddings),
+        "--bands": list(manifest.reading.bands),
+        "--names": repr(names),
+        "--test": test_set and digest(test_set.rows),
+        "nlclean's version": __version__,
+    }
+
+
+def request_of(datasets: Datasets, settings: Settings) -> str:
+    """A hash by which `clean` knows a finished run of the same input and flags."""
+    manifest, weights = datasets.manifest, settings.weights
+    whole = [
+        job_of(datasets, settings),
+        weights and weights.is_file() and file_digest(weights),
+        str(manifest.root),
+        manifest.extra.to_csv(),
+    ]
+    return hashlib.sha256(json.dumps(whole, default=str).encode()).hexdigest()[:32]
 
 
 def require_images(manifest: Manifest) -> Manifest:

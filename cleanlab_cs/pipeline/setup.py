@@ -3,21 +3,18 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
 import torch
 
-from cleanlab_cs import __version__, workspace
-from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs import workspace
 from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone, thorough_backbone
-from cleanlab_cs.pipeline.read import Datasets
+from cleanlab_cs.pipeline.read import Datasets, job_of
 from cleanlab_cs.pipeline.screen import reader_of_names
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
@@ -77,33 +74,19 @@ def describe(settings: Settings) -> str:
 
 
 def job(datasets: Datasets, settings: Settings, backbone: Backbone | None) -> workspace.Job:
-    def digest(images: Manifest) -> str:
-        return str(pd.util.hash_pandas_object(images.rows).sum())
-
-    manifest, test_set, names, _ = datasets
-    flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
-    del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
-    return flags | {
-        "the source": str(manifest.source),
-        "the images or labels": digest(manifest),
-        "--recipe": repr(sorted((settings.tuning | settings.stage_tuning).items())),
-        "--embeddings": settings.embeddings and file_digest(settings.embeddings),
-        "--bands": list(manifest.reading.bands),
-        "--names": repr(names),
-        "--test": test_set and digest(test_set),
-        "nlclean's version": __version__,
-        "the weights": backbone and backbone.digest(),
-    }
+    return job_of(datasets, settings) | {"the weights": backbone and backbone.digest()}
 
 
 @contextmanager
-def claim(out: Path | None, job: workspace.Job, observer: Observer) -> Iterator[tuple[Path, Path]]:
+def claim(
+    place: workspace.RunPlace, job: workspace.Job, observer: Observer
+) -> Iterator[tuple[Path, Path]]:
     """The run's folder, which is the first rank's alone, and this rank's own scratch space."""
     if len(set(ranks.all_gather_object(job["the images or labels"]))) > 1:
         raise InputError("The ranks see different images or labels. Give them all the same data.")
     with ExitStack() as stack:
         folder = ranks.on_rank_zero(
-            lambda: stack.enter_context(workspace.claim(out, job, observer))
+            lambda: stack.enter_context(workspace.claim(place, job, observer))
         )
         if ranks.index() == 0:
             yield folder, folder / workspace.WORK

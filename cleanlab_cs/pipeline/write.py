@@ -36,6 +36,7 @@ def write(
     findings: Findings,
     names: dict[str, str],
     settings: Settings,
+    request: str,
     cache: Path,
     watch: Stopwatch,
     observer: Observer,
@@ -47,6 +48,7 @@ def write(
     write_report(folder, report, files, findings, observer)
     summary = {
         "format_version": run.FORMAT_VERSION,
+        "request": request,
         "source": str(manifest.source),
         "root": str(manifest.root),
         "layout": manifest.layout,

@@ -35,6 +35,10 @@ COLUMNS = {
     "defects": str,
     "width": "Int64",
     "height": "Int64",
+    "auto_action": str,
+    "needs_review": bool,
+    "similar_group": "Int64",
+    "digest": str,
 }
 NAMED = {"given_name": "given_label", "predicted_name": "predicted_label"}  # with `--names`
 
@@ -43,7 +47,7 @@ def completed(table: pd.DataFrame) -> pd.DataFrame:
     """With every column in its place and type. Those that `table` lacks are empty."""
     texts = {name: "" for name, kind in COLUMNS.items() if kind is str}
     report = table.reindex(columns=list(COLUMNS)).astype(dict.fromkeys(texts, object))
-    report = report.fillna(texts).astype(COLUMNS)
+    report = report.fillna(texts | {"needs_review": 0}).astype(COLUMNS)
     drop = is_true(report["is_off_topic"]) | is_true(report["is_extra_copy"])
     drop |= (report["defects"] != "") | (report["status"] == "dropped")
     cases = [drop, is_true(report["is_label_issue"]), report["embedding_row"].notna()]

@@ -1,29 +1,24 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
-import base64
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 from cleanlab_cs import atomic, shell
-from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.cleaning.advice import unused_folder
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.dataset.store import as_jpeg
-from cleanlab_cs.dataset.threads import in_threads
-from cleanlab_cs.reports import TEMPLATES, charts, quality
-from cleanlab_cs.reports.advice import drops_found
+from cleanlab_cs.reports import charts, quality
 from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.pages import data_url, template, with_pictures
 from cleanlab_cs.run import flagged, in_another_class
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
-_SWEPT, _SIDE = 48, 160
+_SWEPT = 48
 
 
 def write_html_report(
@@ -36,46 +31,28 @@ def write_html_report(
     """`picture_of` takes a row of the report."""
 
     def cards(rows: pd.DataFrame) -> list[dict[str, Any]]:
-        pictures = in_threads(lambda row: _thumbnail(picture_of, row), rows.index)
-        return [
-            row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)
-        ]
+        return with_pictures(rows, picture_of)
 
     off_topic = report[is_true(report["is_off_topic"])]
     issues = report[in_another_class(report)]
     outliers = report[report["outlier_score"] > summary["outlier_threshold"]].drop(
         off_topic.index, errors="ignore"
     )
-    drops = ",".join(drops_found(summary["counts"]))
-    folder = ["--run", str(file.parent)]
-    page = _template().render(
+    folder = ["--run", str(file.parent.resolve())]
+    page = template("report.html").render(
         summary=summary,
         name=name_of(summary["source"]),
         suspects=cards(issues.head(_SUSPECTS)),
         off_topic=cards(off_topic.nlargest(_SWEPT, "off_topic_probability")),
         defects=cards(report[report["defects"] != ""].head(_SWEPT)),
         review=shell.line(["nlclean", "review", *folder]),
-        fix=drops and shell.line(["nlclean", "apply", "--drop", drops, "--out", "clean", *folder]),
+        fix=shell.line(["nlclean", "apply", "--auto", "--out", unused_folder(), *folder]),
         **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
         groups=[cards(group) for group in _copy_groups(report)],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),
         unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
     )
     atomic.write_text(file, page)
-
-
-@cache
-def _template() -> jinja2.Template:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_bounded,
-    )
-    pages.filters["named"] = jinja2.pass_context(
-        lambda context, label: context["summary"]["class_names"].get(label, label)
-    )
-    return pages.get_template("report.html")
 
 
 def _about_labels(
@@ -99,9 +76,9 @@ def _about_labels(
         "caveats": quality.caveats(summary["quality"]),
         "weakest": quality.weakest_classes(summary["quality"], _CLASSES).to_dict("index"),
         "matrix": quality.confusion_matrix(summary["quality"], _HEAT_CLASSES),
-        "histogram": _data_url("png", charts.loss_histogram(summary["loss_mixture"])),
-        "content_map": _data_url("png", content_map),
-        "curves": _data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
+        "histogram": data_url("png", charts.loss_histogram(summary["loss_mixture"])),
+        "content_map": data_url("png", content_map),
+        "curves": data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
         "colours": colours,
     }
 
@@ -123,20 +100,3 @@ def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
     return [
         groups.get_group(number).sort_values("is_extra_copy").head(_COPIES) for number in chosen
     ]
-
-
-def _thumbnail(picture_of: Callable[[int], Image.Image], row: int) -> str:
-    try:
-        return _data_url("jpeg", as_jpeg(picture_of(row), _SIDE, quality=80))
-    except UnreadableImage:
-        return ""
-
-
-def _data_url(kind: str, data: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def _bounded(value: object) -> object:
-    # Markup, a subclass of str, is the template's own.
-    long = type(value) is str and len(value) > 500 and not value.startswith("data:image/")
-    return f"{str(value)[:500]}…" if long else value

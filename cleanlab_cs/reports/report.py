@@ -6,11 +6,15 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic, run
+from cleanlab_cs.cleaning import policy
+from cleanlab_cs.cleaning.plan import with_auto_columns
+from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
+from cleanlab_cs.reports.summary import is_reliable
 from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.label_issues import Verdicts
 
@@ -38,10 +42,18 @@ def build_report(
     key = "error_probability" if findings.labels else "outlier_score"
     order = report.sort_values(key, ascending=False, kind="stable").index
     ranks = pd.Series(findings.copy_rank, readable.index).reindex(rows.index, fill_value=0)
+    reliable = findings.labels is None or is_reliable(findings.labels.verdicts)
     files = rows[["file", "digest"]].assign(
-        source_row=rows.index, copy_rank=ranks, kept=rows["kept"]
+        source_row=rows.index,
+        copy_rank=ranks,
+        kept=rows["kept"],
+        sure_label=policy.sure_labels(report, reliable),
+        sure_junk=policy.sure_junk(report, reliable),
+        sure_defect=rows.index.isin(readable.index[findings.useless]),
+        sure_copy=True,
     )
-    return report.loc[order].reset_index(drop=True), files.loc[order].reset_index(drop=True), names
+    report, files = (table.loc[order].reset_index(drop=True) for table in (report, files))
+    return with_auto_columns(report, files), files, names
 
 
 def write_report(
@@ -95,10 +107,9 @@ def _file_columns(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     columns = {
         "embedding_row": np.arange(len(rows)),
         "duplicate_group": duplicates.group_numbers(findings.original),
-        "is_leak": duplicates.leaks(findings.original, rows["split"].to_numpy()),
-        "is_extra_copy": np.where(
-            np.isin(findings.original, findings.original[wanted]), ~wanted, findings.copy_rank > 0
-        ),
+        "similar_group": duplicates.group_numbers(findings.similar),
+        "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])),
+        "is_extra_copy": (findings.copy_rank > 0) & ~wanted,
         "outlier_score": findings.outlier_score,
         "defects": findings.defects,
         "width": findings.measures["width"],

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
 from cleanlab_cs.reports import naming
 from cleanlab_cs.reports.columns import is_true
@@ -63,10 +64,15 @@ def summarise(
     }
 
 
+def is_reliable(verdicts: Verdicts) -> bool:
+    return verdicts.trust >= _TRUSTED
+
+
 def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
     copies, spare = report.groupby("duplicate_group"), is_true(report["is_extra_copy"])
     labelled_copies = report[report["given_label"] != ""].groupby("duplicate_group")["given_label"]
-    kept_in = report["split"].where(~spare).groupby(report["duplicate_group"]).transform("first")
+    sides = pd.Series(sides_of(report["split"]))
+    kept_in = sides.where(~spare).groupby(report["duplicate_group"]).transform("first")
     return {
         "images": len(report),
         "label_issues": int(flagged(report).sum()),
@@ -78,10 +84,11 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
         "extra_copies": int(spare.sum()),
         "duplicate_groups_with_different_labels": int((labelled_copies.nunique() > 1).sum()),
         "leaks": int(report["is_leak"].sum()),
-        "extra_copies_across_splits": int(
-            (spare & is_true(report["is_leak"]) & (report["split"] != kept_in)).sum()
-        ),
+        "extra_copies_across_splits": int((spare & kept_in.notna() & (sides != kept_in)).sum()),
         "defects": int((report["defects"] != "").sum()),
+        "auto_relabel": int((report["auto_action"] == "relabel").sum()),
+        "auto_drop": int((report["auto_action"] == "drop").sum()),
+        "needs_review": int(report["needs_review"].sum()),
         "outliers": int((report["outlier_score"] > outlier_threshold).sum()),
     }
 
@@ -94,7 +101,7 @@ def _about_the_verdict(
         return {"reliable": True, "warnings": [], "inseparable_classes": [], **nothing}
     verdicts, named = findings.verdicts, findings.names
     return {
-        "reliable": verdicts.trust >= _TRUSTED,
+        "reliable": is_reliable(verdicts),
         "warnings": verdict_warnings(verdicts, [names.get(label, label) for label in classes])
         + [_MEMORISED] * findings.memorised
         + (naming.warnings(named, classes) if named else []),
@@ -123,7 +130,7 @@ def verdict_warnings(verdicts: Verdicts, classes: list[Any], of_images: bool = T
     """Without `of_images`, the features were the caller's, so no flag of ours can help."""
     pairs = [(classes[a], classes[b]) for a, b in verdicts.inseparable]
     remedy, better = (_REMEDY, "--train finetune") if of_images else (_ROW_ORDER, "better features")
-    if verdicts.trust < _TRUSTED:
+    if not is_reliable(verdicts):
         return [
             "These verdicts are unreliable: the image features cannot separate the classes. Few "
             f"or no labels are flagged, and the noise estimate means little. {remedy}"

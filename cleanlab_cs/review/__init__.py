@@ -1,1 +1,1 @@
-"""What people answer: the review page, labeling tools, and the corrections that follow."""
+"""What people answer: the review page and the labeling tools."""

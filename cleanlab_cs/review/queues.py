@@ -9,8 +9,9 @@ from cleanlab_cs.review.standing import Standing
 
 KINDS = (
     *("label", "other_class", "off_topic", "defect", "duplicate", "leak", "outlier"),
-    *("unlabeled", "too_few", "spot", "browse", "like"),
+    *("unlabeled", "too_few", "relative", "spot", "browse", "like"),
 )
+_MINOR = ("outlier", "unlabeled", "too_few", "relative")
 
 
 class Filters(NamedTuple):
@@ -45,7 +46,7 @@ def left(now: Standing) -> dict[str, int]:
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),
         "defect": int(now.defect_open.sum()),
-        **{kind: len(queue(now, kind, Filters())) for kind in ("outlier", "unlabeled", "too_few")},
+        **{kind: len(queue(now, kind, Filters())) for kind in _MINOR},
     }
 
 
@@ -84,6 +85,10 @@ def _ordered(now: Standing, kind: str, like: int) -> np.ndarray:
         case "outlier":
             rows = audited.outliers[(now.topic_open & ~audited.is_off_topic)[audited.outliers]]
             return _unskipped_first(rows, now.skipped_at("topic"))
+        case "relative":
+            rows = audited.leaking_relatives[now.live[audited.leaking_relatives]]
+            rows = rows[[not now.outcome.is_kept(row, "copy") for row in rows]]
+            return _unskipped_first(rows, now.skipped_at("copy"))
         case "spot":
             return audited.spot_order[now.label_open[audited.spot_order]]
         case "browse":

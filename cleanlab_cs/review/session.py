@@ -7,6 +7,7 @@ import numpy as np
 
 from cleanlab_cs.cleaning.answers import decided
 from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF
+from cleanlab_cs.cleaning.answers.carried import with_carried
 from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal
 from cleanlab_cs.cleaning.answers.outcome import from_journal
 from cleanlab_cs.dataset.digests import file_digest
@@ -30,8 +31,8 @@ class LastCopy(Exception):
 
 
 class ReviewSession:
-    def __init__(self, run: Run) -> None:
-        self.run, self.audited = run, Audited.of(run)
+    def __init__(self, run: Run, needs_review: bool = False) -> None:
+        self.run, self.audited = run, Audited.of(run, needs_review)
         self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
         self.identity = file_digest(run.folder / SUMMARY)
         exemplary = is_true(run.report["confident"]).to_numpy() & ~self.audited.flagged
@@ -82,7 +83,7 @@ class ReviewSession:
     def _standing(self) -> Standing:
         entries = decided.standing_entries(self.run, self.journal)
         placed = from_journal(entries, self._copies) + self._typed
-        outcome = decided.with_carried(self.run, placed, self._copies)
+        outcome = with_carried(self.run.rows, placed, self._copies)
         return Standing(
             self.run, self.audited, self.similarity, outcome, entries, self.journal.version
         )

@@ -9,9 +9,12 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.cleaning.answers.outcome import Outcome
+from cleanlab_cs.cleaning.choices import Choices
+from cleanlab_cs.cleaning.copies import groups_among
+from cleanlab_cs.cleaning.plan import Plan, make_plan
+from cleanlab_cs.cleaning.sides import giving_way
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review import spot_check
-from cleanlab_cs.review.corrections import surviving_groups
 from cleanlab_cs.review.reranking import reranked
 from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.run import Run, flagged
@@ -34,9 +37,12 @@ class Audited(NamedTuple):
     is_leak: np.ndarray
     outliers: np.ndarray  # rows, strangest first
     spot_order: np.ndarray
+    auto_dropped: np.ndarray  # with --needs-review, the page does not ask about these
+    auto_relabelled: np.ndarray  # nor about the labels of these
+    leaking_relatives: np.ndarray  # rows
 
     @classmethod
-    def of(cls, run: Run) -> "Audited":
+    def of(cls, run: Run, needs_review: bool = False) -> "Audited":
         report, labels = run.report, pd.Index(run.labels)
         error, off = (
             report[n].fillna(0).to_numpy() for n in ("error_probability", "off_topic_probability")
@@ -61,6 +67,18 @@ class Audited(NamedTuple):
             is_leak=is_true(report["is_leak"]).to_numpy(),
             outliers=strange.sort_values(ascending=False).index.to_numpy(),
             spot_order=spot_check.sample_order(np.flatnonzero(unflagged)),
+            auto_dropped=(report["auto_action"] == "drop").to_numpy() & needs_review,
+            auto_relabelled=(report["auto_action"] == "relabel").to_numpy() & needs_review,
+            leaking_relatives=np.flatnonzero(
+                report["needs_review"]
+                & is_true(report["is_leak"])
+                & ~is_true(report["is_extra_copy"])
+                & giving_way(
+                    report["split"],
+                    report["similar_group"].fillna(-1).to_numpy(int),
+                    report["auto_action"].to_numpy() != "drop",
+                )
+            ),
         )
 
 
@@ -79,13 +97,14 @@ class Standing:
         self.run, self.audited, self.similarity = run, audited, similarity
         self.outcome, self.entries, self.version = outcome, entries, version
         self.dropped, self.disputed = self._mask(outcome.dropped), self._mask(outcome.conflicts)
-        self.labelled, self.live = self._mask(outcome.labels), audited.shown & ~self.dropped
+        self.labelled = self._mask(outcome.labels)
+        self.live = audited.shown & ~self.dropped & ~audited.auto_dropped
         self.label = audited.given.copy()
         numbers = {name: number for number, name in enumerate(run.labels)}
         self.label[list(outcome.labels)] = [
             numbers.get(a.label, -1) for a in outcome.labels.values()
         ]
-        self.label_open = self.live & ~self.labelled & ~self.disputed
+        self.label_open = self.live & ~self.labelled & ~self.disputed & ~audited.auto_relabelled
         self.topic_open = self.label_open & ~self._kept("topic")
         self.defect_open = self.live & audited.has_defect & ~self._kept("defect")
         # Junk waits on its own screen, and comes here if a person says that it is on topic.
@@ -97,8 +116,14 @@ class Standing:
     @cached_property
     def groups(self) -> list[list[int]]:
         """Those with a choice left to make, keeper first."""
-        groups = surviving_groups(self.run, self.outcome, self.outcome.dropped)
-        return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g)]
+        ranks = self.run.files["copy_rank"].to_numpy()
+        groups = groups_among(self.outcome.picture, ranks, self.live)
+        return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
+
+    @cached_property
+    def auto_plan(self) -> Plan:
+        """What `apply --auto` would do now."""
+        return make_plan(self.run.rows, self.outcome, Choices(auto=True))
 
     def is_plain(self, group: list[int]) -> bool:
         return len({(self.label[row], self.audited.split[row]) for row in group}) == 1

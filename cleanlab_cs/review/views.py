@@ -1,15 +1,13 @@
 """What the review page is told, as JSON."""
 
-import itertools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cleanlab_cs import shell
+from cleanlab_cs.cleaning import advice
 from cleanlab_cs.cleaning.answers.journal import Entry
-from cleanlab_cs.reports.advice import drops_found
 from cleanlab_cs.review import queues
 from cleanlab_cs.review.standing import Standing
 
@@ -31,7 +29,7 @@ def overview(now: Standing, identity: str) -> Json:
         "confusions": queues.confusions(now, _CONFUSIONS),
         "warnings": run.summary["warnings"],
         "progress": so_far,
-        "commands": commands(now, so_far["left"]),
+        "commands": commands(now),
     }
 
 
@@ -54,24 +52,23 @@ def progress(now: Standing) -> Json:
     }
 
 
-def commands(now: Standing, left: dict[str, int]) -> Json:
-    """`decided` applies people's answers alone, and `suggested` the audit's for all the rest."""
-    run = now.run
-    names = ("clean" if number == 1 else f"clean-{number}" for number in itertools.count(1))
-    words = ["nlclean", "apply", "--run", str(run.folder.resolve())]
-    words += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
-    words += ["--out", next(name for name in names if not Path(name).exists())]
-    counts = {
-        "extra_copies": left["duplicate"],
-        "off_topic": left["off_topic"],
-        "defects": left["defect"],
-    }
-    rest = ["--drop", ",".join(drops_found(counts))] * any(counts.values())
-    rest += ["--accept-above", "0.9"] * bool(left["other_class"])
+def commands(now: Standing) -> Json:
+    """`decided` applies people's answers alone. `suggested` also does what `auto` counts."""
+    run, plan = now.run, now.auto_plan
+    which = ["--run", str(run.folder.resolve())]
+    which += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
+    decided = ["nlclean", "apply", *which, "--out", advice.unused_folder()]
+    suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder)]
     answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
+    cleaned = bool(advice.flags_of_clean(run.folder))
     return {
-        "decided": shell.line(words) if answered else None,
-        "suggested": shell.line(words + rest) if rest else None,
+        "decided": shell.line(decided) if answered else None,
+        "suggested": shell.line(suggested) if plan.rows["auto"].any() or cleaned else None,
+        "auto": {
+            **{a: int((plan.rows["action"] == a).sum()) for a in ("relabel", "drop")},
+            "needs_review": int(plan.needs_review.sum()),
+            "hidden": int((now.audited.auto_dropped | now.audited.auto_relabelled).sum()),
+        },
     }
 
 

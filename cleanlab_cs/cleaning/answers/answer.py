@@ -30,6 +30,8 @@ DROP_REASONS: dict[Action, str] = {
 }
 DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # that one drops the whole picture
 
+MODEL_ORIGIN = "model"  # with a comma, it starts the origin of a change that no person made
+
 # The choices that stand beside the classes in labeling tools.
 DROP, OFF_TOPIC = "(drop this image)", "(off topic)"
 CHOICES: dict[str, Action] = {DROP: "drop", OFF_TOPIC: "off-topic"}

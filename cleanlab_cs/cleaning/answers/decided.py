@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from cleanlab_cs import run as runs
 from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Answer
+from cleanlab_cs.cleaning.answers.carried import DROPPED, OFF_TOPIC, with_carried
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
@@ -18,14 +18,13 @@ from cleanlab_cs.cleaning.answers.outcome import (
     settle,
 )
 from cleanlab_cs.cleaning.answers.reading import Files, as_paths, frame_answers, read_answers
+from cleanlab_cs.cleaning.copies import last_copies
+from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.run import Run
-
-_DROPPED, _OFF_TOPIC = "a reviewer dropped it", "a reviewer found it off topic"
-_CARRIED = "audit --decisions"
 
 
 def copies_of(run: Run) -> Copies:
@@ -45,7 +44,7 @@ def outcome_of(
     if edited is not None:
         matcher = Matcher.of_run(run)
         placed += matcher.place(frame_answers(edited, matcher), new_classes, observer)
-    return with_carried(run, placed + from_files(run, files, new_classes, observer), copies)
+    return with_carried(run.rows, placed + from_files(run, files, new_classes, observer), copies)
 
 
 def standing_entries(run: Run, journal: Journal) -> list[Entry]:
@@ -75,28 +74,9 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
     return placed
 
 
-def with_carried(run: Run, placed: Placed, copies: Copies) -> Outcome:
-    """A new answer replaces the one that the run was audited with."""
-    now, answered = settle(placed, copies), {row for row, _ in placed}
-    earlier = run.report.iloc[np.flatnonzero(run.report["reviewed"])]
-    carried: Placed = []
-    for row, path, label, note in earlier[["path", "given_label", "note"]].itertuples():
-        reached = row in now.labels or row in now.dropped or row in now.conflicts
-        if row in answered if note == _DROPPED else reached:  # a twin's label restores no drop
-            continue
-        if note in (_DROPPED, _OFF_TOPIC):
-            carried.append(
-                (row, Answer(path, "drop" if note == _DROPPED else "off-topic", _CARRIED))
-            )
-        else:
-            carried.append((row, Answer(path, "label", _CARRIED, label, alone=True)))
-    outcome = settle(placed + carried, copies) if carried else now
-    for row, words in run.files["kept"][run.files["kept"] != ""].items():
-        outcome.kept.setdefault(row, set()).update(words.split())
-    return outcome
-
-
-def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> Manifest:
+def with_decisions(
+    manifest: Manifest, decisions: Files, new_classes: bool, observer: Observer
+) -> Manifest:
     """`manifest` with the decided labels and drops, and those rows marked `reviewed`."""
     rows = manifest.rows
     if not (files := as_paths(decisions)):
@@ -119,7 +99,7 @@ def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> 
         for a in answers
         if not (a.digest and a.action in DROP_REASONS) or matcher.rows(a.path, a.digest)
     ]
-    outcome = settle(matcher.place(answers, False, observer), Copies(rows["digest"]))
+    outcome = settle(matcher.place(answers, new_classes, observer), Copies(rows["digest"]))
     present = manifest.present()
     dropped = {row: answer for row, answer in outcome.dropped.items() if present[row]}
     labels = {r: a.label for r, a in outcome.labels.items() if present[r] and r not in dropped}
@@ -129,9 +109,7 @@ def with_decisions(manifest: Manifest, decisions: Files, observer: Observer) -> 
     if outcome.conflicts:
         paths = rows["path"][list(outcome.conflicts)]
         observer.notice(f"Answers conflict, and are not used, for {some(paths)}.")
-    notes = [
-        _OFF_TOPIC if answer.action == "off-topic" else _DROPPED for answer in dropped.values()
-    ]
+    notes = [OFF_TOPIC if answer.action == "off-topic" else DROPPED for answer in dropped.values()]
     return (
         manifest.assign(
             label=rows["label"].mask(rows.index.isin(labels), pd.Series(labels, dtype=str)),
@@ -154,4 +132,8 @@ def _of_another_run(file: Path) -> list[Answer]:
     """A run's folder stands for all its decisions. A file in one is read against that run."""
     earlier = Run(file if file.is_dir() else file.parent)
     outcome = outcome_of(earlier, [file], True, QUIET)
-    return as_answers(outcome, earlier.report.assign(digest=earlier.files["digest"]))
+    rows, dropped = earlier.rows, outcome.dropped
+    spare = mask(rows, [row for row, answer in dropped.items() if answer.action == "spare"])
+    for row in list(last_copies(rows, outcome.picture, spare, spare | ~mask(rows, dropped))):
+        del dropped[row]
+    return as_answers(outcome, rows)

@@ -25,9 +25,8 @@ class Matcher:
 
     @classmethod
     def of_run(cls, run: Run) -> "Matcher":
-        images = run.report.assign(digest=run.files["digest"])
         # In format 1, `accept` could mean only a label.
-        old = run.summary["format_version"] == 1
+        images, old = run.report, run.summary["format_version"] == 1
         return cls(images.drop(columns="is_extra_copy") if old else images, run.labels)
 
     def __init__(self, images: pd.DataFrame, labels: list[str]) -> None:
@@ -45,6 +44,11 @@ class Matcher:
             named = []
         same = [row for row in named if not digest or self._digests[row] in (digest, "")]
         return same or self._by_digest.get(digest, [])
+
+    def has_reported(self, path: str, digest: str) -> bool:
+        """Whether these images have a report, with that file under that path."""
+        named = self.rows(path) if "predicted_label" in self._shown else []
+        return any(self._digests[row] == digest for row in named)
 
     def as_reported(self, cells: dict[str, str]) -> dict[str, Any]:
         """A spreadsheet's row before any edit. Its cells choose where a path is listed twice."""
@@ -72,7 +76,8 @@ class Matcher:
         if strangers and len(strangers) == len(answers):
             raise InputError(
                 f"The answers are about other images, such as {some(strangers, 2)}; this dataset "
-                f"has {some(self.images['path'].head(2), 2)}. Give the run that they were made for."
+                f"has {some(self.images['path'].head(2), 2)}. Give the run that they were made for, "
+                "or put the file into that run's folder."
             )
         if strangers:
             observer.notice(
@@ -116,7 +121,7 @@ class Matcher:
             return answer.label
         raise InputError(
             f"{answer.origin}: {answer.label!r} is not one of the classes "
-            f"({some(sorted(self.labels), 8)}) nor accept, keep, drop or off-topic. "
+            f"({some(sorted(self.labels), 8)}) nor an answer such as accept, keep or drop. "
             "A spreadsheet may have turned it into a date. Correct it, or pass --new-classes."
         )
 

@@ -139,6 +139,8 @@ def _settle_file(row: int, answers: list[Answer], outcome: Outcome) -> None:
         outcome.conflicts[row] = answers
         outcome.labels.pop(row, None)
     elif drops := [answer for answer in answers if answer.action in DROPS_THE_FILE]:
+        # A spare file can come back as its picture's last, so any other reason counts first.
+        drops.sort(key=lambda answer: answer.action == "spare")
         outcome.dropped.setdefault(row, _joined(drops))
     words = {"keep-copy": {"copy"}, "distinct": {"copy", "distinct"}, "usable": {"defect"}}
     for action in actions & set(words):

@@ -1,23 +1,33 @@
 """The report edited in a spreadsheet, or the log that `apply` wrote."""
 
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Action, Answer
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, MODEL_ORIGIN, Action, Answer
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
 
-MODEL_ORIGIN = "model"
 _ANSWER_COLUMNS = ("decision", "newlabel", "correctedlabel", "correctlabel", "truelabel", "label")
 _WORDS = {
     **dict.fromkeys(("accept", "accepted"), "accept"),
     **dict.fromkeys(("keep", "kept"), "keep"),
     **dict.fromkeys(("drop", "dropped", "delete", "remove"), "drop"),
-    **dict.fromkeys(("offtopic", "junk"), "off-topic"),
     **dict.fromkeys(("skip", "skipped"), "skip"),
+}
+# The review page's answers. Each settles one question, and leaves the row's others open.
+_ACTIONS: dict[str, Action] = {
+    **dict.fromkeys(("offtopic", "junk"), "off-topic"),
+    **dict.fromkeys(("ontopic", "notjunk"), "on-topic"),
+    **dict.fromkeys(("notacopy", "notcopies", "distinct", "notaduplicate"), "distinct"),
+    **dict.fromkeys(("spare", "sparecopy"), "spare"),
+    **dict.fromkeys(("keepcopy", "keeper", "keepthiscopy"), "keep-copy"),
+    **dict.fromkeys(("toopoor", "unusable"), "unusable"),
+    "usable": "usable",
 }
 _LOGGED: dict[str, Action] = {reason: action for action, reason in DROP_REASONS.items()}
 
@@ -39,20 +49,62 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
     answers = []
     rows = rows.loc[:, ~rows.columns.duplicated()]
     for line, cells in zip(rows.index, rows.to_dict("records"), strict=True):
-        origin, image = f"{file.name}, line {line}", matcher.as_reported(cells)
+        origin, digest = f"{file.name}, line {line}", _digest_of(cells)
+        if digest and not matcher.has_reported(cells["path"], digest):
+            image = _as_its_own_cells_say(cells)
+        else:
+            image, digest = matcher.as_reported(cells), ""
         said: list[tuple[Action, str]] = []
         for name in edited:
             cell, before = cells[column_key(name)], image.get(name)
             if cell and before is not None and not respelt(before, cell, matcher.labels):
                 said.append(("label", cell))
         for cell in filter(None, (cells[column] for column in typed)):
-            word = _WORDS.get(column_key(cell)) if cell not in matcher.labels else None
-            said += _meaning(word, cell, image | _non_empty(cells), bool(said), origin)
-        answers += [
-            Answer(cells["path"], action, origin, label, row=image.get("row"), retyped=True)
-            for action, label in said
-        ]
-    return answers
+            key = column_key(cell) if cell not in matcher.labels else ""
+            said += _meaning(key, cell, image | _non_empty(cells), bool(said), origin)
+        where = {"row": image.get("row"), "was": image.get("was"), "retyped": True}
+        answers += [(line, Answer(cells["path"], a, origin, x, digest, **where)) for a, x in said]
+    return _with_copies_left(answers, rows)
+
+
+def _digest_of(cells: dict[str, str]) -> str:
+    """Only where the row can be understood without its run."""
+    digest = cells.get("digest", "").lower()
+    return digest if "originallabel" in cells and re.fullmatch("[0-9a-f]{32}", digest) else ""
+
+
+def _as_its_own_cells_say(cells: dict[str, str]) -> dict[str, Any]:
+    """A row of another run's report before any edit, whose file has moved or been relabelled."""
+
+    def holds(name: str) -> bool:
+        return cells.get(column_key(name), "").casefold() in ("true", "1")
+
+    was, predicted = cells["originallabel"], cells.get("predictedlabel", "")
+    unedited = predicted in (was, cells.get("alternativelabel"))
+    return {
+        "was": was,
+        "given_label": was,
+        "predicted_label": predicted if unedited else was,
+        "defects": cells.get("defects", ""),
+        **{name: holds(name) for name in ("is_off_topic", "is_extra_copy")},
+    }
+
+
+def _with_copies_left(answers: list[tuple[int, Answer]], rows: pd.DataFrame) -> list[Answer]:
+    """A drop that goes by content must spare the identical files that the person left."""
+    dropped = {line for line, answer in answers if answer.action in DROP_REASONS}
+    if not any(answer.digest for line, answer in answers if line in dropped):
+        return [answer for _, answer in answers]
+    rows = rows.reindex(columns=["digest", "duplicategroup"], fill_value="")
+    left = rows.drop(index=list(dropped))
+    identical, groups = Counter(left["digest"].str.lower()), set(left["duplicategroup"]) - {""}
+
+    def copies_left(line: int, answer: Answer) -> int:
+        # The keeper's row may have been filtered out of the sheet.
+        unseen = answer.action == "spare" and rows["duplicategroup"][line] not in groups
+        return max(identical[answer.digest], int(unseen)) if answer.digest else 0
+
+    return [answer._replace(copies_left=copies_left(line, answer)) for line, answer in answers]
 
 
 def _non_empty(cells: dict[str, str]) -> dict[str, str]:
@@ -61,28 +113,30 @@ def _non_empty(cells: dict[str, str]) -> dict[str, str]:
 
 
 def _meaning(
-    word: str | None, cell: str, image: dict[str, Any], edited: bool, origin: str
+    key: str, cell: str, image: dict[str, Any], edited: bool, origin: str
 ) -> list[tuple[Action, str]]:
     """`accept` takes all that the report suggests for the row, and `keep` refuses all of it."""
-    if word is None or word == "skip":
+    if key in _ACTIONS:
+        return [(_ACTIONS[key], "")]
+    if (word := _WORDS.get(key)) is None or word == "skip":
         return [] if word else [("label", cell)]
     if word == "drop":
         return [("drop", "")]
-    if word == "off-topic" or (
-        word == "accept" and image.get("is_off_topic") is True and not edited
-    ):
+    if word == "accept" and image.get("is_off_topic") is True and not edited:
         return [("off-topic", "")]
     label = image.get("given_label" if word == "keep" else "predicted_label", "")
     actions: list[Action] = []
     if image.get("is_extra_copy") is True:
-        actions.append("keep-copy" if word == "keep" else "spare")
+        # Refused as a copy, so that its label does not reach the keeper either.
+        actions.append("distinct" if word == "keep" else "spare")
     if image.get("defects"):
         actions.append("usable" if word == "keep" else "unusable")
     if word == "keep" and image.get("is_off_topic") is True:
         actions.append("on-topic")
     if not label and not actions and "row" in image:
         raise InputError(f"{origin}: {cell!r} has no label to {word}. Write the class instead.")
-    labelled: list[tuple[Action, str]] = [("label", label)] if label or "row" not in image else []
+    unknown = "row" not in image and "was" not in image
+    labelled: list[tuple[Action, str]] = [("label", label)] if label or unknown else []
     return labelled + [(action, "") for action in actions]
 
 

@@ -56,6 +56,19 @@ export const SCREENS = {
     help: () => "Mark those whose label is right; the rest take the suggested class.",
     commit: () => "Accept the rest",
   },
+  relatives: {
+    title: "Relatives",
+    minor: true,
+    layout: "grid",
+    kind: "relative",
+    left: "relative",
+    question: "copy",
+    usual: () => ({ action: "keep-copy" }),
+    exception: () => ({ action: "drop" }),
+    help: () =>
+      "Each has a near relative in validation or test, which flatters a score. Mark any to drop.",
+    commit: () => "Keep the rest",
+  },
   outliers: {
     title: "Outliers",
     minor: true,
@@ -114,8 +127,6 @@ export const PAGE = { grid: 24, single: 6, history: 30 };
 
 // What K means on a screen: the answer that leaves the image as it is.
 export function keeping(screen, item) {
-  return (
-    { topic: { action: "on-topic" }, defect: { action: "usable" } }[screen.question] ??
-    keepLabel(item)
-  );
+  const action = { topic: "on-topic", defect: "usable", copy: "keep-copy" }[screen.question];
+  return action ? { action } : keepLabel(item);
 }

@@ -8,6 +8,7 @@ const ASKS = {
   "off-topic": "Is it of any of the classes?",
   defects: "Is it too poor to use?",
   labels: "Is its label the right class?",
+  relatives: "A near relative is in another split.",
   outliers: "Unusual, but not flagged.",
   unlabelled: "Which class is it?",
   "tiny-classes": "Too few to judge.",
@@ -18,6 +19,7 @@ export const commands = () => [];
 export function view() {
   const { name, warnings, labels, commands: lines } = state.overview;
   const { decided, errors_left: errors } = state.progress;
+  const { relabel, drop, needs_review: open, hidden } = lines.auto;
   const code = (id, text) => h("code", { id }, text);
   return [
     h("h1", {}, name),
@@ -29,24 +31,26 @@ export function view() {
       labels.length > 0 &&
         ` About ${count(Math.round(errors), "wrong label")} left, by the audit's estimate.`,
     ),
+    hidden > 0 &&
+      h("p", {}, `The ${count(hidden, "image")} that the audit is sure about are not asked again.`),
     h("div", { className: "questions" }, Object.entries(ASKS).map(card)),
     labels.length > 0 &&
       h("p", {}, h("a", { href: "#screen=spot" }, "Spot check"), ": ", spotSentence()),
     h("h2", {}, "When you have finished"),
-    lines.decided &&
-      h("p", {}, "Write the dataset with your decisions:", code("command", lines.decided)),
     lines.suggested &&
       h(
         "p",
         {},
-        lines.decided
-          ? "Or take the audit's word for all that is left, too:"
-          : "Decide above, or take the audit's word for it all:",
+        `Write the dataset with ${lines.decided ? "your decisions and " : ""}what the audit is sure of. `,
+        `That relabels ${count(relabel, "image")}, drops ${count(drop, "image")}, and leaves `,
+        `${count(open, "flagged image")} unchanged:`,
         code("command-all", lines.suggested),
       ),
+    lines.decided &&
+      h("p", {}, "Write the dataset with your decisions alone:", code("command", lines.decided)),
     !lines.decided &&
       !lines.suggested &&
-      h("p", {}, "Nothing is flagged or decided, so there is nothing to apply."),
+      h("p", {}, "Nothing is sure or decided, so there is nothing to apply yet."),
   ];
 }
 

@@ -1,0 +1,120 @@
+"""`clean`: an audit, and then `apply --auto`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cleanlab_cs import workspace
+from cleanlab_cs.api.apply import Applied, apply
+from cleanlab_cs.api.audit import audit, requested
+from cleanlab_cs.arguments import checked
+from cleanlab_cs.cache_folder import cache_folder
+from cleanlab_cs.cleaning import advice, splits
+from cleanlab_cs.cleaning.destination import Destination
+from cleanlab_cs.dataset.source import Source
+from cleanlab_cs.dataset.writing import tree_paths
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.pipeline.audit import run_audit
+from cleanlab_cs.pipeline.read import read, request_of
+from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
+from cleanlab_cs.run import RUNS_FOLDER
+from cleanlab_cs.settings import Settings
+from cleanlab_cs.signatures import with_parameters_of
+
+
+@checked
+@with_parameters_of(audit)
+def clean(
+    source: Source,
+    *,
+    out: str | Path,
+    split: str | Mapping[str, float] | None = None,
+    group_column: str | None = None,
+    model: str | Path | None = None,
+    link: bool = False,
+    convert: bool = False,
+    overwrite: bool = False,
+    dry_run: bool = False,
+    run_dir: str | Path | None = None,
+    observer: Observer = LOG,
+    **flags: Any,
+) -> Applied:
+    """Audit, act on what is sure, and write the dataset to `out`. Arguments are the flags.
+
+    A finished run of the same images, labels and flags is used again, with its answers.
+    """
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "TORCHELASTIC_RUN_ID" in os.environ:
+        raise InputError(
+            "clean runs in one process. Run nlclean audit under torchrun, then apply --auto."
+        )
+    destination = Destination.of(out, link, convert, overwrite)
+    shares = splits.parse_shares(split) if split else {}
+    sources, settings = requested(source, flags)
+    model_file = Path(model).expanduser().absolute() if model else None
+    if model_file:
+        destination.check_model(model_file)
+        settings = _for_a_model(settings, bool(shares))
+    place = workspace.RunPlace(Path(run_dir).expanduser() if run_dir else None, "--run-dir", True)
+    destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")
+    destination.check([], [], True, QUIET)
+
+    # All that can be refused is refused before the audit's minutes are spent.
+    watch = Stopwatch()
+    datasets = read(sources, settings, place, observer)
+    manifest, images = datasets.manifest, datasets.manifest.images()
+    destination.check(manifest.inputs(), map(images.location, range(len(images))), True, QUIET)
+    if group_column:
+        splits.group_values(manifest.extra, group_column, manifest.rows["split"], shares)
+    if destination.is_tree:
+        tree_paths(manifest.select(manifest.present() & (manifest.rows["split"] == "")))
+
+    run = workspace.finished_run(place, request_of(datasets, settings), observer) or run_audit(
+        datasets, settings, place, cache_folder(flags["cache_dir"]), watch, observer
+    )
+    for warning in run.summary["warnings"]:
+        observer.notice(f"Warning: {warning}")
+    done = apply(
+        out=out,
+        run=run,
+        auto=True,
+        split=split,
+        group_column=group_column,
+        seed=flags["seed"],
+        model=model,
+        link=link,
+        convert=convert,
+        overwrite=overwrite,
+        new_classes=flags["new_classes"],
+        dry_run=dry_run,
+        observer=observer,
+    )
+    given = {
+        "--out": destination.path.absolute(),
+        "--split": ",".join(f"{name}={share}" for name, share in shares.items()),
+        "--group-column": group_column,
+        "--seed": flags["seed"],
+        "--model": model_file,
+    }
+    words = [str(word) for pair in given.items() if pair[1] for word in pair]
+    advice.remember_clean(
+        run.folder, [*words, *["--link"] * link, *["--convert"] * convert, "--overwrite"]
+    )
+    return done
+
+
+def _for_a_model(settings: Settings, splits_later: bool) -> Settings:
+    """The audit sees every image, so its backbone must not learn those that are held out later."""
+    if settings.no_labels or settings.embeddings:
+        flag = "--no-labels" if settings.no_labels else "--embeddings"
+        raise InputError(f"--model needs a classifier, and {flag} makes none. Leave one out.")
+    if not splits_later:
+        return settings
+    if settings.train not in ("auto", "frozen") or settings.pretrain:
+        raise InputError(
+            "--model with --split needs a frozen backbone, since one that trains would learn the "
+            "images that are held out afterwards. Clean with --split first, and then clean the "
+            "result with --model and your training flags."
+        )
+    return replace(settings, train="frozen")

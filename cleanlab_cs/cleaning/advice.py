@@ -1,0 +1,59 @@
+"""The commands that we suggest, and the words for what a plan does."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from cleanlab_cs import atomic
+
+_LAST_CLEAN = "clean.json"
+
+DROPPED_AS = {
+    "copy": ("spare copy", "spare copies"),
+    "leak": ("relative of a held-out image", "relatives of held-out images"),
+    "off-topic": ("off topic", "off topic"),
+    "defect": ("too poor to use", "too poor to use"),
+    "dropped": ("dropped by hand or gone", "dropped by hand or gone"),
+    "missing": ("missing", "missing"),
+    "unreadable": ("unreadable", "unreadable"),
+    "unlabeled": ("without a label", "without a label"),
+}
+DOUBTED_AS = {
+    "label": ("doubtful label", "doubtful labels"),
+    "off-topic": ("perhaps off topic", "perhaps off topic"),
+    "defect": ("with a defect", "with a defect"),
+    "copy": ("copy", "copies"),
+    "leak": ("with a relative in another split", "with a relative in another split"),
+    "unread": ("that could not be read", "that could not be read"),
+}
+
+
+def tally(values: pd.Series, words: Mapping[str, tuple[str, str]]) -> str:
+    """Such as `12 spare copies, 1 off topic`."""
+    counts = values[values != ""].value_counts()
+    return ", ".join(f"{n:,} {words[str(kind)][n != 1]}" for kind, n in counts.items())
+
+
+def unused_folder() -> str:
+    names = ("clean" if number == 1 else f"clean-{number}" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+def remember_clean(run: Path, flags: list[str]) -> None:
+    """So that the command after a review writes the same dataset, with the answers in it."""
+    atomic.write_text(run / _LAST_CLEAN, json.dumps(flags))
+
+
+def flags_of_clean(run: Path) -> list[str]:
+    """Those of the last `clean` on this run, if there was one, as `apply` takes them."""
+    try:
+        return list(map(str, json.loads((run / _LAST_CLEAN).read_bytes())))
+    except (OSError, ValueError, TypeError):
+        return []
+
+
+def auto_flags(run: Path) -> list[str]:
+    return ["--auto", *(flags_of_clean(run) or ["--out", unused_folder()])]

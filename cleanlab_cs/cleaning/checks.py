@@ -1,0 +1,163 @@
+"""Checks on a finished plan, whichever way it was made."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.cleaning.actions import Actions
+from cleanlab_cs.cleaning.answers.answer import MODEL_ORIGIN
+from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
+from cleanlab_cs.errors import count, some
+
+# A class's loss is unusual above this share and this many times the other classes' loss, or above
+# half. Fewer pictures than these counts say nothing.
+_LARGE_SHARE, _TIMES_THE_OTHERS, _FEWEST = 0.2, 3, 3
+_HALF, _FEWEST_OF_HALF = 0.5, 2
+
+
+@dataclass(frozen=True)
+class Change:
+    """From the source to the result of some actions."""
+
+    rows: pd.DataFrame
+    pictures: np.ndarray
+    actions: Actions
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The rows that are pictures."""
+        table = pd.DataFrame(
+            {
+                "picture": self.pictures,
+                "before": self.rows["original_label"].to_numpy(object),
+                "after": self.actions.label,
+                "side": sides_of(self.rows["split"]),
+                "stays": self.actions.stays,
+            }
+        )
+        return table[~self.rows["no_picture"].to_numpy()]
+
+    def emptied(self) -> pd.MultiIndex:
+        """Each class and side that had an image and has none."""
+        table, left = self.table, self.table[self.table["stays"]]
+        had = pd.MultiIndex.from_frame(table[["before", "side"]][table["before"] != ""]).unique()
+        return had[~had.isin(pd.MultiIndex.from_frame(left[["after", "side"]]))]
+
+    def large_losses(self, among: np.ndarray) -> pd.Series:
+        """The share of its pictures, `among` those rows, for each class that loses unusually many."""
+        table = self.table
+        table = table.assign(lost=~table.groupby("picture")["stays"].transform("any"))
+        table = table[among[table.index]].drop_duplicates(["picture", "before"])
+        lost, size = (table.groupby("before")["lost"].agg(how) for how in ("sum", "size"))
+        others = (lost.sum() - lost) / (size.sum() - size).clip(lower=1)
+        share = lost / size
+        unusual = (lost >= _FEWEST) & (share > np.maximum(_LARGE_SHARE, _TIMES_THE_OTHERS * others))
+        return share[unusual | ((lost >= _FEWEST_OF_HALF) & (share > _HALF))]
+
+    def drained(self, among: np.ndarray) -> pd.Index:
+        """Classes that relabelling leaves with under half of their pictures."""
+        left = self.table[self.table["stays"] & among[self.table.index]]
+        before, after = (left.groupby(when)["picture"].nunique() for when in ("before", "after"))
+        after = after.reindex(before.index, fill_value=0)
+        return before.index[(after < _HALF * before) & (before - after >= _FEWEST_OF_HALF)]
+
+
+def to_hold_back(change: Change, training: np.ndarray) -> np.ndarray:
+    """The unattended actions that break a check."""
+    actions, labels = change.actions, change.rows["original_label"]
+    cells = pd.MultiIndex.from_arrays([labels, sides_of(change.rows["split"])])
+    in_emptied, lossy = (
+        cells.isin(change.emptied()),
+        labels.isin(change.large_losses(training).index),
+    )
+    relabelled, loses = actions.auto_label, actions.auto_drop & (actions.reason != "copy")
+    first = (relabelled & (in_emptied | labels.isin(change.drained(training)))) | (
+        loses & (in_emptied | lossy)
+    )
+    # A leak is kept only where nothing else would leave its class a training image.
+    return np.asarray(first if first.any() else actions.auto_drop & in_emptied)
+
+
+def about_classes(change: Change, splits: pd.Series) -> list[str]:
+    """`splits` are those of the result."""
+    table, found = change.table, []
+    left = table[table["stays"] & (table["after"] != "")]
+    if gone := sorted(set(table["before"]) - set(left["after"]) - {""}):
+        found.append(f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}.")
+    classes, sides = set(left["after"]), sides_of(splits)
+    for side, labels in left["after"].groupby(sides[left.index]):
+        if lacking := sorted(classes - set(labels)):
+            name = splits[sides == side].max() or side
+            found.append(f"The split {name!r} has no image of {some(lacking)}.")
+    if classes:
+        for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
+            found.append(f"No labelled image is left in the split {side!r}.")
+    losses = change.large_losses(np.ones(len(splits), bool)).drop(gone, errors="ignore")
+    if len(losses):
+        shares = [f"{share:.0%} of {some([name])}" for name, share in losses.head(4).items()]
+        more = f", and of {len(losses) - 4:,} more" * (len(losses) > 4)
+        what = "the images" if list(losses.index) == [""] else "a class"
+        found.append(f"An unusually large share of {what} is dropped: {', '.join(shares)}{more}.")
+    return found
+
+
+def about_copies(change: Change) -> list[str]:
+    rows, actions, found = change.rows, change.actions, []
+    table = change.table.assign(
+        path=rows["path"], reason=pd.Series(actions.reason), sound=rows["defects"] == ""
+    )
+    if actions.last_copy.any():
+        found.append(
+            f"Kept {count(actions.last_copy.sum(), 'file')} called spare, since no other usable "
+            f"file of the picture is left: {some(rows['path'][actions.last_copy])}."
+        )
+    table = table[table["picture"].duplicated(keep=False)]
+    left = table[table["stays"]]
+    as_a_file = table["reason"].isin(["dropped", "copy"]) & table["sound"]
+    if len(lost := table["path"][as_a_file & ~table["picture"].isin(left["picture"])]):
+        found.append(f"Every copy of these pictures is dropped or gone: {some(lost)}.")
+    flawed = ~left.groupby("picture")["sound"].transform("any")
+    if len(poor := left["path"][flawed & left["picture"].isin(table["picture"][as_a_file])]):
+        found.append(f"These files have a defect, and a copy without one is dropped: {some(poor)}.")
+    by_hand = table["picture"][
+        (table["reason"] == "dropped") & ~_by_the_model(actions)[table.index]
+    ]
+    if len(twins := left["path"][left["picture"].isin(by_hand)]):
+        found.append(
+            f"Copies of dropped images remain: {some(twins)}. The answer off-topic drops them all."
+        )
+    left = left[left["after"] != ""]
+    if len(torn := left["path"][left.groupby("picture")["after"].transform("nunique") > 1]):
+        found.append(
+            f"Copies stay under different labels: {some(torn)}. Review them, or add --drop copies."
+        )
+    return found
+
+
+def about_sides(
+    paths: pd.Series, sides: np.ndarray, pictures: np.ndarray, bound: np.ndarray
+) -> list[str]:
+    """All arguments are of the rows that stay. `bound` numbers the groups of relatives that bind."""
+    copies, found = on_two_sides(pictures, sides), []
+    for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
+        if leaks.any():
+            found.append(
+                f"{what} lie on two sides of the split, which flatters a score: "
+                f"{some(paths[leaks])}. --drop leaks leaves each on one side."
+            )
+    return found
+
+
+def about_groups(column: str, values: np.ndarray, sides: np.ndarray) -> list[str]:
+    if not len(both := pd.unique(values[(values != "") & on_two_sides(values, sides)])):
+        return []
+    return [
+        f"--group-column {column}: the source has {some(both)} on two sides of its split, and "
+        "no image was moved. To split afresh, remove the source's split column."
+    ]
+
+
+def _by_the_model(actions: Actions) -> np.ndarray:
+    return np.asarray(pd.Series(actions.origin).str.startswith(f"{MODEL_ORIGIN},"))

@@ -1,0 +1,42 @@
+"""What a plan is asked to do, beyond people's answers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cleanlab_cs.settings import require_choice
+
+DROPS = ("copies", "leaks", "off-topic", "defects")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The flags of `apply`, and what its destination can hold. Arrays are by row of the report."""
+
+    auto: bool = False
+    accept_above: float | None = None
+    drops: frozenset[str] = frozenset()
+    shares: Mapping[str, float] = field(default_factory=dict)
+    group_column: str = ""
+    groups: np.ndarray | None = None  # that column's values
+    seed: int = 0
+    copies_files: bool = False  # a tree or Parquet, which has no place for a file that is not there
+    as_tree: bool = False
+
+
+@dataclass(frozen=True)
+class ChangedFiles:
+    """Rows of the report whose files are not what the audit read."""
+
+    changed: frozenset[int] = frozenset()
+    gone: frozenset[int] = frozenset()
+
+
+def parse_drops(drop: str | Sequence[str] | None) -> frozenset[str]:
+    text = drop if isinstance(drop, str) else ",".join(drop or ())
+    words = set(re.split(r"[,;\s]+", re.sub(r"off[ _]?topic", "off-topic", text.lower()))) - {""}
+    for word in sorted(words):
+        require_choice("--drop", word, DROPS)
+    return frozenset(words)

@@ -1,0 +1,146 @@
+"""Where a dataset goes, the files beside it, and whether what is there now may be replaced."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cleanlab_cs import atomic
+from cleanlab_cs.dataset.readers import table_files
+from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix
+from cleanlab_cs.destinations import check_output
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import QUIET, Observer
+
+_OF_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "lost+found"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    """A .csv manifest, a .parquet file, or else a folder."""
+
+    path: Path
+    link: bool = False
+    convert: bool = False
+    overwrite: bool = False
+
+    @classmethod
+    def of(cls, out: str | Path, link: bool, convert: bool, overwrite: bool) -> "Destination":
+        if re.match(r"\w{2,}:/", str(out)):
+            raise InputError(f"--out {out} is remote. Write to this disk, and upload the result.")
+        made = cls(path=Path(out).expanduser(), link=link, convert=convert, overwrite=overwrite)
+        if made.is_tree and made.path.suffix.lower() in (*table_files.SUFFIXES, *ARCHIVES):
+            raise InputError(
+                f"--out {out} is of a kind that is not written. Give .csv, .parquet or a folder."
+            )
+        if not made.is_tree and (link or convert):
+            flag = "--link" if link else "--convert"
+            raise InputError(f"{flag} is for a folder, not for one file. Leave it out.")
+        return made
+
+    @property
+    def is_parquet(self) -> bool:
+        return has_suffix(self.path, PARQUET)
+
+    @property
+    def is_tree(self) -> bool:
+        return self.path.suffix.lower() not in (".csv", PARQUET)
+
+    def beside(self, ending: str) -> Path:
+        """Such as `clean.changes.csv` for `clean` or `clean.csv`."""
+        if not self.is_tree:
+            return self.path.with_name(f"{self.path.stem}.{ending}")
+        whole = self.path.resolve() if self.path.name in ("", "..") else self.path
+        return whole.parent / f"{whole.name}.{ending}"
+
+    def check(
+        self, inputs: Sequence[Place], images: Iterable[Place], careful: bool, observer: Observer
+    ) -> None:
+        """`inputs` and `images` must outlive the writing.
+
+        If `careful`, a file is replaced only where we wrote it, as a folder always is.
+        """
+        target = self.path.resolve()
+        for folder in (each for each in inputs if isinstance(each, Path) and each.is_dir()):
+            if self.is_tree and target.is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"--out {self.path} is inside the dataset {folder}. Give a folder outside it."
+                )
+        ours = self._is_ours()
+        side_files = map(self.beside, ("changes.csv", "conflicts.csv", "report.html"))
+        for file in [*([] if self.is_tree else [self.path]), *side_files]:
+            check_output(file, inputs, QUIET if ours and file != self.path else observer)
+        if not atomic.is_taken(self.path):
+            return
+        if not ours and (self.overwrite or careful or self.is_tree):
+            raise InputError(
+                f"{self.path} already exists, and nlclean did not write it as it is now, so it is "
+                "not replaced. Give --out another name, or move it away."
+            )
+        if self.is_tree and not self.overwrite:
+            raise InputError(
+                f"{self.path} already exists. Add --overwrite, or give --out a new folder."
+            )
+        for place in [*inputs, *images] if self.is_tree else ():
+            if isinstance(place, Path) and place.resolve().is_relative_to(target):
+                raise InputError(
+                    f"--out {self.path} holds {place}, which is an input. Give another folder."
+                )
+
+    def check_model(self, file: Path) -> None:
+        if file.suffix.lower() != ".onnx":
+            raise InputError(f"--model {file} does not end in .onnx. Give a name like model.onnx.")
+        self.check_outside(file, "The model", "--model")
+
+    def check_outside(self, path: Path, what: str, flag: str) -> None:
+        if self.is_tree and path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(
+                f"{what} would go to {path}, inside --out {self.path}, which is for the dataset "
+                f"alone. Give {flag} a place outside it."
+            )
+
+    def remember(self, finished: Path) -> None:
+        """Called just before `finished` takes the destination's place.
+
+        The earlier state stays known too, in case the command is killed in between.
+        """
+        atomic.write_text(self._stamp, json.dumps([*self._states()[-1:], _state_of(finished)]))
+
+    @property
+    def _stamp(self) -> Path:
+        whole = self.path.resolve()
+        return whole.parent / f".{whole.name}.nlclean"
+
+    def _states(self) -> list[str]:
+        try:
+            return list(json.loads(self._stamp.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return []
+
+    def _is_ours(self) -> bool:
+        states = self._states()
+        return bool(states) and self.path.exists() and _state_of(self.path) in states
+
+
+def _state_of(path: Path) -> str:
+    """A hash of the names, sizes and times of a file, or of all in a folder."""
+    lines = sorted(_entries(path, "")) if path.is_dir() else [_described("", path.stat())]
+    return hashlib.sha256(os.fsencode("\0".join(lines))).hexdigest()
+
+
+def _entries(folder: Path | str, prefix: str) -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.name in _OF_FILE_MANAGERS or entry.name.startswith(atomic.PARTIAL):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield f"{prefix}{entry.name}/"
+            yield from _entries(entry.path, f"{prefix}{entry.name}/")
+        else:
+            yield _described(prefix + entry.name, entry.stat(follow_symlinks=False))
+
+
+def _described(name: str, state: os.stat_result) -> str:
+    return f"{name} {state.st_size} {state.st_mtime_ns}"

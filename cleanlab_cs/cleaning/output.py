@@ -1,0 +1,60 @@
+"""The result, written to its destination whole or not at all."""
+
+from cleanlab_cs import atomic
+from cleanlab_cs.cleaning.destination import Destination
+from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.portable import awkward_files
+from cleanlab_cs.dataset.writing import empty_classes, tree_paths, write_manifest, write_tree
+from cleanlab_cs.errors import InputError, count, some
+from cleanlab_cs.progress import Observer
+
+
+def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> dict[int, str]:
+    """Whatever can be refused or named, before anything is written.
+
+    It returns the new suffixes of the files to convert.
+    """
+    images = dataset.images()
+    if not len(images):
+        raise InputError("Every image would be dropped, so nothing was written. Drop fewer.")
+    if destination.link and not all(map(images.is_plain, range(len(images)))):
+        raise InputError(
+            f"--link needs files on this disk, and {dataset.source} has others. Leave it out."
+        )
+    if not destination.is_tree:
+        return {}
+    paths = tree_paths(dataset)
+    if empty := empty_classes(dataset):
+        observer.notice(
+            f"{some(empty)} will be empty, so that every split numbers the classes alike. "
+            "torchvision's ImageFolder then needs allow_empty=True."
+        )
+    try:
+        awkward = awkward_files(images, paths)
+    except UnreadableImage as error:
+        raise InputError(f"A file cannot be read any more: {error}. Repeat the command.") from error
+    if awkward and not destination.convert:
+        observer.notice(
+            f"Loaders such as torchvision's ImageFolder or Keras will skip or fail on "
+            f"{count(len(awkward), 'file')}, for the suffix or the format: "
+            f"{some(paths[image] for image in awkward)}. --convert writes them as .jpg or .png."
+        )
+    return awkward if destination.convert else {}
+
+
+def write_dataset(
+    dataset: Manifest, destination: Destination, converted: dict[int, str], observer: Observer
+) -> None:
+    if destination.is_tree:
+        with atomic.writing_folder(destination.path, destination.overwrite) as folder:
+            write_tree(dataset, folder, observer, destination.link, converted)
+            destination.remember(folder)
+        return
+    if destination.is_parquet:
+        from cleanlab_cs.dataset.parquet_writing import write_parquet
+
+        write_parquet(dataset, destination.path, observer)
+    else:
+        write_manifest(dataset, destination.path, observer)
+    destination.remember(destination.path)

@@ -1,0 +1,168 @@
+"""The plan: one action, reason and split for each row. The report, the page and `apply` read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.cleaning import checks, splits
+from cleanlab_cs.cleaning.actions import Actions, decide
+from cleanlab_cs.cleaning.answers.carried import with_carried
+from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome
+from cleanlab_cs.cleaning.choices import ChangedFiles, Choices
+from cleanlab_cs.cleaning.copies import groups_among
+from cleanlab_cs.cleaning.rows import kept, mask, rows_of
+from cleanlab_cs.cleaning.sides import (
+    giving_way,
+    on_two_sides,
+    sides_of,
+    similar_groups,
+    too_large_to_bind,
+)
+from cleanlab_cs.dataset.manifest import held_out
+from cleanlab_cs.errors import count, some
+
+_UNCHANGED = ChangedFiles()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`rows` is by row of the report, with these columns.
+
+    action   keep, relabel or drop
+    label    the result's
+    split    the result's
+    reason   why it is dropped, or ""
+    origin   who or what decided, or ""
+    auto     whether the action was taken with nobody asking
+    doubt    why it needs review: off-topic, label, defect, copy, leak or unread; or ""
+    """
+
+    rows: pd.DataFrame
+    notices: list[str]  # the checks that it breaks, and what else to say before it is written
+
+    @property
+    def stays(self) -> pd.Series:
+        return self.rows["action"] != "drop"
+
+    @property
+    def needs_review(self) -> pd.Series:
+        return self.rows["doubt"] != ""
+
+
+def make_plan(
+    rows: pd.DataFrame, outcome: Outcome, choices: Choices, files: ChangedFiles = _UNCHANGED
+) -> Plan:
+    """`rows` come from `rows_of`."""
+    pictures, held = outcome.picture, held_out(rows["split"]).to_numpy()
+    actions, withheld = _within_the_checks(rows, outcome, choices, files, ~held)
+    similar = similar_groups(rows["similar_group"], pictures)
+    real = ~rows["no_picture"].to_numpy()
+    loose = too_large_to_bind(similar, pictures, actions.label, actions.stays & real & ~held)
+    bound = np.where(loose, -1 - pictures, similar)
+    if "leaks" in choices.drops:
+        _drop_leaking_relatives(actions, rows, outcome, files, bound)
+
+    # In the source's order, so that a verdict on one row cannot move another to a new split.
+    stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
+    groups = None if choices.groups is None else choices.groups[stay]
+    split = rows["split"].copy()
+    split.iloc[stay], notices = splits.assign(
+        rows["split"].iloc[stay], actions.label[stay], bound[stay], groups, choices
+    )
+    sides, change = sides_of(split), checks.Change(rows, pictures, actions)
+    if withheld.any():
+        notices.append(
+            f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken too "
+            f"much from {some(sorted(set(rows['original_label'][withheld])))}. They need review."
+        )
+    notices += checks.about_classes(change, split) + checks.about_copies(change)
+    notices += checks.about_sides(rows["path"][stay], sides[stay], pictures[stay], bound[stay])
+    if groups is not None:
+        notices += checks.about_groups(choices.group_column, groups, sides[stay])
+    if (parted := stay[loose[stay] & on_two_sides(similar[stay], sides[stay])]).size:
+        notices.append(
+            f"Most images of {some(sorted(set(actions.label[parted])))} are near relatives, such "
+            "as frames of one scene, so they lie on both sides of the split. A score on them will "
+            "flatter. --group-column keeps known groups together."
+        )
+
+    relabelled = actions.label != rows["original_label"].to_numpy()
+    action = np.select([~actions.stays, relabelled], ["drop", "relabel"], "keep")
+    table = {
+        "action": action,
+        "label": actions.label,
+        "split": split,
+        "reason": actions.reason,
+        "origin": actions.origin,
+        "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
+        "doubt": _doubts(rows, outcome, files, actions, split, bound),
+    }
+    return Plan(rows=pd.DataFrame(table), notices=notices)
+
+
+def with_auto_columns(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
+    """`auto_action` and `needs_review`: what `clean` does before anybody has answered."""
+    rows = rows_of(report, files)
+    outcome = with_carried(rows, [], Copies(rows["digest"], rows["duplicate_group"]))
+    plan = make_plan(rows, outcome, Choices(auto=True))
+    return report.assign(
+        auto_action=plan.rows["action"].astype(str), needs_review=plan.needs_review
+    )
+
+
+def _within_the_checks(
+    rows: pd.DataFrame,
+    outcome: Outcome,
+    choices: Choices,
+    files: ChangedFiles,
+    training: np.ndarray,
+) -> tuple[Actions, np.ndarray]:
+    """The actions, and the rows on which an unattended one was held back. Each round holds more."""
+    withheld = mask(rows, ())
+    while True:
+        actions = decide(rows, outcome, choices, files, ~withheld & choices.auto)
+        if not (actions.auto_label | actions.auto_drop).any():
+            return actions, withheld
+        harmful = checks.to_hold_back(checks.Change(rows, outcome.picture, actions), training)
+        if not harmful.any():
+            return actions, withheld
+        withheld = withheld | harmful
+
+
+def _drop_leaking_relatives(
+    actions: Actions, rows: pd.DataFrame, outcome: Outcome, files: ChangedFiles, bound: np.ndarray
+) -> None:
+    free = ~mask(rows, {*files.changed, *outcome.conflicts}) & ~kept(rows, outcome, "copy")
+    leaking = giving_way(rows["split"], bound, actions.stays & ~rows["sure_defect"].to_numpy())
+    actions.drop(leaking & free, "leak", "a near relative lies in another split")
+
+
+def _doubts(
+    rows: pd.DataFrame,
+    outcome: Outcome,
+    files: ChangedFiles,
+    actions: Actions,
+    split: pd.Series,
+    bound: np.ndarray,
+) -> np.ndarray:
+    """The first flag on each row that stays which neither an action nor an answer has settled."""
+    live = actions.stays & ~mask(rows, files.changed) & ~rows["no_picture"].to_numpy()
+    answered, wanted = mask(rows, outcome.labels), kept(rows, outcome, "copy")
+    on_topic, junk = kept(rows, outcome, "topic"), rows["off_topic_probability"].fillna(0)
+    # Where a person says that it is on topic, only the rest of the doubt remains.
+    doubted = rows["is_label_issue"] & (
+        ~(on_topic & rows["is_off_topic"]) | (rows["error_probability"] - junk > (1 - junk) / 2)
+    )
+    groups = groups_among(outcome.picture, rows["copy_rank"].to_numpy(), live)
+    spare = mask(rows, [row for group in groups for row in group[1:]])
+    cases = {
+        "off-topic": rows["is_off_topic"] & ~on_topic,
+        "label": (doubted & ~answered & (actions.label == rows["given_label"]))
+        | mask(rows, outcome.conflicts),
+        "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
+        "copy": spare & ~wanted,
+        "leak": giving_way(split, bound, live) & ~wanted,
+    }
+    doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")
+    return np.where(actions.stays & rows["unread"], "unread", doubts)

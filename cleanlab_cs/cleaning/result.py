@@ -1,0 +1,69 @@
+"""A plan as the dataset that it makes, and as the log of its changes."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS
+from cleanlab_cs.cleaning.answers.outcome import Outcome
+from cleanlab_cs.cleaning.plan import Plan
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.storage.places import stored_place
+from cleanlab_cs.run import Run
+
+_LOG = ["path", "old_label", "new_label", "action", "origin", "digest", "reason", "copies_left"]
+
+
+def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
+    """The source's rows in order, less those dropped, and each one's row of the report."""
+    order = run.files["source_row"][plan.stays].sort_values().index
+    report, names = run.report.loc[order], run.source_columns
+    rows = report[["path", "status", "note", "original_label"]].assign(
+        file=run.files["file"],
+        label=plan.rows["label"].astype(str),
+        split=plan.rows["split"].astype(str),
+        status=report["status"].replace("dropped", "ok"),
+        digest=run.files["digest"],
+        reviewed=False,
+        kept="",
+    )
+    extra = report[list(names.values())].set_axis(list(names), axis=1)
+    dataset = Manifest(
+        source=stored_place(run.summary["source"]),
+        root=run.root,
+        rows=rows.loc[order].reset_index(drop=True),
+        extra=extra.reset_index(drop=True),
+        layout=run.summary["layout"],
+        files=run.store.files,
+        reading=run.reading,
+    )
+    return dataset, order.to_numpy()
+
+
+def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
+    """One line for each row that is relabelled or dropped."""
+    rows, digests = plan.rows[plan.rows["action"] != "keep"], run.files["digest"]
+    left = digests[plan.stays & (digests != "")].value_counts()
+    log = rows.assign(
+        path=run.report["path"],
+        old_label=run.report["original_label"],
+        new_label=rows["label"].where(rows["action"] == "relabel", ""),
+        digest=digests,
+        copies_left=left.reindex(digests[rows.index], fill_value=0).to_numpy(),
+    )
+    return log.loc[rows.index, _LOG].astype(str).reset_index(drop=True)
+
+
+def conflicts_of(run: Run, outcome: Outcome) -> pd.DataFrame:
+    """The same columns, for each answer about a disputed image."""
+    rows, lines = run.rows, []
+    identical = Counter(rows["digest"]) if outcome.conflicts else Counter()
+    for row, answers in sorted(outcome.conflicts.items()):
+        path, old, digest = rows.loc[row, ["path", "original_label", "digest"]]
+        for answer in answers:
+            reason = DROP_REASONS.get(answer.action, "")
+            new = answer.label or ("" if reason else old)
+            action = "drop" if reason else "keep" if new == old else "relabel"
+            lines.append((path, old, new, action, answer.origin, digest, reason, identical[digest]))
+    return pd.DataFrame(lines, columns=_LOG, dtype=str)

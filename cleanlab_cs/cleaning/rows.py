@@ -1,0 +1,40 @@
+"""The table that a plan is made from: a run's report beside its files, by row of the report."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.cleaning.answers.outcome import Outcome
+from cleanlab_cs.reports.columns import is_true
+
+# In files.parquet: the verdicts that may be acted on with nobody looking.
+SURE = ["sure_label", "sure_junk", "sure_defect", "sure_copy"]
+
+_OF_REPORT = [
+    *("path", "given_label", "original_label", "predicted_label", "predicted_probability"),
+    *("error_probability", "off_topic_probability", "status", "note", "split", "reviewed"),
+    *("duplicate_group", "similar_group", "defects"),
+]
+
+
+def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
+    rows = report[_OF_REPORT].join(files[["digest", "source_row", "copy_rank", "kept", *SURE]])
+    return rows.assign(
+        is_label_issue=is_true(report["is_label_issue"]),
+        is_off_topic=is_true(report["is_off_topic"]),
+        # With no digest it was never read, so nothing is known against the file itself.
+        unread=(report["status"] == "unreadable") & (files["digest"] == ""),
+        no_picture=report["status"].isin(["missing", "unreadable"]),
+    )
+
+
+def mask(rows: pd.DataFrame, chosen: Collection[int]) -> np.ndarray:
+    marked = np.zeros(len(rows), bool)
+    marked[list(chosen)] = True
+    return marked
+
+
+def kept(rows: pd.DataFrame, outcome: Outcome, question: str) -> np.ndarray:
+    """Where a person has answered that question in the image's favour."""
+    return mask(rows, [row for row, words in outcome.kept.items() if question in words])

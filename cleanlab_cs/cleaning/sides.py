@@ -1,0 +1,60 @@
+"""The sides of a split, and the groups of images that must stay on one of them."""
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.dataset.manifest import split_role
+
+TRAINING = "train"
+
+_MOST_OF_A_CLASS, _NEARLY_ALL = 0.5, 0.9
+_ENOUGH_OTHERS = 10  # groups, to fill a validation and a test split without the large one
+
+
+def sides_of(splits: pd.Series) -> np.ndarray:
+    """A row with no split trains, and a split's letter case does not matter."""
+    named = {
+        name: TRAINING if not name or split_role(name) == "train" else name.casefold()
+        for name in splits.unique()
+    }
+    return splits.map(named).to_numpy(object)
+
+
+def on_two_sides(groups: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Whether each row's group has a row on another side."""
+    numbers = pd.Series(pd.factorize(sides)[0]).groupby(groups)
+    return (numbers.transform("min") != numbers.transform("max")).to_numpy()
+
+
+def giving_way(splits: pd.Series, groups: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Rows whose group is also on a side that counts for more: test, and then validation."""
+    sides, order = pd.Series(sides_of(splits)), {"test": 0, "validation": 1}
+    ranked = sorted(sides.unique(), key=lambda side: (order.get(split_role(side) or "", 2), side))
+    rank = sides.map({side: number for number, side in enumerate(ranked)}).where(among)
+    return np.asarray(rank > rank.groupby(groups).transform("min"))
+
+
+def similar_groups(similar_group: pd.Series, pictures: np.ndarray) -> np.ndarray:
+    """A number for every row, which its copies and relatives share."""
+    numbers = similar_group.fillna(-1).to_numpy(int)
+    return np.where(numbers < 0, -1 - pictures, numbers)
+
+
+def too_large_to_bind(
+    similar: np.ndarray, pictures: np.ndarray, labels: np.ndarray, counted: np.ndarray
+) -> np.ndarray:
+    """Rows whose relatives are so much of their class that it could not be split without them.
+
+    Only the `counted` rows decide.
+    """
+    table = pd.DataFrame({"group": similar, "label": pd.factorize(labels)[0], "picture": pictures})
+    sizes = table[counted].drop_duplicates().groupby(["label", "group"]).size()
+    by_class = sizes.groupby("label")
+    share, others = sizes / by_class.transform("sum"), by_class.transform("size") - 1
+    large = (sizes > 1) & (share > _MOST_OF_A_CLASS)
+    large &= (others < _ENOUGH_OTHERS) | (share >= _NEARLY_ALL)
+    cells = pd.MultiIndex.from_frame(table[["label", "group"]])
+    loose = counted & cells.isin(large.index[large])
+    # A row that is not counted follows its group, whatever its label. Copies go together.
+    loose |= ~counted & np.isin(similar, similar[loose])
+    return np.isin(pictures, pictures[loose])

@@ -1,0 +1,66 @@
+"""`DEST.report.html`: what was changed, dropped and left, as pictures."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs import atomic, shell
+from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
+from cleanlab_cs.cleaning.plan import Plan
+from cleanlab_cs.dataset.storage.places import name_of
+from cleanlab_cs.embedding.thumbnails import Thumbnails
+from cleanlab_cs.reports.pages import template, with_pictures
+from cleanlab_cs.run import Run
+
+_PICTURES, _PAIRS, _LINES = 120, 48, 50  # of each part, so that the file's size has a cap
+
+
+def write_changes_page(file: Path, run: Run, plan: Plan, dataset: Path) -> None:
+    rows = run.rows.drop(columns="split").join(plan.rows).assign(keeper=_keepers(run, plan))
+    keys = run.store.cache_keys(rows["digest"])
+    picture_of = Thumbnails(run.store, keys, run.store.files.cache)
+
+    def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
+        """Where there are too many, an even sample, so that the page is a fair check of them all."""
+        shown = chosen.iloc[
+            np.unique(np.linspace(0, len(chosen) - 1, min(most, len(chosen)), dtype=int))
+        ]
+        return {"count": len(chosen), "cards": with_pictures(shown, picture_of)}
+
+    dropped = rows[~plan.stays]
+    paired = dropped["reason"].isin(["copy", "leak"]) & (dropped["keeper"] >= 0)
+    copies, others = part(dropped[paired], _PAIRS), dropped[~paired & ~dropped["no_picture"]]
+    keepers = rows.loc[[card["keeper"] for card in copies["cards"]]]
+    relabelled = rows[rows["action"] == "relabel"].sort_values("predicted_probability")
+    doubted = rows[plan.needs_review]
+    page = template("changes.html").render(
+        summary=run.summary,
+        source=name_of(run.summary["source"]),
+        dataset=dataset.resolve().name,
+        images=len(rows),
+        splits=rows["split"][plan.stays].value_counts().drop("", errors="ignore").to_dict(),
+        notices=plan.notices,
+        relabelled=part(relabelled),
+        dropped=len(dropped),
+        dropped_as=tally(dropped["reason"], DROPPED_AS),
+        reasons={DROPPED_AS[str(why)][1]: part(each) for why, each in others.groupby("reason")},
+        copies=copies | {"keepers": with_pictures(keepers, picture_of)},
+        no_pictures=dropped[dropped["no_picture"]],
+        lines=_LINES,
+        doubted=part(doubted.sort_values("doubt", kind="stable")),
+        doubted_as=tally(doubted["doubt"], DOUBTED_AS),
+        review=shell.line(["nlclean", "review", "--needs-review", "--run", run.folder.resolve()]),
+    )
+    atomic.write_text(file, page)
+
+
+def _keepers(run: Run, plan: Plan) -> pd.Series:
+    """For each row, the first file that stays of its copies, or else of its relatives; or -1."""
+    left = run.rows[plan.stays].sort_values("copy_rank", kind="stable")
+    found = [
+        run.rows[group].map(left.index.to_series().groupby(left[group]).first()).astype(float)
+        for group in ("duplicate_group", "similar_group")
+    ]
+    return found[0].fillna(found[1]).fillna(-1).astype(int)
