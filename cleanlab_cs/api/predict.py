@@ -12,6 +12,7 @@ from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import count
 from cleanlab_cs.models.exported import ExportedModel
+from cleanlab_cs.models.training_record import TrainingRecord
 from cleanlab_cs.progress import LOG, Observer
 
 
@@ -42,14 +43,15 @@ def predict(
 
     store = manifest.images()
 
-    def answer(row: tuple[int, bool, str]) -> tuple[str, float | None, str]:
+    def answer(row: tuple[int, bool, str]) -> tuple[str, float | None, str, str]:
         image, present, note = row
         if not present:
-            return "", None, note
+            return "", None, note, ""
         try:
-            return *classifier.classify(store.square(image, classifier.size)), ""
+            digest = store.digest(image) if classifier.record else ""
+            return *classifier.classify(store.square(image, classifier.size)), "", digest
         except UnreadableImage as error:
-            return "", None, str(error)
+            return "", None, str(error), ""
 
     images = zip(range(len(store)), manifest.present(), manifest.rows["note"], strict=True)
     answers = []
@@ -57,14 +59,31 @@ def predict(
         for result in in_threads(answer, images):
             answers.append(result)
             advance(1)
-    table = pd.DataFrame(answers, columns=["label", "probability", "note"])
+    table = pd.DataFrame(answers, columns=["label", "probability", "note", "digest"])
     table.insert(0, "path", manifest.rows["path"])
     if len(lost := table[table["note"] != ""]):
         first = lost.iloc[0]
         observer.notice(
             f"No label for {count(len(lost), 'image')}, such as {first['path']!r}: {first['note']}."
         )
-    table = table.drop(columns="note").astype({"probability": float})
+    if len(digests := table["digest"][table["probability"].notna()]):
+        observer.notice(_how_many_learnt(file, classifier.record, digests))
+    table = table.drop(columns=["note", "digest"]).astype({"probability": float})
     if out:
         write_for_people(table, Path(out), observer)
     return table
+
+
+def _how_many_learnt(file: Path, record: TrainingRecord | None, digests: pd.Series) -> str:
+    if record is None:
+        return (
+            f"{file} does not record which images it learnt from, so some of these may be among "
+            "them. Export it again to find out."
+        )
+    learnt, images = record.count_among(digests), count(len(digests), "image")
+    if not learnt:
+        return f"The model learnt from 0 of the {images} here, going by the files' contents."
+    return (
+        f"The model learnt from {learnt:,} of the {images} here, or from copies of them. "
+        "Its answers on those do not show how it does on new images."
+    )

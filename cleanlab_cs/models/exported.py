@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from cleanlab_cs.errors import InputError
+from cleanlab_cs.models.training_record import KEY, TrainingRecord
 
 
 class ExportedModel:
@@ -22,6 +23,8 @@ class ExportedModel:
             self.classes: list[str] = json.loads(metadata["classes"])
             self.bands: str = metadata.get("bands", "")
             self.size = int(metadata["image_size"])
+            # Older files have no record.
+            self.record = TrainingRecord.from_text(metadata[KEY]) if KEY in metadata else None
         except Exception as error:  # the runtime has an error type for each way to be invalid
             raise InputError(
                 f"{file} is not a model from nlclean, or is damaged. Make one with nlclean export."

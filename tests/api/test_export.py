@@ -41,6 +41,8 @@ def test_predict_agrees_with_the_report_and_needs_no_torch(model, audited, tmp_p
     assert "onnxruntime" in result.stderr
     assert " torch\n" not in result.stderr
     assert "No label for 1 image" in result.stderr
+    # All that is in train, less the class of one image, and the copy that leaked into val.
+    assert "The model learnt from 123 of the 144 images" in result.stderr
     predicted = {row["path"]: row["label"] for row in read_csv(tmp_path / "p.csv")}
     assert predicted == audited.run.report.set_index("path")["model_label"].to_dict()
 

@@ -1,0 +1,89 @@
+"""A new classifier on a run's trunk. Nothing else of the run's own classifier is used."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.embedding.embedder import Embedder
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.models import devices
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.classifier import Classifier, KernelHead
+from cleanlab_cs.models.randomness import own_generator
+from cleanlab_cs.pipeline.model_file import stored_classifier
+from cleanlab_cs.progress import Observer
+from cleanlab_cs.run import Run
+from cleanlab_cs.verdicts import start
+from cleanlab_cs.verdicts.features import Normaliser, normalised
+from cleanlab_cs.verdicts.final_head import FinalHead, fit_final_head
+from cleanlab_cs.verdicts.sparse import table
+
+_SAMPLED = 10_000  # images, for the content layer's axes
+
+
+def refit(
+    run: Run, training: Manifest, labels: np.ndarray, is_own_trunk: bool, observer: Observer
+) -> Classifier:
+    """`labels` are class indices for the rows of `training`, and every class has an image."""
+    stored, classes = stored_classifier(run), int(labels.max()) + 1
+    trunk = stored.trunk
+    assert isinstance(trunk, Backbone)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
+        features = _features(run, trunk, training, is_own_trunk, Path(work), observer)
+        centre = features.mean(0, np.float64).astype(np.float32)
+        features = Normaliser(centre, None)(features)  # as `Classifier.prepared` does
+    with observer.task("Fitting the classifier", 1) as advance, own_generator():
+        size = stored.content.out_features
+        classifier = Classifier(trunk.width, classes, size, 0, torch.tensor(centre), trunk.cpu())
+        arrays = _head(features, labels, classes).arrays()
+        classifier.final_head = KernelHead({k: torch.from_numpy(v) for k, v in arrays.items()})
+        # The run's content layer learnt from labels that may now be held out.
+        classifier.content.load_state_dict(
+            {"weight": torch.tensor(_main_axes(features, size)), "bias": torch.zeros(size)}
+        )
+        advance(1)
+    return classifier.eval()
+
+
+def _features(
+    run: Run,
+    trunk: Backbone,
+    training: Manifest,
+    is_own_trunk: bool,
+    work: Path,
+    observer: Observer,
+) -> np.ndarray:
+    settings, images = run.summary["settings"], training.images()
+    device = devices.choose_device("cpu" if settings["device"] == "cpu" else "auto", observer)
+    # The audit's name for it and the audit's images lead to the audit's entries in the cache.
+    trunk.name = settings["backbone"]
+    read = np.flatnonzero(run.report["embedding_row"].notna())
+    audited = run.store.take(read)
+    probed = audited, audited.cache_keys(run.files["digest"].iloc[read])
+    # Weights that exist only in this run stay out of the shared cache.
+    cache = work / "cache" if is_own_trunk else images.files.cache
+    embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=is_own_trunk)
+    embeddings = embedder.embed(images, images.cache_keys(training.rows["digest"]), work / "images")
+    for image, error in embeddings.failures.items():
+        raise InputError(
+            f"The model cannot learn from {images.location(image)}: {error}. "
+            "Repair or remove the file, and audit again."
+        )
+    return embeddings.plain
+
+
+def _head(features: np.ndarray, labels: np.ndarray, classes: int) -> FinalHead:
+    every = np.ones(len(labels), bool)
+    candidates = start.by_discriminant(normalised(features), labels, every, classes)[0]
+    hard = table(labels[:, None], every[:, None], classes)
+    return fit_final_head(features, np.arange(len(labels)), labels, hard, candidates)[0]
+
+
+def _main_axes(features: np.ndarray, count: int) -> np.ndarray:
+    """count × width: the principal axes of centred features, and zeros if there are fewer."""
+    sample = features[:: -(-len(features) // _SAMPLED)]
+    axes = np.linalg.eigh(sample.T @ sample)[1].T[::-1][:count]
+    return np.pad(axes, ((0, count - len(axes)), (0, 0)))
