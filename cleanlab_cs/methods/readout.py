@@ -24,8 +24,13 @@ class Readout:
     mixture: Mixture  # the first network's
 
 
-def read_out(trainer: Trainer, selection: Selection, given: np.ndarray, width: int) -> Readout:
-    """Candidates include each image's class in `given` and in `trainer.labels`."""
+def read_out(
+    trainer: Trainer, selection: Selection, given: np.ndarray, held: np.ndarray, width: int
+) -> Readout:
+    """Candidates include each image's class in `given` and in `trainer.labels`.
+
+    The labels of rows in the mask `held` have no bearing on the other rows.
+    """
     count, width = len(given), min(width, trainer.classes)
     content = np.empty((count, trainer.recipe.architecture.content_size), np.float32)
     model_class, candidates = np.empty(count, int), np.empty((count, width), int)
@@ -44,22 +49,20 @@ def read_out(trainer: Trainer, selection: Selection, given: np.ndarray, width: i
         candidates[part], scores[part] = best.numpy(), mean.gather(1, best).numpy()
         losses[:, part] = -each[:, torch.arange(len(mean)), columns[:, 0]].numpy()
 
-    labelled = (trainer.labels >= 0).numpy()
-    labels, losses = trainer.labels.numpy()[labelled], losses[:, labelled]
-    mixtures = [fit_mixture(own) for own in losses]
-    clean, confident = np.full(count, np.nan), trainer.trusted.numpy().copy()
-    clean[labelled] = np.mean([mixture.clean_probability for mixture in mixtures], axis=0)
-    agrees = model_class[labelled] == labels
-    confident[labelled] |= selection.split(
-        losses, agrees, labels, trainer.recipe.label_selection.threshold
-    )
+    labels, threshold = trainer.labels.numpy(), trainer.recipe.label_selection.threshold
+    clean, selected, labelled = np.full(count, np.nan), np.zeros(count, bool), labels >= 0
+    for rows in [labelled, labelled & ~held] if (labelled & held).any() else [labelled]:
+        mixtures = [fit_mixture(own) for own in losses[:, rows]]
+        clean[rows] = np.mean([mixture.clean_probability for mixture in mixtures], axis=0)
+        agrees = model_class[rows] == labels[rows]
+        selected[rows] = selection.split(losses[:, rows], agrees, labels[rows], threshold)
     return Readout(
         content=content,
         model_class=model_class,
         candidates=candidates,
         scores=scores,
         clean_probability=clean,
-        confident=confident,
+        confident=selected | trainer.trusted.numpy(),
         mixture=mixtures[0],
     )
 

@@ -13,7 +13,6 @@ from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.evaluation.accuracy import accuracy_of
 from cleanlab_cs.models.classifier import FINAL
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
-from cleanlab_cs.pipeline.judge import label_verdicts
 from cleanlab_cs.pipeline.screen import Screened
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
@@ -106,11 +105,7 @@ def _final_head(
     """The head, its teachers' rows and their cross-fitted classes."""
     unlabelled = (data.rows["status"] == "unlabeled") & ~held_out(data.rows["split"])
     rows = np.flatnonzero(learns | unlabelled.to_numpy())
-    if (~learns & (data.labels >= 0)).any():  # validation labels have shaped those verdicts
-        soft = label_verdicts(data, screened, trained, rows).soft_labels
-    else:
-        soft = verdicts.soft_labels[rows]
-    labels = screened.labels[rows]
+    labels, soft = screened.labels[rows], verdicts.soft_labels[rows]
     junk = np.where(labels >= 0, spared(screened.junk[rows], labels), screened.junk[rows])
     # One file of each picture: a reviewed one before a labelled one before any other.
     order = np.lexsort((labels < 0, trained.confirmed[rows] < 0))

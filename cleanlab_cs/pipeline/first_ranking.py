@@ -24,16 +24,20 @@ def is_wanted(data: EmbeddedDataset, settings: Settings) -> bool:
     return settings.thorough or settings.train == "finetune" or len(data.rows) >= _WORTH_IT
 
 
-def hasty_verdicts(data: EmbeddedDataset, screened: Screened) -> Verdicts:
-    given, classes = screened.labels, len(data.classes)
-    teaches = (given >= 0) & ~spared(screened.junk, given)
-    candidates, scores = start.by_discriminant(data.features, given, teaches, classes)
+def hasty_verdicts(
+    data: EmbeddedDataset, screened: Screened, rows: np.ndarray | None = None
+) -> Verdicts:
+    """With `rows`, on those alone, as if there were no others."""
+    part = slice(None) if rows is None else rows
+    features, given, classes = data.features[part], screened.labels[part], len(data.classes)
+    teaches = (given >= 0) & ~spared(screened.junk[part], given)
+    candidates, scores = start.by_discriminant(features, given, teaches, classes)
     evidence = label_issues.Evidence(
-        features=data.features,
-        original=screened.original,
-        pictures=screened.pictures,
+        features=features,
+        original=screened.original[part],
+        pictures=screened.pictures if rows is None else None,
         given=given,
-        confirmed=np.where(data.rows["reviewed"], given, -1),
+        confirmed=np.where(data.rows["reviewed"].to_numpy()[part], given, -1),
         teaches=teaches,
         candidates=candidates,
         model_scores=scores,

@@ -1,7 +1,10 @@
 """Judging: from features and the networks' scores to a verdict on every image."""
 
+from functools import partial
+
 import numpy as np
 
+from cleanlab_cs.pipeline import sides
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.networks import View
 from cleanlab_cs.pipeline.screen import Screened
@@ -82,7 +85,8 @@ def _features(data: EmbeddedDataset, view: View) -> np.ndarray:
 def _judge_labels(
     data: EmbeddedDataset, screened: Screened, trained: TrainResult
 ) -> tuple[LabelFindings, np.ndarray]:
-    verdicts, readout = label_verdicts(data, screened, trained), trained.first.readout
+    held, readout = sides.held_mask(data), trained.first.readout
+    verdicts = sides.verdicts_by_side(partial(label_verdicts, data, screened, trained), held)
     believed = verdicts.believed(screened.labels)
     verdicts = names.against_given(verdicts, screened.labels, data.labels)
     findings = LabelFindings(
@@ -98,4 +102,5 @@ def _judge_labels(
     pictures = screened.pictures
     if "scratch" in trained.history:
         pictures = pictures_of(_features(data, trained.views[0]), screened.original)
-    return findings, outliers.outlier_scores(pictures, believed)
+    distances = partial(outliers.outlier_scores, pictures)
+    return findings, sides.values_by_side(distances, believed, held, readout.model_class)

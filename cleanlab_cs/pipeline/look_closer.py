@@ -8,13 +8,16 @@ import torch
 
 from cleanlab_cs.embedding.embedder import Embedder
 from cleanlab_cs.errors import InputError
+from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.pipeline import sides
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.first_ranking import hasty_verdicts
 from cleanlab_cs.pipeline.screen import Screened
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.closer_look import CloserLook, worth_a_look
-from cleanlab_cs.verdicts.features import normalised, side_by_side
+from cleanlab_cs.verdicts.features import normaliser_of, side_by_side
 from cleanlab_cs.verdicts.label_issues import Verdicts
 
 _FIRST_WEIGHT = 0.5  # of the first backbone's features, beside the larger one's
@@ -30,9 +33,21 @@ def look_closer(
     work: Path,
     observer: Observer,
 ) -> EmbeddedDataset:
-    labelled, picture = np.flatnonzero(screened.labels >= 0), screened.pictures.of_row
-    one_of_each = labelled[np.unique(picture[labelled], return_index=True)[1]]
-    rows = one_of_each[worth_a_look(hasty.error_probability[one_of_each], len(data.classes))]
+    held, picture = sides.held_mask(data), screened.pictures.of_row
+
+    def on_rows(rows: np.ndarray | None) -> Verdicts:
+        return hasty if rows is None else hasty_verdicts(data, screened, rows)
+
+    error = ranks.on_rank_zero(lambda: sides.verdicts_by_side(on_rows, held).error_probability)
+
+    def worthwhile(side: np.ndarray) -> np.ndarray:
+        labelled = np.flatnonzero(side & (screened.labels >= 0))
+        one_of_each = labelled[np.unique(picture[labelled], return_index=True)[1]]
+        return one_of_each[worth_a_look(error[one_of_each], len(data.classes))]
+
+    # Each side has its own share of the looks, and the training side's set the features' scale.
+    training = worthwhile(~held)
+    rows = np.r_[training, worthwhile(~sides.has_training_file(screened.pictures, held))]
     every, device = data.embeddings.images, torch.device(settings.device)
     keys = every.cache_keys(data.rows["digest"])
     embedder = Embedder(larger, device, every, keys, cache, observer, settings.switched_off)
@@ -40,7 +55,11 @@ def look_closer(
     second = embedder.embed(*chosen, work / "again", "Embedding for --thorough", "mirrored")
     if second.failures:
         raise InputError(f"Images under {data.manifest.root} changed. Repeat the command.")
-    both = side_by_side(second.plain, data.features[rows], _FIRST_WEIGHT, work / "both")
+    first = data.features[rows]
+    both = side_by_side(second.plain, first, _FIRST_WEIGHT, work / "both", len(training))
+    parts = np.split(both, [len(training)])
+    normalise = normaliser_of(parts[0])
+    features = np.concatenate([normalise(part) for part in parts])
     place = np.full(len(screened.pictures.first), -1)
     place[picture[rows]] = np.arange(len(rows))
-    return replace(data, closer=CloserLook(normalised(both), place[picture]))
+    return replace(data, closer=CloserLook(features, place[picture]))

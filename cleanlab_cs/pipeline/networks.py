@@ -42,7 +42,7 @@ def read_view(trainer: Trainer, data: TrainData, name: str) -> tuple[View, np.nd
     """And the first network's features. `name` keeps their file apart from other views'."""
     width, file = data.width, data.work / f"{name} features"
     selection = selection_of(data.settings.algorithm)
-    readout = read_out(trainer, selection, data.given, candidate_count(len(data.given)))
+    readout = read_out(trainer, selection, data.given, data.held, candidate_count(len(data.given)))
     if not isinstance(trainer.learners[0].classifier.trunk, Backbone):
         return View(readout, None), trunk_features(trainer, width, file, networks=1)
     with data.observer.task("Embedding after training", 1) as advance:

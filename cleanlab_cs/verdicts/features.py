@@ -57,12 +57,17 @@ def anchored(features: np.ndarray) -> np.ndarray:
     return result
 
 
-def side_by_side(main: np.ndarray, added: np.ndarray, weight: float, file: Path) -> np.ndarray:
-    """Two kinds of features as one, on disk. `weight` holds whatever their scales and widths."""
+def side_by_side(
+    main: np.ndarray, added: np.ndarray, weight: float, file: Path, measured: int | None = None
+) -> np.ndarray:
+    """Two kinds of features as one, on disk. `weight` holds whatever their scales and widths.
+
+    The scales are those of the first `measured` rows, or else of all.
+    """
     width = main.shape[1]
     both = on_disk(file, np.float32, (len(main), width + added.shape[1]))
     for features, share, out in ((main, 1, both[:, :width]), (added, weight, both[:, width:])):
-        spread = np.sqrt(_sample(features).var(0, np.float32).sum())
+        spread = np.sqrt(_sample(features[:measured]).var(0, np.float32).sum())
         np.multiply(features, share / max(spread, 1e-12), out=out, dtype=np.float32)
     return both
 

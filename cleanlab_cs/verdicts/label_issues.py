@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -66,14 +66,28 @@ class Verdicts:
 
 def merged(first: Verdicts, second: Verdicts, from_second: np.ndarray) -> Verdicts:
     """Two verdicts on the same rows as one. The mask chooses for each row."""
-    by_row = ("error_probability", "alternative", "alternative_probability")
     rows = np.arange(len(from_second)) + len(from_second) * from_second
-    return Verdicts(
-        **{n: np.r_[getattr(first, n), getattr(second, n)][rows] for n in by_row},
-        soft_labels=sparse.vstack([first.soft_labels, second.soft_labels], "csr")[rows],
+    return replace(
+        _taken(first, second, rows),
         sharpness=(first.sharpness + second.sharpness) / 2,
         trust=min(first.trust, second.trust),
         inseparable=sorted({*first.inseparable, *second.inseparable}),
+    )
+
+
+def with_rows(whole: Verdicts, part: Verdicts, in_part: np.ndarray) -> Verdicts:
+    """`part` judged the rows of the mask alone. It decides those, and the figures for the set."""
+    rows = np.where(in_part, in_part.cumsum() - 1, in_part.sum() + np.arange(len(in_part)))
+    return _taken(part, whole, rows)
+
+
+def _taken(first: Verdicts, second: Verdicts, rows: np.ndarray) -> Verdicts:
+    """`rows` count through the first verdict and on into the second."""
+    by_row = ("error_probability", "alternative", "alternative_probability")
+    return replace(
+        first,
+        **{n: np.r_[getattr(first, n), getattr(second, n)][rows] for n in by_row},
+        soft_labels=sparse.vstack([first.soft_labels, second.soft_labels], "csr")[rows],
     )
 
 
