@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cleanlab_cs import atomic
+from cleanlab_cs.dataset.classes import class_indices
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers.parquet_tables import features_of
 from cleanlab_cs.dataset.storage import parquet
-from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.dataset.tables import names_beside
-from cleanlab_cs.errors import InputError
+from cleanlab_cs.dataset.storage.places import PARQUET, has_suffix, name_of
+from cleanlab_cs.dataset.tables import cell_text, names_beside
+from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
@@ -23,20 +24,19 @@ _GROUP_BYTES = 4 << 20  # small enough to be read in place
 
 
 def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
-    """A Parquet source keeps its columns' names and types, and its classes' numbers."""
+    """A Parquet source keeps its columns' names and types, and its classes' numbers.
+
+    A dataset with no labels gets no column for them.
+    """
     rows, images = manifest.rows, manifest.images()
     others, features, image = _other_columns(manifest)
-    label = manifest.reading.label_column if manifest.layout == "parquet" else None
-    order = list(manifest.reading.class_order)
-    order += sorted(set(rows["label"]) - {*order, ""})
-    numbers = {name: number for number, name in enumerate(order)}
-    columns = {
-        label or "label": pa.array([numbers.get(name, -1) for name in rows["label"]], "int64")
-    }
-    features |= {
-        image: {"_type": "Image"},
-        label or "label": {"names": order, "_type": "ClassLabel"},
-    }
+    columns, features = {}, features | {image: {"_type": "Image"}}
+    if (rows["label"] != "").any():
+        own_name = manifest.reading.label_column if manifest.layout == "parquet" else None
+        label = own_name or "label"
+        columns[label], classes = _label_column(manifest, observer)
+        features.pop(label, None)
+        features |= {label: {"names": classes, "_type": "ClassLabel"}} if classes else {}
     if (rows["split"] != "").any():
         columns["split"] = pa.array(rows["split"].tolist(), pa.string())
     names = names_beside(others, [image, *columns])
@@ -64,6 +64,47 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
                 )
                 advance(len(group))
                 group, size = [], 0
+
+
+def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, list[str]]:
+    """The values, and the classes that they number, unless they are the labels themselves."""
+    labels, order = manifest.rows["label"], list(manifest.reading.class_order)
+    names = set(labels.unique()) - {*order, ""}
+    if not order and (kind := _plain_type(manifest)):
+        texts = pa.array([label or None for label in labels], pa.string())
+        if not (unfit := sorted(name for name in names if not _fits(name, kind))):
+            return texts.cast(kind), []
+        observer.notice(
+            f"The labels are written as text, since the source's type, {kind}, cannot hold "
+            f"{some(unfit)}."
+        )
+        return texts, []
+    # By value, so that classes named 0 to 11 get those very numbers.
+    by_value = all(name.isdecimal() for name in names)
+    order += sorted(sorted(names), key=int) if by_value else sorted(names)
+    return pa.array(class_indices(labels, order), "int64"), order
+
+
+def _plain_type(manifest: Manifest) -> pa.DataType | None:
+    """That of a Parquet source's labels, if they are numbers or truth values."""
+    files, name = manifest.files, manifest.reading.label_column
+    within = files.within(str(manifest.images().location(0)))
+    for table in [*(within or ())[:1], *manifest.reading.tables]:
+        if has_suffix(table, PARQUET) and files.exists(table):
+            schema = parquet.open_parquet(files.whole(table), table).schema_arrow
+            if name in schema.names:
+                kind = schema.field(name).type
+                tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
+                return kind if any(test(kind) for test in tests) else None
+    return None
+
+
+def _fits(label: str, kind: pa.DataType) -> bool:
+    """Whether it would be read back as the same label."""
+    try:
+        return cell_text(pa.scalar(label).cast(kind).as_py()) == label
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return False
 
 
 def _other_columns(manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any], str]:
