@@ -1,10 +1,12 @@
 """`compare`: did cleaning give a better model?"""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Source
 from cleanlab_cs.evaluation import compare as evaluation
@@ -29,6 +31,7 @@ def compare(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    label_level: int | None = None,
     bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Comparison:
@@ -46,21 +49,32 @@ def compare(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
         bands=bands,
         cache_dir=cache_dir,
     )
-    manifests = [with_digests(listed(before, flags, observer), observer)]
-    manifests += [
-        read_another(source, flags, observer) for source in (after, test) if source is not None
-    ]
+    first = with_digests(listed(before, flags, observer), observer)
+    others = [source for source in (after, test) if source is not None]
+    manifests = [first, *(_read_beside(first, source, flags, observer) for source in others)]
 
     from cleanlab_cs.pipeline.compare import embed_together
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
-        features, picture, (old, new, *trusted) = embed_together(
+        features, picture, similar, (old, new, *trusted) = embed_together(
             manifests, settings, cache_folder(cache_dir), Path(work), observer
         )
     with observer.task("Comparing", 1) as advance:
-        result = evaluation.compare(features, picture, old, new, next(iter(trusted), None), seed)
+        judge = next(iter(trusted), None)
+        result = evaluation.compare(features, picture, old, new, judge, seed, similar)
         advance(1)
     return result
+
+
+def _read_beside(first: Manifest, source: Source, flags: Sources, observer: Observer) -> Manifest:
+    """A cleaned tree has lost the folders above its classes, so `--label-level` may not fit it."""
+    manifest = read_another(source, flags, observer)
+    shared = set(manifest.rows["label"]) & set(first.rows["label"]) - {""}
+    if shared or not manifest.reading.label_level:
+        return manifest
+    observer.notice(f"--label-level finds none of the classes in {source}, so it is read without.")
+    return read_another(source, replace(flags, label_level=None), observer)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.source import read_source
+from cleanlab_cs.dataset.source import BandsFlag, read_source
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.writing import write_manifest
 from cleanlab_cs.destinations import check_output
@@ -41,6 +41,9 @@ def corrupt(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    label_level: int | None = None,
+    bands: BandsFlag = None,
+    cache_dir: str | Path | None = None,
     junk: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Corrupted:
@@ -56,7 +59,14 @@ def corrupt(
     require_range("--rate", rate, 0, 1)
     require_range("--seed", seed, 0, 2**32 - 1)
     manifest = read_source(
-        source, root=root, path_column=path_column, label_column=label_column, observer=observer
+        source,
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        label_level=label_level,
+        bands=bands,
+        cache_dir=cache_dir,
+        observer=observer,
     )
     check_output(file, manifest.inputs(), observer)
     rows, usable = manifest.rows, manifest.rows["status"] == "ok"
@@ -68,7 +78,7 @@ def corrupt(
         )
     rng = np.random.default_rng(seed)
     if junk:
-        strangers = read_source(junk, labelled=False, observer=observer)
+        strangers = read_source(junk, cache_dir=cache_dir, labelled=False, observer=observer)
         check_output(file, strangers.inputs(), observer)
         check_output(truth_beside(file), manifest.inputs() + strangers.inputs(), observer)
         planted_set, truth = noises.with_junk(manifest, strangers, rate, rng)

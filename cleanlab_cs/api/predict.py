@@ -25,6 +25,7 @@ def predict(
     root: str | Path | None = None,
     path_column: str | None = None,
     bands: BandsFlag = None,
+    cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> pd.DataFrame:
     """`path`, `label` and `probability` for every image. One that cannot be read has neither."""
@@ -35,6 +36,7 @@ def predict(
         root=root,
         path_column=path_column,
         bands=bands or classifier.bands,
+        cache_dir=cache_dir,
         labelled=False,
         observer=observer,
     )

@@ -24,6 +24,8 @@ def score(
     root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
+    label_level: int | None = None,
+    cache_dir: str | Path | None = None,
     junk: bool = False,
     ignore_label: str | Sequence[str] | None = None,
     observer: Observer = LOG,
@@ -39,6 +41,8 @@ def score(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
+        cache_dir=cache_dir,
         need_files=False,
         observer=observer,
     )

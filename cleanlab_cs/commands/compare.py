@@ -16,7 +16,7 @@ _LEFT_OUT = {
     "removed": "in BEFORE alone",
     "added": "in AFTER alone",
     "of_no_class": "test pictures of no class",
-    "training_copies_of_test": "training files that are copies of test pictures",
+    "training_copies_of_test": "training files that are copies or near relatives of test pictures",
 }
 
 
@@ -34,6 +34,7 @@ def compare(
     root: options.Root = None,
     path_column: options.PathColumn = None,
     label_column: options.LabelColumn = None,
+    label_level: options.LabelLevel = None,
     bands: options.Bands = None,
 ) -> None:
     """Say whether cleaning gave a better classifier."""
@@ -50,6 +51,7 @@ def compare(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
         bands=bands,
         observer=Terminal(),
     )
@@ -61,6 +63,16 @@ def compare(
     say(f"\n{result.sentence}\n")
     which = "of --test" if test else "that have the same label in both, each held out in turn"
     say(f"Judged on {count(result.pictures, 'picture')} {which}.")
+    if result.sample is not None:
+        say(
+            "There are too many images and classes to learn from all at once, so both sides were "
+            f"limited to the same random sample of {count(result.sample, 'picture')}."
+        )
+    if result.split_groups:
+        say(
+            f"{count(result.split_groups, 'group')} of near relatives held over half of a class, "
+            "and had to be split between learning and judging. Both accuracies may run high."
+        )
     if left := [f"{n:,} {_LEFT_OUT[why]}" for why, n in result.left_out.items() if n]:
         say(f"Left out: {', '.join(left)}.")
     if left and not test:

@@ -10,7 +10,10 @@ from typer import Argument, Option
 import cleanlab_cs
 from cleanlab_cs.commands.options import (
     AsJson,
+    Bands,
+    CacheDir,
     LabelColumn,
+    LabelLevel,
     PathColumn,
     Root,
     RunFolder,
@@ -29,6 +32,9 @@ def corrupt(
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
+    label_level: LabelLevel = None,
+    bands: Bands = None,
+    cache_dir: CacheDir = None,
     junk: Annotated[Path | None, Option(help="Images of other things, for --noise junk.")] = None,
 ) -> None:
     """Write a manifest with planted errors, to measure the tool."""
@@ -42,16 +48,27 @@ def corrupt(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
+        bands=bands,
+        cache_dir=cache_dir,
         observer=Terminal(),
     )
     say(
         f"Wrote {out}: {result.changed:,} of {result.labelled:,} labels changed, "
         f"a realised rate of {result.realised_rate:.2%}."
     )
-    given = {"--root": root, "--path-column": path_column, "--label-column": label_column}
-    flags = [word for flag, value in given.items() if value for word in (flag, value)]
-    truth = [out.with_suffix(".truth.csv"), "--junk"] if junk else [source, *flags]
-    say(f"Next: {command('audit', out)}\n      {command('score', *truth)}")
+    reading = _words(
+        root=root, path_column=path_column, label_column=label_column, label_level=label_level
+    )
+    truth = [out.with_suffix(".truth.csv"), "--junk"] if junk else [source, *reading]
+    audit = command("audit", out, *_words(bands=bands, cache_dir=cache_dir))
+    say(f"Next: {audit}\n      {command('score', *truth)}")
+
+
+def _words(**flags: object) -> list[object]:
+    """Those that were given, as they would be typed."""
+    given = {f"--{name.replace('_', '-')}": value for name, value in flags.items() if value}
+    return [word for pair in given.items() for word in pair]
 
 
 def score(
@@ -61,6 +78,8 @@ def score(
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
+    label_level: LabelLevel = None,
+    cache_dir: CacheDir = None,
     junk: Annotated[bool, Option("--junk", help="An empty true label means off topic.")] = False,
     ignore_label: Annotated[
         list[str] | None, Option(help="Leave out images with this true label. Repeatable.")
@@ -75,6 +94,8 @@ def score(
         root=root,
         path_column=path_column,
         label_column=label_column,
+        label_level=label_level,
+        cache_dir=cache_dir,
         observer=Terminal(),
     )
     if as_json:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation.accuracy import interval
-from cleanlab_cs.verdicts.logistic import fit_logistic
+from cleanlab_cs.verdicts.logistic import fit_logistic, most_rows
 
 _FOLDS, _FEWEST = 5, 20
+_LEAST_LEFT = 0.1  # of a dataset, once its copies of test pictures are set aside
 _Z = 1.96
 _LEAST_CHANGE = 0.0025  # another draw of the training images would move it as far
 
@@ -20,6 +21,14 @@ class Labelled(NamedTuple):
 
     rows: np.ndarray
     labels: np.ndarray  # indices into the classes of all the sources
+
+    def among(self, allowed: np.ndarray) -> "Labelled":
+        """`allowed` is a mask over the rows of the features."""
+        kept = allowed[self.rows]
+        return Labelled(self.rows[kept], self.labels[kept])
+
+
+Sides = tuple[Labelled, Labelled]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +58,8 @@ class Comparison:
     pictures: int
     left_out: dict[str, int]  # pictures, by reason
     sentence: str
+    sample: int | None = None  # the pictures that both sides were limited to, if they were
+    split_groups: int = 0  # of relatives, each too large a part of a class to stay on one side
 
 
 def compare(
@@ -58,30 +69,37 @@ def compare(
     after: Labelled,
     test: Labelled | None,
     seed: int,
+    similar: np.ndarray | None = None,
 ) -> Comparison:
-    """`picture` is the same for rows of `features` that are copies of each other."""
+    """`picture` is the same for rows of `features` that are copies of each other.
+
+    `similar` is the same for those and their near relatives. Both name a group by one of its rows.
+    """
     sides = before, after
     classes = 1 + max(each.labels.max() for each in (*sides, test or before))
+    group, split_groups = _groups(picture, picture if similar is None else similar, sides)
     if test:
         judged = _one_label(test, picture)
         known = judged["label"].isin(np.union1d(before.labels, after.labels))
         judged, left_out = judged[known], {"of_no_class": int((~known).sum())}
-        # Neither side learns from a copy of a test picture.
-        fold = np.where(np.isin(picture, picture[test.rows]), 0, -1)
+        # Neither side learns from a copy or a near relative of a test picture.
+        fold = np.where(np.isin(group, group[test.rows]), 0, -1)
         left_out["training_copies_of_test"] = sum(int((fold[s.rows] == 0).sum()) for s in sides)
     else:
         judged, left_out = _agreed(before, after, picture)
-        fold = np.random.default_rng(seed).permutation(len(picture))[picture] % _FOLDS
+        fold = np.random.default_rng(seed).permutation(len(picture))[group] % _FOLDS
     if len(judged) < _FEWEST:
         raise InputError(_too_few(len(judged), test is not None))
+    if test:
+        sides = _without_test(before, fold == 0, "first"), _without_test(after, fold == 0, "second")
+    sides, sample = _sampled(sides, picture, most_rows(classes), seed)
 
     rows, labels = judged["row"].to_numpy(), judged["label"].to_numpy()
     right = np.empty((2, len(rows)), bool)
     for number in np.unique(fold[rows]):
         asked = fold[rows] == number
         for which, side in enumerate(sides):
-            learns = fold[side.rows] != number
-            classify = fit_logistic(features, side.rows[learns], side.labels[learns], classes)
+            classify = fit_logistic(features, *side.among(fold != number), classes)
             right[which, asked] = classify(features[rows[asked]]).argmax(1) == labels[asked]
 
     difference = paired_difference(*right)
@@ -96,6 +114,8 @@ def compare(
         pictures=len(rows),
         left_out=left_out,
         sentence=_sentence(verdict, difference),
+        sample=sample,
+        split_groups=split_groups,
     )
 
 
@@ -106,6 +126,48 @@ def paired_difference(before: np.ndarray, after: np.ndarray) -> Difference:
     margin = _Z * np.sqrt((up + down - (up - down) ** 2) / total)
     low, high = np.clip([up - down - margin, up - down + margin], -1, 1).tolist()
     return Difference(value=float(gained - lost) / len(before), low=low, high=high)
+
+
+def _groups(picture: np.ndarray, similar: np.ndarray, sides: Sides) -> tuple[np.ndarray, int]:
+    """What must stay on one side of a split, and how many groups of relatives were let go.
+
+    Holding out a group with over half of a class would leave too little of that class to learn.
+    """
+    large = set[int]()
+    for side in sides:
+        table = pd.DataFrame(
+            {"label": side.labels, "group": similar[side.rows], "picture": picture[side.rows]}
+        ).drop_duplicates()
+        size = table.groupby(["label", "group"]).transform("size")
+        large |= {
+            *table["group"][(size > 1) & (size > table.groupby("label").transform("size") / 2)]
+        }
+    # Numbered anew, since a group's own row need not be the one that names its picture.
+    key = np.where(np.isin(similar, list(large)), -1 - picture, similar)
+    _, first, of_row = np.unique(key, return_index=True, return_inverse=True)
+    return first[of_row], len(large)
+
+
+def _without_test(side: Labelled, in_test: np.ndarray, which: str) -> Labelled:
+    left = side.among(~in_test)
+    images, remaining = len(side.rows), len(left.rows)
+    if remaining < images and remaining < max(_FEWEST, _LEAST_LEFT * images):
+        raise InputError(
+            f"--test holds {images - remaining:,} of the {which} dataset's "
+            f"{count(images, 'image')}, or copies of them, which leaves {remaining:,} to learn "
+            "from. Give a test set of other pictures, or leave out --test."
+        )
+    return left
+
+
+def _sampled(sides: Sides, picture: np.ndarray, most: int, seed: int) -> tuple[Sides, int | None]:
+    """With at most `most` rows each, drawn by picture so that the draw favours neither side."""
+    turn = np.random.default_rng([seed, 1]).permutation(len(picture))[picture]
+    limits = [np.partition(turn[s.rows], most)[most] for s in sides if len(s.rows) > most]
+    if not limits:
+        return sides, None
+    before, after = (side.among(turn < min(limits)) for side in sides)
+    return (before, after), len(np.union1d(picture[before.rows], picture[after.rows]))
 
 
 def _one_label(source: Labelled, picture: np.ndarray) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The features that `compare` needs: every source's images in one array, with copies grouped."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,18 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.features import normalised
 
 
+class Together(NamedTuple):
+    """Arrays have a row for each distinct file."""
+
+    features: np.ndarray
+    picture: np.ndarray  # the row that stands for each row's copies
+    similar: np.ndarray  # the same for its copies and their near relatives
+    sources: list[Labelled]
+
+
 def embed_together(
     manifests: list[Manifest], settings: Settings, cache: Path, work: Path, observer: Observer
-) -> tuple[np.ndarray, np.ndarray, list[Labelled]]:
-    """A row of features for each distinct file, its picture, and each source's rows and labels."""
+) -> Together:
     usable = [manifest.select(manifest.rows["status"] == "ok") for manifest in manifests]
     rows = pd.concat([manifest.rows for manifest in usable], keys=range(len(usable)))
     first = np.flatnonzero(~rows["digest"].duplicated())
@@ -45,4 +54,5 @@ def embed_together(
             )
         sources.append(Labelled(place[own], labels[own]))
     features = normalised(embeddings.plain)
-    return features, find_copies(embeddings, features, digests, cache, observer)[0], sources
+    picture = similar = find_copies(embeddings, features, digests, cache, observer)[0]
+    return Together(features, picture, similar, sources)

@@ -11,6 +11,11 @@ _MOST_CELLS = 25_000_000  # of images × classes, which the solver holds several
 _ABSENT = 30  # how far the score of a class with no image lies below the others'
 
 
+def most_rows(classes: int) -> int:
+    """`fit_logistic` learns from a random sample of any more."""
+    return _MOST_CELLS // classes
+
+
 def fit_logistic(
     features: np.ndarray,
     rows: np.ndarray,
@@ -20,7 +25,7 @@ def fit_logistic(
     **options: float,
 ) -> Discriminant:
     """`labels` and `weights` go with `rows`. `options` are scikit-learn's."""
-    kept = np.sort(np.random.default_rng(0).permutation(len(rows))[: _MOST_CELLS // classes])
+    kept = np.sort(np.random.default_rng(0).permutation(len(rows))[: most_rows(classes)])
     present = np.unique(labels[kept])
     slopes, offsets = np.zeros((features.shape[1], classes), "f"), np.full(classes, _ABSENT, "f")
     offsets[present] = 0

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from cleanlab_cs import InputError
+from cleanlab_cs.evaluation import compare as evaluation
 from cleanlab_cs.evaluation.accuracy import accuracy_of
 from cleanlab_cs.evaluation.compare import Labelled, compare, paired_difference
 from cleanlab_cs.verdicts.features import normalised
@@ -53,6 +54,42 @@ def test_copies_stay_on_one_side():
     assert result.left_out["training_copies_of_test"] == 2 * 150
 
 
+@pytest.mark.parametrize(("images", "in_test"), [(1500, 1500), (1500, 1360), (100, 85)])
+def test_a_test_set_that_holds_the_training_pictures_is_refused(images, in_test):
+    def first(number):
+        return Labelled(ROWS[:number], TRUTH[:number])
+
+    with pytest.raises(InputError, match=f"first dataset.*leaves {images - in_test} to learn"):
+        compared(first(images), first(images), first(in_test))
+    assert compared(first(images), first(images), first(in_test * 3 // 4)).before.accuracy > 0.2
+
+
+def test_too_many_rows_give_both_sides_the_same_sample(monkeypatch):
+    taught, fit = [], evaluation.fit_logistic
+    monkeypatch.setattr("cleanlab_cs.verdicts.logistic._MOST_CELLS", 5 * 400)
+    monkeypatch.setattr(evaluation, "fit_logistic", lambda *a: taught.append(a[1]) or fit(*a))
+    kept = RNG.permutation(1200)[:1000]
+    before, test = Labelled(ROWS[:1200], TRUTH[:1200]), Labelled(ROWS[1200:], TRUTH[1200:])
+    assert compared(before, Labelled(kept, TRUTH[kept]), test).sample == len(taught[0]) == 400
+    assert set(taught[1]) == set(taught[0]) & set(kept)
+    assert compared(test, test).sample is None
+
+
+def test_near_relatives_stay_on_one_side_unless_they_are_most_of_a_class():
+    labels, scene = np.tile(RNG.integers(0, 2, 60), 5), np.tile(np.arange(60), 5)
+    points, frames = RNG.normal(size=(60, 100))[scene], Labelled(np.arange(300), labels)
+    result = compare(points, frames.rows, frames, frames, None, 0, scene)
+    assert (result.before.accuracy < 0.7, result.split_groups) == (True, 0)
+    test = Labelled(np.arange(30), labels[:30])
+    result = compare(points, frames.rows, frames, frames, test, 0, scene)
+    assert result.left_out["training_copies_of_test"] == 2 * 150
+
+    # A fixed camera for each class.
+    for test in (None, Labelled(ROWS[:100], TRUTH[:100])):
+        result = compare(POINTS, ROWS, CLEAN, CLEAN, test, 0, TRUTH)
+        assert (result.before.accuracy > 0.8, result.split_groups) == (True, 5)
+
+
 def test_sets_with_no_label_in_common_are_refused():
     with pytest.raises(InputError, match=r"0 pictures in common.*--test"):
         compared(CLEAN, Labelled(ROWS, TRUTH + 5))
@@ -93,3 +130,16 @@ def test_the_command(tmp_path, tiny, cli):
     assert found["before"]["accuracy"] < 0.5 < found["after"]["accuracy"] == 1
     assert 0 < found["difference"]["low"] < found["difference"]["high"]
     assert found["left_out"]["training_copies_of_test"] == 8
+    refused = cli(*words, "--test", tmp_path / "after")
+    assert (refused.status, "leaves 0 to learn from" in refused.err) == (2, True)
+
+
+def test_a_tree_of_sites_beside_its_cleaned_tree(tmp_path, tiny, cli, monkeypatch):
+    tree(tmp_path / "before/north", ("a", "b"), each=10)
+    tree(tmp_path / "before/south", ("a", "b"), each=10, first=10)
+    tree(tmp_path / "after", ("a", "b"), each=20)
+    monkeypatch.setattr("cleanlab_cs.verdicts.logistic._MOST_CELLS", 2 * 30)
+    words = flags({name: value for name, value in tiny.items() if name != "epochs"})
+    said = cli("compare", tmp_path / "before", tmp_path / "after", "--label-level", 2, *words).out
+    assert "40 pictures that have the same label" in said
+    assert "the same random sample of 30 pictures" in said
