@@ -80,7 +80,7 @@ def claim(place: RunPlace, job: Job, observer: Observer) -> Iterator[Path]:
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError(
-            f"Another audit is working in {folder}. Wait for it, or give {place.flag} another folder."
+            f"Another audit is working in {folder}. Wait for it, or give {place.flag} a new one."
         ) from None
     try:
         if (folder / SUMMARY).exists():

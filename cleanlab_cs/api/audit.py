@@ -54,13 +54,13 @@ def audit(
     observer: Observer = LOG,
 ) -> Run:
     """Find wrong labels, off-topic pictures, duplicates and defects. Arguments are the flags."""
-    sources, settings = requested(source, locals())
+    sources, settings = requested(locals())
     watch, place = Stopwatch(), workspace.RunPlace(Path(out).expanduser() if out else None)
     datasets = read(sources, settings, place, observer)
     return run_audit(datasets, settings, place, cache_folder(cache_dir), watch, observer)
 
 
-def requested(source: Source, flags: Mapping[str, Any]) -> tuple[Sources, Settings]:
+def requested(flags: Mapping[str, Any]) -> tuple[Sources, Settings]:
     """`flags` are the arguments of `audit`."""
 
     def among(kind: type) -> dict[str, Any]:
@@ -73,4 +73,4 @@ def requested(source: Source, flags: Mapping[str, Any]) -> tuple[Sources, Settin
     for name in ("weights", "embeddings"):
         chosen[name] = Path(chosen[name]).expanduser() if chosen[name] else None
     settings = with_recipe(Settings(**chosen), flags["recipe"])
-    return Sources(**among(Sources) | {"source": source}), settings
+    return Sources(**among(Sources)), settings

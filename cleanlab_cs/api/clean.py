@@ -51,7 +51,7 @@ def clean(
         )
     destination = Destination.of(out, link, convert, overwrite)
     shares = splits.parse_shares(split) if split else {}
-    sources, settings = requested(source, flags)
+    sources, settings = requested(flags | {"source": source})
     model_file = Path(model).expanduser().absolute() if model else None
     if model_file:
         destination.check_model(model_file)

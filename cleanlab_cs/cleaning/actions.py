@@ -180,7 +180,7 @@ def _drop_sure_copies(
         for row in others:
             # Where the labels differ and neither is in doubt, a person has to choose.
             settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
-            # Between splits of the user's own naming, such as folds, we cannot tell which gives way.
+            # Between splits such as folds, we cannot tell which should give way.
             is_leak = held[keeper] and sides[row] == TRAINING
             if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):
                 actions.drop(row, "copy", _of(rows, keeper, is_leak), True)

@@ -46,7 +46,7 @@ class Change:
         return had[~had.isin(pd.MultiIndex.from_frame(left[["after", "side"]]))]
 
     def large_losses(self, among: np.ndarray) -> pd.Series:
-        """The share of its pictures, `among` those rows, for each class that loses unusually many."""
+        """For each class that loses unusually many of its pictures `among` those, the share."""
         table = self.table
         table = table.assign(lost=~table.groupby("picture")["stays"].transform("any"))
         table = table[among[table.index]].drop_duplicates(["picture", "before"])
@@ -139,7 +139,7 @@ def about_copies(change: Change) -> list[str]:
 def about_sides(
     paths: pd.Series, sides: np.ndarray, pictures: np.ndarray, bound: np.ndarray
 ) -> list[str]:
-    """All arguments are of the rows that stay. `bound` numbers the groups of relatives that bind."""
+    """Of the rows that stay. `bound` numbers the groups of relatives that bind."""
     copies, found = on_two_sides(pictures, sides), []
     for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
         if leaks.any():

@@ -73,8 +73,8 @@ def make_plan(
     sides, change = sides_of(split), checks.Change(rows, pictures, actions)
     if withheld.any():
         notices.append(
-            f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken too "
-            f"much from {some(sorted(set(rows['original_label'][withheld])))}. They need review."
+            f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
+            f"too much from {some(sorted(set(rows['original_label'][withheld])))}."
         )
     notices += checks.about_classes(change, split) + checks.about_copies(change)
     notices += checks.about_sides(rows["path"][stay], sides[stay], pictures[stay], bound[stay])

@@ -43,16 +43,14 @@ def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
 
 def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
     """One line for each row that is relabelled or dropped."""
-    rows, digests = plan.rows[plan.rows["action"] != "keep"], run.files["digest"]
-    left = digests[plan.stays & (digests != "")].value_counts()
-    log = rows.assign(
-        path=run.report["path"],
-        old_label=run.report["original_label"],
-        new_label=rows["label"].where(rows["action"] == "relabel", ""),
-        digest=digests,
-        copies_left=left.reindex(digests[rows.index], fill_value=0).to_numpy(),
+    rows = plan.rows.join(run.rows[["path", "original_label", "digest"]])
+    left = rows["digest"][plan.stays & (rows["digest"] != "")].value_counts()
+    log = rows[rows["action"] != "keep"].rename(columns={"original_label": "old_label"})
+    log = log.assign(
+        new_label=log["label"].where(log["action"] == "relabel", ""),
+        copies_left=left.reindex(log["digest"], fill_value=0).to_numpy(),
     )
-    return log.loc[rows.index, _LOG].astype(str).reset_index(drop=True)
+    return log[_LOG].astype(str).reset_index(drop=True)
 
 
 def conflicts_of(run: Run, outcome: Outcome) -> pd.DataFrame:

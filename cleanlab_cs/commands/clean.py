@@ -152,7 +152,8 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
     if done.needs_review.empty:
         say("Nothing is left for a person to review.")
         return
-    left = f"{count(len(done.needs_review), 'image')} ({tally(done.needs_review['doubt'], DOUBTED_AS)})"
+    doubts = done.needs_review["doubt"]
+    left = f"{count(len(doubts), 'image')} ({tally(doubts, DOUBTED_AS)})"
     which = ["--run", done.run.folder, *(["--root", root] if root else [])]
     if auto:
         say(f"Left for a person: {left}. To look at them:")

@@ -54,7 +54,7 @@ def tree_paths(manifest: Manifest, converted: Mapping[int, str] | None = None) -
             f"{some(unfit)} cannot be a folder's name, or would be a hidden one. "
             "Give --out a .csv file, which keeps any label."
         )
-    paths, last_number = [], dict[str, int]()
+    paths, last_number = list[str](), dict[str, int]()
     # With no labels, a folder's own subfolders are all the order that it has.
     as_it_was = (rows["label"] == "").all() and manifest.layout == "folders"
     for file, label, split in zip(rows["file"], rows["label"], rows["split"], strict=True):
@@ -93,7 +93,7 @@ def write_tree(
     link: bool = False,
     converted: Mapping[int, str] | None = None,
 ) -> None:
-    """Into a new `folder`. Copies unless `link`, so that editing it can never change an original."""
+    """Into a new `folder`. Copies unless `link`, so that an edit there changes no original."""
     paths, images = tree_paths(manifest, converted), manifest.images()
     parents = {PurePosixPath(path).parent for path in paths} | set(empty_classes(manifest))
     for parent in (folder / name for name in sorted(parents)):

@@ -23,7 +23,7 @@ def write_changes_page(file: Path, run: Run, plan: Plan, dataset: Path) -> None:
     picture_of = Thumbnails(run.store, keys, run.store.files.cache)
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
-        """Where there are too many, an even sample, so that the page is a fair check of them all."""
+        """Of too many, an even sample, so that the page is a fair check of them all."""
         shown = chosen.iloc[
             np.unique(np.linspace(0, len(chosen) - 1, min(most, len(chosen)), dtype=int))
         ]

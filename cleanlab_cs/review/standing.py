@@ -52,6 +52,9 @@ class Audited(NamedTuple):
         ]
         is_off_topic = is_true(report["is_off_topic"]).to_numpy()
         unflagged = (report["status"] == "ok") & (report["suggested_action"] == "keep")
+        similar = report["similar_group"].fillna(-1).to_numpy(int)
+        leaking = report["needs_review"] & is_true(report["is_leak"])
+        leaking &= giving_way(report["split"], similar, report["auto_action"].to_numpy() != "drop")
         return cls(
             shown=report["embedding_row"].notna().to_numpy(),
             status=report["status"].to_numpy("U10"),
@@ -69,16 +72,7 @@ class Audited(NamedTuple):
             spot_order=spot_check.sample_order(np.flatnonzero(unflagged)),
             auto_dropped=(report["auto_action"] == "drop").to_numpy() & needs_review,
             auto_relabelled=(report["auto_action"] == "relabel").to_numpy() & needs_review,
-            leaking_relatives=np.flatnonzero(
-                report["needs_review"]
-                & is_true(report["is_leak"])
-                & ~is_true(report["is_extra_copy"])
-                & giving_way(
-                    report["split"],
-                    report["similar_group"].fillna(-1).to_numpy(int),
-                    report["auto_action"].to_numpy() != "drop",
-                )
-            ),
+            leaking_relatives=np.flatnonzero(leaking & ~is_true(report["is_extra_copy"])),
         )
 
 

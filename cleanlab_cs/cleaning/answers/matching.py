@@ -76,8 +76,8 @@ class Matcher:
         if strangers and len(strangers) == len(answers):
             raise InputError(
                 f"The answers are about other images, such as {some(strangers, 2)}; this dataset "
-                f"has {some(self.images['path'].head(2), 2)}. Give the run that they were made for, "
-                "or put the file into that run's folder."
+                f"has {some(self.images['path'].head(2), 2)}. Give the run that they were made "
+                "for, or put the file into that run's folder."
             )
         if strangers:
             observer.notice(

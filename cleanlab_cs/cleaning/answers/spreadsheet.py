@@ -62,7 +62,7 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
         for cell in filter(None, (cells[column] for column in typed)):
             key = column_key(cell) if cell not in matcher.labels else ""
             said += _meaning(key, cell, image | _non_empty(cells), bool(said), origin)
-        where = {"row": image.get("row"), "was": image.get("was"), "retyped": True}
+        where: dict[str, Any] = {"row": image.get("row"), "was": image.get("was"), "retyped": True}
         answers += [(line, Answer(cells["path"], a, origin, x, digest, **where)) for a, x in said]
     return _with_copies_left(answers, rows)
 
