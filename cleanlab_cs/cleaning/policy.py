@@ -17,7 +17,7 @@ class Policy(NamedTuple):
     # given one that a relabel needs there. In a nearly clean set most flags are only hard images.
     noise: tuple[float, float] = (0.02, 0.1)
     log_odds: tuple[float, float] = (4.0, 0.0)
-    junk: float = 0.8  # the least probability of being off topic
+    junk: float = 0.7  # the least probability of being off topic
 
 
 POLICY = Policy()

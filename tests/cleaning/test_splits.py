@@ -1,26 +1,27 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from making import Notices, write_csv
+from making import write_csv
 
 from cleanlab_cs import InputError
-from cleanlab_cs.cleaning.splits import parse_shares, with_splits
+from cleanlab_cs.cleaning.choices import Choices
+from cleanlab_cs.cleaning.splits import assign, parse_shares
 from cleanlab_cs.dataset.class_names import read_names
-from cleanlab_cs.dataset.manifest import Manifest
 
 SHARES = {"val": 0.2, "test": 0.1}
 
 
-def split(labels, splits=None, ties=None, seed=0):
-    rows = [
-        ("", "", a, b, "ok", "") for a, b in zip(labels, splits or [""] * len(labels), strict=True)
-    ]
-    manifest, alone = Manifest.listing(Path(), Path(), rows), np.arange(len(rows))
-    return with_splits(manifest, SHARES, ties or [alone], seed, Notices()).rows["split"]
+def split_and_notices(labels, splits=None, ties=None, seed=0, shares=SHARES):
+    bound, groups = [*(ties or [np.arange(len(labels))]), None][:2]
+    given, choices = pd.Series(splits or [""] * len(labels)), Choices(shares=shares, seed=seed)
+    made, notices = assign(given, np.array(labels, object), bound, groups, choices)
+    return pd.Series(made), " ".join(notices)
+
+
+def split(*given, **more):
+    return split_and_notices(*given, **more)[0]
 
 
 def test_a_split_is_stratified_and_seeded():
@@ -51,8 +52,34 @@ def test_an_existing_split_is_left_as_it_is(rest):
     assert set(splits[:10]) == {"Testing"}
 
 
-def test_a_copy_of_a_test_image_joins_it():
-    assert split(["a"] * 9, ["test"] + [""] * 8, [np.array([0, 0, *range(1, 8)])])[1] == "test"
+def test_a_relative_of_a_test_image_joins_it_and_the_notice_says_so():
+    ties = [np.array([0, 0, *range(1, 8)])]
+    splits, notices = split_and_notices(["a"] * 9, ["test"] + [""] * 8, ties)
+    assert splits[1] == "test"
+    assert "1 image in no split went into 'test'" in notices
+
+
+def test_shares_count_a_videos_frames_as_one_picture():
+    splits = split(["a"] * 140, ties=[np.minimum(np.arange(140), 20)], shares={"val": 0.2})
+    assert splits[:20].value_counts().to_dict() == {"train": 16, "val": 4}
+    assert set(splits[20:]) == {"train"}
+
+
+@pytest.mark.parametrize("odd", [[""], ["Train"] * 40])
+def test_a_blank_cell_or_another_spelling_is_training_too(odd):
+    splits = split(["a"] * 90, [*odd, *["train"] * (90 - len(odd))], shares={"val": 0.2})
+    assert splits.value_counts().to_dict() == {"train": 72, "val": 18}
+
+
+def test_a_split_that_cannot_be_made_gives_its_reason():
+    assert "every image is in 'test'" in split_and_notices(["a"] * 9, ["test"] * 9)[1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_only_site_with_a_rare_class_trains(seed):
+    labels, sites = ["rare"] + ["a"] * 49, np.repeat(list("pqrst"), 10)
+    splits = split(labels, ties=[np.arange(50), sites], seed=seed)
+    assert (splits[0], splits.nunique()) == ("train", 3)
 
 
 @pytest.mark.parametrize(

@@ -317,6 +317,11 @@ class Reviewing(RuleBasedStateMachine):
             said[row, {"spare": "copy", "off-topic": "topic"}.get(action, "label")] = action
         latest = {self.names[row]: a for (row, _), a in said.items() if a not in ("drop", "spare")}
         dropped = {row for (row, _), action in said.items() if action in ("drop", "spare")}
+        for name in {self.names[row] for row in dropped}:
+            files = [row for row in self.before if self.names[row] == name]
+            spares = [row for row in files if said.get((row, "label")) != "drop"]
+            if len(files) > 1 and spares and set(files) <= dropped:  # the last copy stays
+                dropped.remove(min(spares, key=lambda r: self.run.files["copy_rank"][self.rows[r]]))
         labels = {row: latest.get(self.names[row], label) for row, label in self.before.items()}
         return {r: x for r, x in labels.items() if r not in dropped and x != "off-topic"}, set(
             latest
