@@ -41,7 +41,7 @@ def values_by_side(
     compute: Callable[[np.ndarray], np.ndarray],
     labels: np.ndarray,
     held: np.ndarray,
-    stand_in: np.ndarray | int = -1,
+    stand_in: np.ndarray,
 ) -> np.ndarray:
     """`compute(labels)`, a value a row. For training rows, `stand_in` replaces held-out labels."""
     if not held.any():
