@@ -8,16 +8,16 @@ from collections.abc import Callable
 from typing import BinaryIO, TypeVar
 
 import numpy as np
-from PIL import Image, ImageCms, PngImagePlugin
+from PIL import Image, ImageCms, ImageFilter, PngImagePlugin
 
 from cleanlab_cs.dataset import scientific
 from cleanlab_cs.dataset.scientific import Bands
 
 Result = TypeVar("Result")
 
-DECODER_VERSION = 1  # part of every cache key: raise it when a picture could come out differently
+DECODER_VERSION = 2  # part of every cache key: raise it when a picture could come out differently
 MAX_PIXELS = 178_956_970  # where Pillow itself stops
-BACKGROUND = "white"
+BACKGROUND = "white, or on dark grey (64, 64, 64) if what is drawn is white"
 RESIZE_RULE = "resize the whole picture to the input size (bicubic, antialiased); no crop"
 
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
@@ -64,6 +64,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_DARK_GREY = (64, 64, 64)  # not black, so that black parts are seen too
 _START = 132  # bytes
 _GIANT_PIXELS = 40_000_000
 _one_giant_at_a_time = threading.Lock()
@@ -169,9 +170,21 @@ def _to_rgb(image: Image.Image) -> Image.Image:
             image = managed or image
     if image.has_transparency_data:
         layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        image = Image.new("RGB", layer.size, BACKGROUND)
+        image = Image.new("RGB", layer.size, _DARK_GREY if _is_white(layer) else "white")
         image.paste(layer, mask=layer)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _is_white(layer: Image.Image) -> bool:
+    """Whether much of an RGBA drawing, and most of its outline, would vanish on white."""
+    small = np.asarray(layer.resize((128, 128), Image.Resampling.NEAREST))
+    alpha, white = small[..., 3], small[..., :3].min(2) >= 225
+    if (alpha < 128).mean() < 0.1:  # no more than a photograph's rounded corners
+        return False
+    outline = alpha - np.asarray(Image.fromarray(alpha).filter(ImageFilter.MinFilter(3)))
+    return bool(
+        alpha[white].sum() > 0.25 * alpha.sum() and outline[white].sum() > 0.4 * outline.sum()
+    )
 
 
 def _to_8_bits(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import zlib
 import numpy as np
 import pytest
 from making import picture, save
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.decoding import UnreadableImage
@@ -66,6 +66,19 @@ def test_deep_pixels_are_scaled(tmp_path, top, dtype, name):
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])
 def test_transparency_lies_on_white(tmp_path, mode):
     assert (seen(save(Image.new(mode, (8, 8), 0), tmp_path / "a.png")) == 255).all()
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+@pytest.mark.parametrize(
+    ("fill", "outline", "ground"),
+    [("white", "white", 64), ("white", "black", 255), ("navy", "white", 255)],
+)
+def test_a_drawing_that_would_vanish_on_white_lies_on_grey(tmp_path, mode, fill, outline, ground):
+    icon = Image.new("RGBA", (96, 96))
+    ImageDraw.Draw(icon).ellipse((16, 16, 80, 80), fill, outline, width=2)
+    picture = seen(save(icon.convert(mode), tmp_path / "a.png"))
+    assert picture[0, 0].tolist() == [ground] * 3
+    assert np.ptp(picture) > 150
 
 
 def test_exif_turns_the_picture_and_damaged_exif_does_not_lose_it(tmp_path):
