@@ -3,19 +3,19 @@
 import numpy as np
 from PIL import Image
 
-MEASURES_VERSION = 1  # part of the cache key: raise it when a number could come out differently
+MEASURES_VERSION = 2  # part of the cache key: raise it when a number could come out differently
 MEASURES = np.dtype(
     [
         (name, np.float32)
         for name in (
             "width",  # of the file, upright
             "height",
-            "highlights",  # the grey level, 0..255, that all but a hundredth of it is below
+            "highlights",  # the level, 0..255, that a hundredth of it passes in some channel
             "burnt",  # the share that is all but white, of the whole or of its middle if less
-            "contrast",  # the grey levels' deviation
+            "blown",  # 1 if its white looks overexposed, and 0 if it looks like a backdrop
+            "contrast",  # the deviation of the channel that varies most
+            "span",  # the widest range of levels in any channel
             "sharpness",  # the finest detail against the next coarser, where it is strongest
-            "frame",  # the share of its edge that is flat black or white, as padding leaves it
-            "chroma",  # 0 for greyscale
         )
     ]
 )
@@ -26,23 +26,35 @@ def measure(picture: Image.Image, width: int, height: int) -> np.ndarray:
     """One record of `MEASURES`. `picture` may have been reduced from the file's size."""
     small = picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
     grey = np.asarray(small.convert("L"), np.float32)
-    levels = np.bincount(grey.astype(np.uint8).ravel(), minlength=256).cumsum() / grey.size
-    edge = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    middle = grey[_SIDE // 4 : -_SIDE // 4, _SIDE // 4 : -_SIDE // 4]  # no white backdrop fills it
-    colours = np.asarray(small, np.int16)[::4, ::4]
+    channels = np.ascontiguousarray(np.asarray(small.convert("RGB")).transpose(2, 0, 1))
+    levels = np.bincount(channels.max(0).ravel(), minlength=256).cumsum() / grey.size
+    white = grey >= 240
+    middle = white[_SIDE // 4 : -_SIDE // 4, _SIDE // 4 : -_SIDE // 4]
     values = (
-        *(
-            width,
-            height,
-            np.searchsorted(levels, 0.99),
-            min(1 - levels[239], (middle >= 240).mean()),
-            grey.std(),
-        ),
+        width,
+        height,
+        np.searchsorted(levels, 0.99),
+        min(white.mean(), middle.mean()),
+        _is_blown(channels, grey),
+        channels.std((1, 2), dtype=np.float32).max(),
+        np.ptp(channels, axis=(1, 2)).max(),
         _sharpness(grey),
-        max((edge <= 4).mean(), (edge >= 251).mean()),
-        np.ptp(colours, axis=2).mean(),
     )
     return np.array(values, MEASURES)
+
+
+def _is_blown(channels: np.ndarray, grey: np.ndarray) -> bool:
+    """A backdrop surrounds a whole object. Overexposure leaves fringes and scraps of a scene."""
+    lowest, highest = channels.min(0), channels.max(0)
+    rest = lowest < 235
+    if (grey >= 252).sum() < 0.4 * (grey >= 225).sum():  # paper and snow are shaded, not clipped
+        return False
+    fringes = (rest & (highest >= 250)).sum() / max(rest.sum(), 1)  # one channel clipped first
+    sides = [rest[:4].any(0), rest[-4:].any(0), rest[:, :4].any(1), rest[:, -4:].any(1)]
+    reached = sum(side.mean() > 0.05 for side in sides)
+    is_faint = rest.mean() < 0.08 and grey.min() > 140
+    is_scattered = reached >= 3 and rest.mean() < 0.35
+    return bool(fringes > (0.06 if reached else 0.12) or is_scattered or is_faint)
 
 
 def _sharpness(grey: np.ndarray) -> float:

@@ -9,15 +9,16 @@ import torch
 from scipy.special import expit
 
 from cleanlab_cs.dataset.classes import trainable
+from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.embedding.text_image import TextImageModel
-from cleanlab_cs.pipeline.compare_pairs import by_geometry
+from cleanlab_cs.pipeline.compare_pairs import by_pixels
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports import naming
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts import duplicates, keepers, names, off_topic
-from cleanlab_cs.verdicts.defects import find_defects
+from cleanlab_cs.verdicts.defects import find_defects, find_useless
 from cleanlab_cs.verdicts.features import anchored
 from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
 from cleanlab_cs.verdicts.pictures import Pictures, pictures_of, pooled
@@ -57,7 +58,7 @@ def screen(
     cache: Path,
     observer: Observer,
 ) -> Screened:
-    original, pictures = _duplicates(data, cache, observer)
+    (original, similar, losses), pictures = _duplicates(data, cache, observer)
     chances, labels, named = np.full(len(original), np.nan), data.labels, None
     # Random features cannot tell junk from anything else.
     if data.classes and settings.train != "scratch":
@@ -78,14 +79,15 @@ def screen(
         vouched = np.isin(original, original[data.rows["reviewed"] | _kept(data, "topic")])
         chances = np.where(vouched, 0, expit(log_odds)[pictures.of_row])
         chances[data.rows["status"] == "too_few"] = np.nan
-    defects = np.where(_kept(data, "defect"), "", find_defects(data.measures, data.labels))
+    found = find_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
+    defects = np.where(_kept(data, "defect"), "", found)
     return Screened(
         original=original,
-        similar=original,
+        similar=similar,
         pictures=pictures,
-        edits=keepers.signs_of_editing(original, data.measures, defects),
+        edits=keepers.signs_of_editing(original, losses, data.measures, defects),
         defects=defects,
-        useless=defects == "blank",
+        useless=find_useless(data.measures, defects),
         off_topic=chances,
         junk=chances > 0.5,
         labels=labels,
@@ -99,27 +101,42 @@ def find_copies(
     digests: list[str],
     cache: Path,
     observer: Observer,
-) -> tuple[np.ndarray, Neighbours]:
-    """The row that stands for each row's duplicates, and the neighbours that led to them."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The row that stands for each row's copies, and the one for its copies and relatives."""
+    groups = _find_groups(embeddings, features, digests, None, cache, observer)[0]
+    return groups.original, groups.similar
+
+
+def _find_groups(
+    embeddings: Embeddings,
+    features: np.ndarray,
+    digests: list[str],
+    labels: np.ndarray | None,
+    cache: Path,
+    observer: Observer,
+) -> tuple[duplicates.Groups, Neighbours]:
     same_bytes = duplicates.first_of_each(np.array(digests, object))
     with observer.task("Finding neighbours", 1) as advance:
         distinct = np.unique(same_bytes)
         neighbours = nearest(features, among=distinct if len(distinct) < len(digests) else None)
         advance(1)
-    confirm = by_geometry(embeddings.images, embeddings.images.cache_keys(digests), cache, observer)
-    return duplicates.find_originals(same_bytes, neighbours, embeddings.pixels, confirm), neighbours
+    compare = by_pixels(embeddings.images, embeddings.images.cache_keys(digests), cache, observer)
+    groups = duplicates.find_groups(same_bytes, neighbours, embeddings.pixels, compare, labels)
+    return groups, neighbours
 
 
 def _duplicates(
     data: EmbeddedDataset, cache: Path, observer: Observer
-) -> tuple[np.ndarray, Pictures]:
-    digests = data.rows["digest"]
-    original, neighbours = find_copies(
-        data.embeddings, data.features, digests.tolist(), cache, observer
+) -> tuple[duplicates.Groups, Pictures]:
+    digests, given = data.rows["digest"], data.rows["label"]
+    # By name, since `data.labels` leaves out the classes that are too small to judge.
+    labels = pd.factorize(given.where((given != "") & ~held_out(data.rows["split"])))[0]
+    groups, neighbours = _find_groups(
+        data.embeddings, data.features, digests.tolist(), labels, cache, observer
     )
     apart = -1 - pd.factorize(digests)[0]
-    original = duplicates.first_of_each(np.where(_kept(data, "distinct"), apart, original))
-    return original, pictures_of(data.features, original, neighbours)
+    original = duplicates.first_of_each(np.where(_kept(data, "distinct"), apart, groups.original))
+    return groups._replace(original=original), pictures_of(data.features, original, neighbours)
 
 
 def _looker(

@@ -1,27 +1,30 @@
-"""Copies of one picture: the same bytes, or resized, mirrored, cropped, turned or recoloured.
+"""Groups of copies, of which one file says it all, and of relatives, which only belong together.
 
-Features propose pairs. Thumbnails settle the plain ones, and `geometry.py` the rest.
+`proposals.py` names the pairs worth comparing, and `pairs/relation.py` compares them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.verdicts import proposals
 from cleanlab_cs.verdicts.neighbours import Neighbours
+from cleanlab_cs.verdicts.pairs.relation import Comparison, Relation
+from cleanlab_cs.verdicts.proposals import Pair
 
-Pair = tuple[int, int]
-Confirm = Callable[[list[Pair]], list[bool]]
+Compare = Callable[[list[Pair]], list[Comparison]]
 
-_PROPOSED = 5  # neighbours of each image, at most
-_OF_FARTHEST, _SURELY_NEAR = 0.6, 0.9  # a copy is this much nearer than the rest, or this near
-_IF_MUTUAL = 0.75  # the first of those, for two that are each other's nearest
-_LEAST_COSINE = 0.5
-_SAME = 0.5  # grey levels of difference that only rounding explains
-_OF_CONTRAST = 0.12  # a copy differs by at most this share of the picture's own contrast
-_OF_NEIGHBOURS = 0.15  # and by far less than the picture's other neighbours do
-_SIMILAR = 3  # times that limit, within which thumbnails propose a pair
+
+class Groups(NamedTuple):
+    """Arrays have one row for each image."""
+
+    original: np.ndarray  # the first row of its copies
+    similar: np.ndarray  # the first row of its copies and their relatives
+    losses: np.ndarray  # its `Loss` flags against its copies: the lowest is the least edited
 
 
 def first_of_each(keys: np.ndarray) -> np.ndarray:
@@ -30,76 +33,94 @@ def first_of_each(keys: np.ndarray) -> np.ndarray:
     return np.unique(numbers, return_index=True)[1][numbers]
 
 
-def find_originals(
-    same_bytes: np.ndarray, neighbours: Neighbours, pixels: np.ndarray, confirm: Confirm
-) -> np.ndarray:
-    """For each image, the first row that shows the same picture.
+def find_groups(
+    same_bytes: np.ndarray,
+    neighbours: Neighbours,
+    pixels: np.ndarray,
+    compare: Compare,
+    labels: np.ndarray | None = None,
+) -> Groups:
+    """`same_bytes` is each row's first identical file, and only such rows are among `neighbours`.
 
-    `same_bytes` is each row's first identical file, and only such rows are among `neighbours`.
-    `pixels` are 32 px copies. `confirm` compares pairs of rows by geometry.
+    `pixels` are 32 px copies. `labels` are numbers, or -1 where there is none that may be read.
     """
-    coarse = np.concatenate([_pooled(pixels[part], 4) for part in chunks(len(same_bytes))])
-    limits, proposed = np.empty(len(coarse)), _stand_out(neighbours)
-    for part in chunks(len(coarse), 1024):
-        distances = _rms(coarse[neighbours.rows[part]] - coarse[part, None])
-        # Scans, digits and product shots are all alike, so the limit follows the neighbourhood.
-        limits[part] = np.maximum(_OF_NEIGHBOURS * np.quantile(distances, 0.75, axis=1), _SAME)
-        near = neighbours.cosines[part] >= _LEAST_COSINE
-        proposed[part] |= near & (distances <= limits[part, None])
-        proposed[part] |= (distances <= _SIMILAR * limits[part, None]) & (
-            distances
-            <= 0.6 * np.partition(distances, min(1, distances.shape[1] - 1))[:, :2].max(1)[:, None]
-        )
-    proposed &= (same_bytes == np.arange(len(coarse)))[:, None]
-    found = np.sort([proposed.nonzero()[0], neighbours.rows[proposed]], axis=0)
-    known: dict[Pair, bool] = {}
+    count, known = len(same_bytes), dict[Pair, Comparison]()
 
-    def plainly_same(a: int, b: int) -> bool:
-        if _rms(coarse[a] - coarse[b]) > max(limits[a], limits[b]):
-            return False
-        both = _pooled(pixels[[a, b]], 2)
-        return bool(_rms(both[0] - both[1]) <= _OF_CONTRAST * _contrast(both).max())
-
-    def matching(pairs: list[Pair]) -> list[Pair]:
+    def compared(pairs: list[Pair]) -> list[Comparison]:
         new = [pair for pair in pairs if pair not in known]
-        known.update({pair: plainly_same(*pair) for pair in new})
-        unsettled = [pair for pair in new if not known[pair]]
-        known.update(zip(unsettled, confirm(unsettled) if unsettled else (), strict=True))
-        return [pair for pair in pairs if known[pair]]
+        known.update(zip(new, compare(new) if new else (), strict=True))
+        return [known[pair] for pair in pairs]
 
-    links = matching(sorted({(a, b) for a, b in found.T.tolist() if a != b}))
-    return first_of_each(_stars(len(coarse), links, matching)[same_bytes])
+    def linked(least: Relation) -> list[Pair]:
+        return [pair for pair, found in known.items() if found.relation >= least]
+
+    distinct = np.unique(same_bytes)
+    layouts = proposals.layouts(pixels)
+    by_features = proposals.by_features(neighbours, distinct)
+    compared(sorted(by_features | proposals.by_layout(layouts, distinct)))
+    # A camera's frames first gather by subject. Those groups then meet through their first rows.
+    similar, before = _components(count, linked(Relation.RELATIVES)), count
+    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before:
+        compared(sorted(proposals.by_layout(layouts, firsts)))
+        similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
+
+    links = linked(Relation.EDITED_COPY)
+    classes: dict[int, set[int]] = {row: set() for pair in links for row in pair}
+    if labels is not None:
+        for row in np.flatnonzero(np.isin(same_bytes, list(classes)) & (labels >= 0)):
+            classes[same_bytes[row]].add(labels[row])
+    hubs = _stars(links, _losses(count, known, links), classes, compared)
+    inside = [(a, b) for a, b in linked(Relation.EDITED_COPY) if hubs[a] == hubs[b]]
+    return Groups(
+        original=first_of_each(hubs[same_bytes]),
+        similar=first_of_each(similar[same_bytes]),
+        losses=_losses(count, known, inside)[same_bytes],
+    )
 
 
-def _stand_out(neighbours: Neighbours) -> np.ndarray:
-    """Keypoints cost as much as embedding, so only neighbours far nearer than the rest get them."""
-    distances = 1 - neighbours.cosines
-    farthest = np.maximum(distances[:, -1:], distances[neighbours.rows, -1])
-    near = (distances < _OF_FARTHEST * farthest) | (neighbours.cosines > _SURELY_NEAR)
-    near[:, _PROPOSED:] = False
-    mutual = neighbours.rows[neighbours.rows[:, 0], 0] == np.arange(len(near))
-    near[:, 0] |= mutual & (distances < _IF_MUTUAL * farthest)[:, 0]
-    return near
+def _components(count: int, links: list[Pair]) -> np.ndarray:
+    ends = np.array(links, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), tuple(ends)), (count, count))
+    return first_of_each(connected_components(graph, directed=False)[1])
+
+
+def _losses(count: int, known: dict[Pair, Comparison], pairs: Iterable[Pair]) -> np.ndarray:
+    losses = np.zeros(count, int)
+    for pair in pairs:
+        losses[list(pair)] |= known[pair].losses
+    return losses
 
 
 def _stars(
-    count: int, links: list[Pair], matching: Callable[[list[Pair]], list[Pair]]
+    links: list[Pair], losses: np.ndarray, classes: dict[int, set[int]], compare: Compare
 ) -> np.ndarray:
-    """Each row's hub. Every member must match the hub itself, so slow drift cannot chain."""
+    """Each row's hub, which is the least edited file of its group.
+
+    Every member must be a copy of the hub itself. So slow drift cannot chain, and a thumbnail
+    that fits two different pages cannot join them.
+    """
     linked: dict[int, set[int]] = {}
     for a, b in links:
         linked.setdefault(a, set()).add(b)
         linked.setdefault(b, set()).add(a)
-    hubs, free = np.arange(count), set(linked)
-    for hub in sorted(linked, key=lambda row: (-len(linked[row]), row)):
-        joined, tried = {hub} & free, {hub}
+    hubs, free = np.arange(len(losses)), set(linked)
+    for hub in sorted(linked, key=lambda row: (losses[row], -len(linked[row]), row)):
+        joined, tried, labels = {hub} & free, {hub}, set(classes[hub])
         while joined:
             free -= joined
             hubs[list(joined)] = hub
-            reached = {other for row in joined for other in linked[row] if other in free} - tried
-            tried |= reached
-            pairs = matching([(min(hub, row), max(hub, row)) for row in sorted(reached)])
-            joined = {row for pair in pairs for row in pair} - {hub}
+            reached = sorted({other for row in joined for other in linked[row] & free} - tried)
+            tried.update(reached)
+            found = compare([(min(hub, row), max(hub, row)) for row in reached])
+            joined = set()
+            for row, (relation, _) in sorted(
+                zip(reached, found, strict=True), key=lambda each: -each[1].relation
+            ):
+                # An edit can make another label right, as mirroring does for a left turn.
+                agrees = not labels or not classes[row] or bool(labels & classes[row])
+                if relation >= (Relation.EDITED_COPY if agrees else Relation.PLAIN_COPY):
+                    joined.add(row)
+                    labels |= classes[row]
     return hubs
 
 
@@ -122,17 +143,3 @@ def one_of_each(original: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> n
     # A class made only of disputed copies must still be learnt.
     needed = ~table["label"].isin(table["label"][agreed].unique())
     return rows[((agreed | needed) & ~table.duplicated()).to_numpy()]
-
-
-def _pooled(pixels: np.ndarray, by: int) -> np.ndarray:
-    shifts = [(y, x) for y in range(by) for x in range(by)]
-    total = np.sum([pixels[:, :, y::by, x::by] for y, x in shifts], axis=0, dtype=np.float32)
-    return total.reshape(len(pixels), np.prod(total.shape[1:])) / by**2
-
-
-def _contrast(pooled: np.ndarray) -> np.ndarray:
-    return pooled.reshape(len(pooled), 3, pooled.shape[1] // 3).std(2).mean(1)
-
-
-def _rms(differences: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("...i,...i", differences, differences) / differences.shape[-1])

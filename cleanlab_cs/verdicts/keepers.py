@@ -6,7 +6,7 @@ import pandas as pd
 from cleanlab_cs.dataset.manifest import split_role
 
 _SPLIT_ORDER = {"test": 0, "validation": 1}
-_FRAMED, _SMALLER, _GREY = 0.1, 0.9, 2  # differences that rounding and recompression cannot make
+_BURNT = 0.02  # a difference that rounding and recompression cannot make
 
 
 def copy_ranks(
@@ -25,17 +25,9 @@ def copy_ranks(
 
 
 def signs_of_editing(
-    group: np.ndarray, measures: np.ndarray, defects: np.ndarray
+    group: np.ndarray, losses: np.ndarray, measures: np.ndarray, defects: np.ndarray
 ) -> list[np.ndarray]:
-    """Gravest first. A padded or captioned copy may be the largest, so size comes late."""
-    table = pd.DataFrame(measures).assign(area=measures["width"] * measures["height"])
-    least, most = (table.groupby(group).transform(how) for how in ("min", "max"))
-    signs = [
-        defects != "",
-        table["frame"] > least["frame"] + _FRAMED,
-        (table["chroma"] < _GREY) & (most["chroma"] >= 2 * _GREY),
-        table["area"] < _SMALLER * most["area"],
-        table["burnt"] > least["burnt"] + 0.02,
-        -table["sharpness"],
-    ]
-    return list(map(np.asarray, signs))
+    """Sort keys, gravest first. `losses` are what comparing the files showed: see `pairs.Loss`."""
+    burnt = pd.Series(measures["burnt"])
+    brightened = burnt > burnt.groupby(group).transform("min") + _BURNT
+    return [defects != "", losses, brightened.to_numpy(), -measures["sharpness"]]

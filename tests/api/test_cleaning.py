@@ -13,7 +13,7 @@ import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset import decoding
 from cleanlab_cs.pipeline import screen
-from cleanlab_cs.verdicts import duplicates, off_topic
+from cleanlab_cs.verdicts import off_topic
 
 
 @pytest.fixture
@@ -133,15 +133,14 @@ def test_a_set_saved_with_its_augmentations_is_warned_of(tmp_path, quick):
     assert summary["quality"]["scored_on"] == "cross-fitting"
 
 
-def test_a_large_photograph_is_decoded_once_and_its_crop_is_found(tmp_path, tiny, monkeypatch):
+def test_a_large_photograph_is_decoded_again_only_if_it_has_a_copy(tmp_path, tiny, monkeypatch):
     for number in range(8):
         save(scene(number).resize((1800, 1350)), tmp_path / f"photos/{number}.jpg")
     save(scene(0).crop((6, 4, 196, 146)).resize((1700, 1270)), tmp_path / "photos/crop.jpg")
     decodes, decode = [], decoding.decode
     monkeypatch.setattr(decoding, "decode", lambda *given: decodes.append(1) or decode(*given))
-    monkeypatch.setattr(duplicates, "_stand_out", lambda found: found.rows >= 0)
     asked = tiny | {"no_labels": True, "image_size": 96}
     run = cleanlab_cs.audit(tmp_path / "photos", out=tmp_path / "run", **asked)
     assert set(run.report.dropna(subset="duplicate_group")["path"]) == {"0.jpg", "crop.jpg"}
-    assert len(decodes) == 9 + 8  # eight also choose the precision
+    assert len(decodes) == 9 + 8 + 2  # eight also choose the precision, and the pair is inspected
     assert (tmp_path / "run/report.html").read_text().count("data:image/jpeg") >= 2

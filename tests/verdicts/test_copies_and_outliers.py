@@ -1,28 +1,9 @@
-import io
-
 import numpy as np
-from making import picture
-from PIL import Image
 
 from cleanlab_cs.verdicts import duplicates
 from cleanlab_cs.verdicts.features import normalised
-from cleanlab_cs.verdicts.neighbours import nearest
 from cleanlab_cs.verdicts.outliers import outlier_scores, outlier_threshold
 from cleanlab_cs.verdicts.pictures import pictures_of
-
-
-def test_resized_and_recompressed_copies_are_grouped_and_nothing_else():
-    pictures = [picture(n % 3, n, 200) for n in range(90)]
-    buffer = io.BytesIO()
-    pictures[2].save(buffer, "JPEG", quality=40)
-    pictures += [pictures[0], pictures[1].resize((100, 100)), Image.open(buffer)]
-    pixels = np.stack([p.resize((32, 32)) for p in pictures]).transpose(0, 3, 1, 2)
-    features = normalised(pixels[:, :, ::4, ::4].reshape(93, -1).astype(np.float32))
-    same_bytes = np.array([*range(90), 0, 91, 92])
-    neighbours = nearest(features, among=np.unique(same_bytes))
-    original = duplicates.find_originals(same_bytes, neighbours, pixels, lambda p: [False] * len(p))
-    assert original.tolist() == [*range(90), 0, 1, 2]
-    assert duplicates.group_numbers(original).dropna().tolist() == [1, 2, 3, 1, 2, 3]
 
 
 def test_a_leak_is_a_copy_in_another_split():

@@ -1,13 +1,25 @@
 import numpy as np
 import pytest
-from making import scene
+from drawing import (
+    camera_frame,
+    form,
+    product,
+    recompressed,
+    scanned,
+    screenshot,
+    sign,
+    sprite,
+)
+from making import picture, scene
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from cleanlab_cs.dataset.measures import measure
-from cleanlab_cs.verdicts import duplicates, geometry, keepers
-from cleanlab_cs.verdicts.defects import find_defects
+from cleanlab_cs.verdicts import duplicates, keepers
 from cleanlab_cs.verdicts.features import normalised
 from cleanlab_cs.verdicts.neighbours import nearest
+from cleanlab_cs.verdicts.pairs import relation
+from cleanlab_cs.verdicts.pairs.relation import Relation
+from cleanlab_cs.verdicts.pairs.sketch import Sketch
 
 
 def captioned(image):
@@ -22,89 +34,183 @@ def with_patch(image, patch, corner):
     return image
 
 
-EDITS = {
+PLAIN = {
     "small": lambda image: image.reduce(2),
+    "aliased": lambda image: image.resize((80, 60), Image.Resampling.NEAREST),
+    "enlarged": lambda image: recompressed(image.resize((400, 300), Image.Resampling.BICUBIC), 90),
+    "soft": lambda image: image.filter(ImageFilter.GaussianBlur(1.5)),
+    "white frame": lambda image: ImageOps.expand(image, (40, 15), "white"),
+    "black frame": lambda image: ImageOps.expand(image, 8, "black"),
+}
+EDITED = {
     "crop": lambda image: image.crop((30, 10, 180, 125)),
     "turn": lambda image: image.rotate(15, Image.Resampling.BICUBIC),
-    "pad": lambda image: ImageOps.expand(image, (40, 15), "white"),
     "grey": lambda image: ImageOps.grayscale(image).convert("RGB"),
+    "lighter": lambda image: ImageEnhance.Brightness(image).enhance(1.4),
     "caption": captioned,
     "mirror": ImageOps.mirror,
 }
+EDITS = PLAIN | EDITED
 
 
-def same(*images):
-    return geometry.same_picture(*(geometry.keypoints(np.asarray(i.convert("L"))) for i in images))
+def comparer(images):
+    arrays = list(map(np.asarray, images))
+    sketches = list(map(Sketch, arrays))
+
+    def compare(a, b):
+        def load(side):
+            return [relation.detailed(arrays[n], images[n].size, side) for n in (a, b)]
+
+        return relation.compare(sketches[a], sketches[b], load)
+
+    return lambda pairs: [compare(*pair) for pair in pairs]
 
 
-def measures(images):
-    return np.stack([measure(image, *image.size) for image in images])
+def related(first, second):
+    return comparer([first, second])([(0, 1)])[0].relation
+
+
+def groups(images, labels=None, features=None, same_bytes=None):
+    """Without `features`, each picture's nearest neighbours are those next to it in the list."""
+    angles = np.arange(len(images)) / 20
+    features = np.c_[np.cos(angles), np.sin(angles)] if features is None else features
+    same_bytes = np.arange(len(images)) if same_bytes is None else np.array(same_bytes)
+    return duplicates.find_groups(
+        same_bytes,
+        nearest(normalised(features.astype("f")), among=np.unique(same_bytes)),
+        np.stack([image.resize((32, 32)) for image in images]).transpose(0, 3, 1, 2),
+        comparer(images),
+        None if labels is None else np.array(labels),
+    )
 
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edited_copy_is_the_same_picture_and_no_other_is(edit):
-    for seed in range(3):
-        copy = EDITS[edit](scene(seed))
-        assert same(scene(seed), copy)
-        assert same(copy, scene(seed))
-        assert not same(EDITS[edit](scene(seed + 10)), copy)
-
-
-def test_a_shared_logo_or_backdrop_makes_no_copy():
-    assert not same(*(with_patch(scene(seed), scene(9, (80, 70)), (5, 5)) for seed in (1, 2)))
-    assert not same(*(with_patch(scene(9), scene(seed, (70, 70)), (65, 40)) for seed in (1, 2)))
-
-
-def test_a_close_up_is_another_picture():
-    wide = scene(0, (320, 240))
-    assert not same(wide, wide.crop((80, 60, 240, 180)))
-
-
-def test_slow_drift_does_not_chain_into_one_group():
-    wide = scene(0, (620, 150))
-    frames = [wide.crop((7 * n, 0, 7 * n + 200, 150)) for n in range(60)]
-    points = [geometry.keypoints(np.asarray(frame.convert("L"))) for frame in frames]
-    angles = np.arange(60) / 20
-    original = duplicates.find_originals(
-        np.arange(60),
-        nearest(normalised(np.c_[np.cos(angles), np.sin(angles)].astype("f"))),
-        np.stack([frame.resize((32, 32)) for frame in frames]).transpose(0, 3, 1, 2),
-        lambda pairs: [geometry.same_picture(points[a], points[b]) for a, b in pairs],
+    copy, kind = (
+        EDITS[edit](scene(0)),
+        Relation.PLAIN_COPY if edit in PLAIN else Relation.EDITED_COPY,
     )
-    assert 3 < np.bincount(original).max() <= 12
+    assert related(scene(0), copy) == related(copy, scene(0)) == kind
+    assert related(EDITS[edit](scene(10)), copy) == Relation.UNRELATED
+
+
+RELATIVES = {
+    "an animal has come": lambda: (camera_frame(0), camera_frame(1, [(200, 150)])),
+    "at the edge": lambda: (camera_frame(0), camera_frame(1, [(12, 280)])),
+    "it has moved": lambda: (camera_frame(0, [(200, 150)]), camera_frame(1, [(210, 152)])),
+    "animals in a row": lambda: (
+        camera_frame(0),
+        camera_frame(1, [(80 + 30 * n, 150) for n in range(7)]),
+    ),
+    "forms": lambda: (form(0), form(1)),
+    "a blank form": lambda: (form(0, lines=0), form(0, lines=1)),
+    "one digit": lambda: (form(0, "104.50"), form(0, "704.50")),
+    "scans": lambda: (scanned(form(0), 0), scanned(form(1), 1)),
+    "dialogs": lambda: (screenshot("Upload finished"), screenshot("Upload failed")),
+    "a mirrored sign": lambda: (sign(), ImageOps.mirror(sign())),
+    "a turned sign": lambda: (sign(), sign().rotate(90)),
+    "a mirrored sprite": lambda: (sprite(0), ImageOps.mirror(sprite(0))),
+    "a recoloured sprite": lambda: (sprite(0), sprite(0, (40, 90, 220))),
+    "a recoloured tiny sprite": lambda: (sprite(0, scale=2), sprite(0, (40, 90, 220), 2)),
+    "a red and a blue product": lambda: (product(tint=(1, 0.5, 0.4)), product(tint=(0.4, 0.7, 1))),
+    "one product and three": lambda: (product(), product(count=3)),
+    "one product and two": lambda: (product().crop((90, 20, 170, 200)), product(count=2)),
+    "another subject": lambda: [with_patch(scene(9), scene(n, (70, 70)), (65, 40)) for n in (1, 2)],
+    "a close-up": lambda: (wide := scene(0, (320, 240)), wide.crop((80, 60, 240, 180))),
+    "a crop with more detail": lambda: (
+        (wide := scene(0, (320, 240))).resize((200, 150), Image.Resampling.LANCZOS),
+        wide.crop((0, 0, 240, 180)),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RELATIVES)
+def test_pictures_that_differ_in_content_are_relatives_and_no_copies(case):
+    assert related(*RELATIVES[case]()) == Relation.RELATIVES
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: form(0), lambda: scanned(form(0), 0), lambda: screenshot("Hello"), sign, product],
+)
+def test_a_resized_and_recompressed_graphic_is_a_copy(make):
+    image = make()
+    smaller = image.resize((image.width * 3 // 4, image.height * 3 // 4), Image.Resampling.LANCZOS)
+    assert related(image, recompressed(smaller)) == Relation.PLAIN_COPY
+
+
+def test_a_shared_logo_outline_or_sign_makes_no_relatives():
+    grounds = [scene(seed, (170, 170)) for seed in (1, 2)]
+    for pair in (
+        [with_patch(scene(seed), scene(9, (80, 70)), (5, 5)) for seed in (1, 2)],
+        [product(1), product(2)],
+        [with_patch(ground, sign().resize((140, 140)), (15, 15)) for ground in grounds],
+    ):
+        assert related(*pair) == Relation.UNRELATED
+
+
+def test_tiny_pictures_are_copies_only_where_their_pixels_agree():
+    def digit(text):
+        ImageDraw.Draw(image := Image.new("RGB", (28, 28))).text((7, 0), text, font_size=24)
+        return image
+
+    assert related(digit("8"), recompressed(digit("8"), 90)) == Relation.PLAIN_COPY
+    for other in (digit("3"), digit("0"), digit("6").rotate(180)):
+        assert related(digit("9"), other) <= Relation.RELATIVES
+
+
+def test_resized_and_recompressed_copies_are_grouped_whatever_the_features_say():
+    images = [picture(n % 3, n, 64) for n in range(30)]
+    images += [images[0], images[1].resize((50, 50)), recompressed(images[2], 60)]
+    features = np.random.default_rng(0).normal(size=(33, 64))
+    found = groups(images, features=features, same_bytes=[*range(30), 0, 31, 32])
+    assert found.original.tolist() == found.similar.tolist() == [*range(30), 0, 1, 2]
+    assert duplicates.group_numbers(found.original).dropna().tolist() == [1, 2, 3, 1, 2, 3]
+
+
+def test_a_slow_pan_is_one_scene_and_many_pictures():
+    wide = scene(0, (200, 100))
+    found = groups([wide.crop((4 * n, 0, 4 * n + 120, 100)) for n in range(10)])
+    assert np.bincount(found.original).max() <= 3
+    assert not found.similar.any()
+
+
+def test_the_frames_of_a_camera_meet_although_they_gather_by_animal():
+    ground, places = scene(7, (120, 90)), [(30, 30), (90, 60)]
+    frames = [
+        camera_frame(n, [(x + 2 * n, y)], ground, radius=9) for x, y in places for n in range(4)
+    ]
+    features = np.eye(2).repeat(4, 0) + np.random.default_rng(0).normal(0, 0.05, (8, 2))
+    found = groups(frames, features=features)
+    assert found.original.tolist() == list(range(8))
+    assert not found.similar.any()
+
+
+@pytest.mark.parametrize(
+    ("labels", "original"),
+    [
+        ([0, 0, 0], [0, 0, 0]),
+        ([0, 1, 2], [0, 0, 2]),
+        ([0, 0, -1], [0, 0, 0]),
+        ([-1, 0, 1], [0, 0, 2]),
+    ],
+)
+def test_under_another_label_only_a_plain_copy_is_a_copy(labels, original):
+    found = groups([scene(0), scene(0).reduce(2), ImageOps.mirror(scene(0))], labels)
+    assert found.original.tolist() == original
+    assert not found.similar.any()
 
 
 @pytest.mark.parametrize("edit", sorted(set(EDITS) - {"mirror"}))
 def test_the_unedited_file_is_the_keeper(edit):
-    group, none = np.zeros(2, int), np.array(["", ""])
-    edits = keepers.signs_of_editing(group, measures([EDITS[edit](scene(0)), scene(0)]), none)
-    assert keepers.copy_ranks(group, none, np.zeros(2), edits).tolist() == [1, 0]
+    images, none = [EDITS[edit](scene(0)), scene(0), scene(1)], np.full(3, "")
+    group, _, losses = groups(images, features=np.array([[1, 0], [1, 0.1], [0, 1]]))
+    measures = np.stack([measure(image, *image.size) for image in images])
+    edits = keepers.signs_of_editing(group, losses, measures, none)
+    assert keepers.copy_ranks(group, none, np.zeros(3), edits).tolist() == [1, 0, 0]
 
 
 def test_a_held_out_split_and_then_the_likelier_label_come_before_quality():
     splits, error = np.array(["train", "train", "val", "Testing"]), np.array([0.9, 0.1, 0.9, 0.9])
-    assert keepers.copy_ranks(np.zeros(4, int), splits, error, [np.arange(4)]).tolist() == [
-        3,
-        2,
-        1,
-        0,
-    ]
-
-
-SPOILT = {
-    "blurry": lambda image: image.filter(ImageFilter.GaussianBlur(4)),
-    "dark": lambda image: ImageEnhance.Brightness(image).enhance(0.1),
-    "bright": lambda image: ImageEnhance.Brightness(image).enhance(6),
-    "blank": lambda image: Image.new("RGB", image.size, "grey"),
-    "tiny": lambda image: image.resize((16, 12)),
-    "odd_shape": lambda image: image.resize((700, 100)),
-}
-
-
-@pytest.mark.parametrize("defect", SPOILT)
-def test_a_defect_is_one_only_where_it_is_unusual(defect):
-    good = [scene(seed) for seed in range(25)]
-    spoilt, labels = list(map(SPOILT[defect], good)), np.zeros(26, int)
-    assert find_defects(measures([*good, spoilt[0]]), labels).tolist() == [""] * 25 + [defect]
-    assert not find_defects(measures(spoilt), labels[:25]).any()
-    assert not find_defects(measures(good * 3 + spoilt), np.arange(100) // 75).any()
+    ranks = keepers.copy_ranks(np.zeros(4, int), splits, error, [np.arange(4)])
+    assert ranks.tolist() == [3, 2, 1, 0]

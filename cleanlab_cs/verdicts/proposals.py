@@ -1,0 +1,53 @@
+"""Which pairs of images are worth comparing pixel by pixel. A proposal settles nothing."""
+
+import numpy as np
+from scipy.fft import dctn
+from scipy.ndimage import uniform_filter
+from sklearn.preprocessing import normalize
+
+from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
+
+Pair = tuple[int, int]
+
+_PROPOSED = 5  # neighbours of each image, at most
+_OF_FARTHEST, _SURELY_NEAR = 0.6, 0.9  # a copy is this much nearer than the rest, or this near
+_IF_MUTUAL = 0.75  # the first of those, for two that are each other's nearest
+_FREQUENCIES = 16  # along each side of a layout
+_BY_LAYOUT, _ALIKE = 3, 0.6  # neighbours of each image at most, and their least cosine
+
+
+def by_features(neighbours: Neighbours, rows: np.ndarray) -> set[Pair]:
+    """Keypoints cost as much as embedding, so only neighbours far nearer than the rest get them."""
+    distances = 1 - neighbours.cosines
+    farthest = np.maximum(distances[:, -1:], distances[neighbours.rows, -1])
+    near = (distances < _OF_FARTHEST * farthest) | (neighbours.cosines > _SURELY_NEAR)
+    near[:, _PROPOSED:] = False
+    mutual = neighbours.rows[neighbours.rows[:, 0], 0] == np.arange(len(near))
+    near[:, 0] |= mutual & (distances < _IF_MUTUAL * farthest)[:, 0]
+    return _pairs(rows, neighbours.rows[rows], near[rows])
+
+
+def layouts(pixels: np.ndarray) -> np.ndarray:
+    """Where each 32 px copy has its edges, as a vector of length 1, whatever its tones."""
+    result = np.empty((len(pixels), _FREQUENCIES**2), np.float32)
+    for part in chunks(len(pixels)):
+        grey = pixels[part].mean(1, dtype=np.float32)
+        edges = grey - uniform_filter(grey, (1, 5, 5))
+        # Faint edges count nearly as much as bold ones, so a subject does not outweigh its scene.
+        edges /= np.hypot(edges, 1 + 0.5 * np.abs(edges).mean((1, 2), keepdims=True))
+        spectrum = dctn(edges, axes=(1, 2), norm="ortho")[:, :_FREQUENCIES, :_FREQUENCIES]
+        spectrum[:, 0, 0] = 0.1  # so that blank pictures are like each other
+        result[part] = normalize(spectrum.reshape(len(grey), -1))
+    return result
+
+
+def by_layout(layout: np.ndarray, rows: np.ndarray) -> set[Pair]:
+    """Among `rows`. It finds what features set apart, such as one scene with another animal."""
+    found = nearest(layout[rows], _BY_LAYOUT)
+    return _pairs(rows, rows[found.rows], found.cosines > _ALIKE)
+
+
+def _pairs(rows: np.ndarray, others: np.ndarray, chosen: np.ndarray) -> set[Pair]:
+    ends = np.sort([rows[chosen.nonzero()[0]], others[chosen]], axis=0)
+    return {(a, b) for a, b in ends.T.tolist() if a != b}
