@@ -124,6 +124,22 @@ class StopAt(Notices):
         yield lambda done: title == self.title and self.then()
 
 
+class ColourReader:
+    """Stands in for SigLIP, whose weights are 800 MB. It knows red, green and blue."""
+
+    def __init__(self, *_):
+        pass
+
+    def texts(self, texts):
+        colours = ["red", "green", "blue"]
+        return np.eye(4)[[next((n for n, c in enumerate(colours) if c in t), 3) for t in texts]]
+
+    def images(self, images, *_):
+        return (
+            0.1 * np.eye(4)[[images.square(n, 8).mean((1, 2)).argmax() for n in range(len(images))]]
+        )
+
+
 def interrupt():
     raise KeyboardInterrupt
 

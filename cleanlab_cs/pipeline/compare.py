@@ -54,5 +54,5 @@ def embed_together(
             )
         sources.append(Labelled(place[own], labels[own]))
     features = normalised(embeddings.plain)
-    picture = similar = find_copies(embeddings, features, digests, cache, observer)[0]
+    picture, similar = find_copies(embeddings, features, digests, cache, observer)
     return Together(features, picture, similar, sources)

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from making import flags, picture, read_csv, save, scene, tree, write_csv
+from making import ColourReader, flags, picture, read_csv, save, scene, tree, write_csv
 from PIL import Image, ImageEnhance
 from torchvision.datasets import ImageFolder
 
@@ -85,22 +85,6 @@ def test_planted_junk_is_not_learnt_and_is_scored(tmp_path, quick, cli, monkeypa
     scores = json.loads(cli(*words, "--junk", "--ignore-label", "a").out)
     assert (scores["images"], scores["off_topic"], scores["off_topic_f1"]) == (70, 10, 1)
     assert json.loads(cli(*words).out)["images"] == 90
-
-
-class ColourReader:
-    """Stands in for SigLIP, whose weights are 800 MB. It knows red, green and blue."""
-
-    def __init__(self, *_):
-        pass
-
-    def texts(self, texts):
-        colours = ["red", "green", "blue"]
-        return np.eye(4)[[next((n for n, c in enumerate(colours) if c in t), 3) for t in texts]]
-
-    def images(self, images, *_):
-        return (
-            0.1 * np.eye(4)[[images.square(n, 8).mean((1, 2)).argmax() for n in range(len(images))]]
-        )
 
 
 def test_names_find_two_swapped_folders(tmp_path, quick, monkeypatch):

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from making import picture, save
+from making import ColourReader, picture, save, write_csv
 
 import cleanlab_cs
 from cleanlab_cs.models.backbones import load_backbone
-from cleanlab_cs.pipeline import setup
+from cleanlab_cs.pipeline import screen, setup
 from cleanlab_cs.verdicts import closer_look
 from cleanlab_cs.verdicts.constants import Constants
 
@@ -54,3 +54,17 @@ def test_held_out_labels_are_judged_but_judge_nothing(rows, tmp_path, tiny, hurr
     run = compare_audits(rows, tmp_path, thorough=True, recipe=hurried, **tiny)
     flagged = run.report["path"][run.report["is_label_issue"].fillna(False)]
     assert set(flagged) == set(rows["path"][:135:11])
+
+
+def test_nor_do_they_sway_the_screening(rows, tmp_path, tiny, hurried, monkeypatch):
+    """Small test files set their class's standard, and one leak has no label in training."""
+    monkeypatch.setattr(screen, "TextImageModel", ColourReader)
+    names = write_csv(
+        tmp_path / "names.csv", [("label", "name"), ("red", "green"), ("green", "red")]
+    )
+    small = [str(save(picture(2, 500 + n, 12), tmp_path / f"{n}.png")) for n in range(26)]
+    added = pd.DataFrame({"path": small, "label": "blue", "split": ["train"] + ["test"] * 25})
+    leaks = rows.iloc[:135].query("split == 'test'")[3:9].assign(split="train", label="")
+    flags = tiny | {"method": "ce", "recipe": hurried, "use_names": True, "names": names}
+    run = compare_audits(pd.concat([added, rows, leaks], ignore_index=True), tmp_path, **flags)
+    assert run.summary["names"]["swapped"] == {"red": "green", "green": "red"}
