@@ -12,11 +12,15 @@ from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.reports.columns import is_true
 
 
+# A label is plainly wrong where the log-odds for the suggested class, against it, are above this.
+_PLAINLY = 3
+
+
 class Policy(NamedTuple):
-    # The share of training labels in doubt, and the log-odds for the suggested class against the
-    # given one that a relabel needs there. In a nearly clean set most flags are only hard images.
-    noise: tuple[float, float] = (0.02, 0.1)
-    log_odds: tuple[float, float] = (4.0, 0.0)
+    # At each share of plainly wrong labels, the log-odds that a relabel needs. A clean set has
+    # flags too, and weak features make many, but in both few are plain and most are hard images.
+    shares: tuple[float, ...] = (0.002, 0.03, 0.2)
+    log_odds: tuple[float, ...] = (4.5, 0.5, -1.0)
     junk: float = 0.7  # the least probability of being off topic
 
 
@@ -26,13 +30,13 @@ POLICY = Policy()
 def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:
     """Rows whose suggested class is more likely to help than to harm."""
     flagged = is_true(report["is_label_issue"]) & ~is_true(report["is_off_topic"])
+    odds = report["predicted_probability"] / (1 - report["error_probability"]).clip(lower=1e-9)
     # Of the training rows alone, so that the test labels cannot shape what a model learns from.
-    judged = report[(report["status"] == "ok") & ~held_out(report["split"])]
-    if not (reliable and flagged.any() and len(judged)):
-        return flagged & False
-    bar = np.interp(flagged[judged.index].mean(), policy.noise, policy.log_odds)
-    stands = 1 - report["error_probability"]
-    return flagged & (report["predicted_probability"] > np.exp(bar) * stands)
+    judged = (report["status"] == "ok") & ~held_out(report["split"])
+    plain = (flagged & judged & (odds > np.exp(_PLAINLY))).sum()
+    share = (plain - np.sqrt(plain)) / max(judged.sum(), 1)  # less its standard error
+    bar = np.interp(np.log(max(share, 1e-9)), np.log(policy.shares), policy.log_odds)
+    return flagged & (odds > np.exp(bar)) & reliable
 
 
 def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:

@@ -113,20 +113,17 @@ def test_without_auto_the_flags_that_are_left_are_counted(run, cli, tmp_path):
     assert "--auto" in said
 
 
-def test_the_same_evidence_is_enough_in_a_noisy_set_and_not_in_a_clean_one():
-    def relabelled(flags, reliable=True):
-        error = pd.Series([0.85] * flags + [0.0] * (1000 - flags))
-        report = pd.DataFrame(
-            {
-                "error_probability": error,
-                "predicted_probability": error,
-                "is_label_issue": error > 0,
-            }
-        )
-        report = report.assign(is_off_topic=False, status="ok", split="")
-        return policy.sure_labels(report, reliable).sum()
+def test_the_same_evidence_is_enough_only_where_many_labels_are_plainly_wrong():
+    def relabelled(plain, split="", reliable=True):
+        """Of 50 flags at 85%, beside some at 99.9%."""
+        error = pd.Series([0.85] * 50 + [0.999] * plain + [0.0] * (950 - plain))
+        report = pd.DataFrame({"error_probability": error, "predicted_probability": error})
+        report = report.assign(is_label_issue=error > 0, is_off_topic=False, status="ok", split="")
+        report.loc[error > 0.9, "split"] = split
+        return policy.sure_labels(report, reliable)[:50].sum()
 
-    assert [relabelled(5), relabelled(200), relabelled(200, reliable=False)] == [0, 200, 0]
+    assert [relabelled(2), relabelled(200)] == [0, 50]
+    assert [relabelled(200, split="test"), relabelled(200, reliable=False)] == [0, 0]
 
 
 @pytest.mark.parametrize("kind", ["junk", "darkest", "wrong"])
