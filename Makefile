@@ -13,9 +13,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/nlclean audit sample_data/images
-	$(BIN)/nlclean score sample_data/truth.csv --junk
-	$(BIN)/nlclean export model.onnx
+	$(BIN)/nlclean clean sample_data/images --out demo/clean --split val=0.2 --model model.onnx --overwrite
 
 # The tests' networks are too small to gain from threads, so the cores go to processes.
 test: install

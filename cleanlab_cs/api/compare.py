@@ -1,17 +1,15 @@
 """`compare`: did cleaning give a better model?"""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
-from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Source
 from cleanlab_cs.evaluation import compare as evaluation
 from cleanlab_cs.evaluation.compare import Comparison
-from cleanlab_cs.pipeline.read import Sources, listed, read_another
+from cleanlab_cs.pipeline.read import Sources, listed, read_beside
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.settings import Settings
 
@@ -55,7 +53,7 @@ def compare(
     )
     first = with_digests(listed(before, flags, observer), observer)
     others = [source for source in (after, test) if source is not None]
-    manifests = [first, *(_read_beside(first, source, flags, observer) for source in others)]
+    manifests = [first, *(read_beside(first, source, flags, observer) for source in others)]
 
     from cleanlab_cs.pipeline.compare import embed_together
 
@@ -68,13 +66,3 @@ def compare(
         result = evaluation.compare(features, picture, old, new, judge, seed, similar)
         advance(1)
     return result
-
-
-def _read_beside(first: Manifest, source: Source, flags: Sources, observer: Observer) -> Manifest:
-    """A cleaned tree has lost the folders above its classes, so `--label-level` may not fit it."""
-    manifest = read_another(source, flags, observer)
-    shared = set(manifest.rows["label"]) & set(first.rows["label"]) - {""}
-    if shared or not manifest.reading.label_level:
-        return manifest
-    observer.notice(f"--label-level finds none of the classes in {source}, so it is read without.")
-    return read_another(source, replace(flags, label_level=None), observer)

@@ -11,7 +11,6 @@ import pandas as pd
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.reports.columns import is_true
 
-
 # A label is plainly wrong where the log-odds for the suggested class, against it, are above this.
 _PLAINLY = 3
 

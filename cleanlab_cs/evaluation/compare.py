@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.cleaning.sides import too_large_to_bind
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation.accuracy import interval
 from cleanlab_cs.verdicts.logistic import fit_logistic, most_rows
@@ -129,19 +130,11 @@ def paired_difference(before: np.ndarray, after: np.ndarray) -> Difference:
 
 
 def _groups(picture: np.ndarray, similar: np.ndarray, sides: Sides) -> tuple[np.ndarray, int]:
-    """What must stay on one side of a split, and how many groups of relatives were let go.
-
-    Holding out a group with over half of a class would leave too little of that class to learn.
-    """
+    """What must stay on one side of a split, and how many groups of relatives were let go."""
     large = set[int]()
     for side in sides:
-        table = pd.DataFrame(
-            {"label": side.labels, "group": similar[side.rows], "picture": picture[side.rows]}
-        ).drop_duplicates()
-        size = table.groupby(["label", "group"]).transform("size")
-        large |= {
-            *table["group"][(size > 1) & (size > table.groupby("label").transform("size") / 2)]
-        }
+        groups, every = similar[side.rows], np.ones(len(side.rows), bool)
+        large |= {*groups[too_large_to_bind(groups, picture[side.rows], side.labels, every)]}
     # Numbered anew, since a group's own row need not be the one that names its picture.
     key = np.where(np.isin(similar, list(large)), -1 - picture, similar)
     _, first, of_row = np.unique(key, return_index=True, return_inverse=True)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from cleanlab_cs.pipeline import sides
+from cleanlab_cs.pipeline import blind
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.networks import View
 from cleanlab_cs.pipeline.screen import Screened
@@ -85,8 +85,8 @@ def _features(data: EmbeddedDataset, view: View) -> np.ndarray:
 def _judge_labels(
     data: EmbeddedDataset, screened: Screened, trained: TrainResult
 ) -> tuple[LabelFindings, np.ndarray]:
-    held, readout = sides.held_mask(data), trained.first.readout
-    verdicts = sides.verdicts_by_side(partial(label_verdicts, data, screened, trained), held)
+    held, readout = blind.held_mask(data), trained.first.readout
+    verdicts = blind.verdicts_by_side(partial(label_verdicts, data, screened, trained), held)
     believed = verdicts.believed(screened.labels)
     verdicts = names.against_given(verdicts, screened.labels, data.labels)
     findings = LabelFindings(
@@ -103,4 +103,4 @@ def _judge_labels(
     if "scratch" in trained.history:
         pictures = pictures_of(_features(data, trained.views[0]), screened.original)
     distances = partial(outliers.outlier_scores, pictures)
-    return findings, sides.values_by_side(distances, believed, held, readout.model_class)
+    return findings, blind.values_by_side(distances, believed, held, readout.model_class)

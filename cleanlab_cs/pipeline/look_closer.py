@@ -10,7 +10,7 @@ from cleanlab_cs.embedding.embedder import Embedder
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.pipeline import sides
+from cleanlab_cs.pipeline import blind
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.first_ranking import hasty_verdicts
 from cleanlab_cs.pipeline.screen import Screened
@@ -33,12 +33,12 @@ def look_closer(
     work: Path,
     observer: Observer,
 ) -> EmbeddedDataset:
-    held, picture = sides.held_mask(data), screened.pictures.of_row
+    held, picture = blind.held_mask(data), screened.pictures.of_row
 
     def on_rows(rows: np.ndarray | None) -> Verdicts:
         return hasty if rows is None else hasty_verdicts(data, screened, rows)
 
-    error = ranks.on_rank_zero(lambda: sides.verdicts_by_side(on_rows, held).error_probability)
+    error = ranks.on_rank_zero(lambda: blind.verdicts_by_side(on_rows, held).error_probability)
 
     def worthwhile(side: np.ndarray) -> np.ndarray:
         labelled = np.flatnonzero(side & (screened.labels >= 0))
@@ -47,7 +47,7 @@ def look_closer(
 
     # Each side has its own share of the looks, and the training side's set the features' scale.
     training = worthwhile(~held)
-    rows = np.r_[training, worthwhile(~sides.has_training_file(screened.pictures, held))]
+    rows = np.r_[training, worthwhile(~blind.has_training_file(screened.pictures, held))]
     every, device = data.embeddings.images, torch.device(settings.device)
     keys = every.cache_keys(data.rows["digest"])
     embedder = Embedder(larger, device, every, keys, cache, observer, settings.switched_off)

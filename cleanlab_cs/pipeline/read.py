@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +72,9 @@ def read(
         labels = sorted(set(manifest.rows["label"]) - {""})
         names = read_names(Path(sources.names).expanduser(), labels, observer)
     test = (
-        None if sources.test is None else _read_test_set(sources.test, sources, classes, observer)
+        None
+        if sources.test is None
+        else _read_test_set(manifest, sources.test, sources, classes, observer)
     )
     return Datasets(manifest, test, names, features)
 
@@ -133,7 +135,17 @@ def listed(source: Source, sources: Sources, observer: Observer, labelled: bool 
     )
 
 
-def read_another(source: Source, sources: Sources, observer: Observer) -> Manifest:
+def read_beside(first: Manifest, source: Source, sources: Sources, observer: Observer) -> Manifest:
+    """A cleaned tree has lost the folders above its classes, so `--label-level` may not fit it."""
+    manifest = _read_another(source, sources, observer)
+    shared = set(manifest.rows["label"]) & set(first.rows["label"]) - {""}
+    if shared or not manifest.reading.label_level:
+        return manifest
+    observer.notice(f"--label-level finds none of the classes in {source}, so it is read without.")
+    return _read_another(source, replace(sources, label_level=None), observer)
+
+
+def _read_another(source: Source, sources: Sources, observer: Observer) -> Manifest:
     """With digests. The main source's flags apply where they fit this one, and else none."""
     try:
         manifest = listed(source, sources, observer)
@@ -147,9 +159,9 @@ def read_another(source: Source, sources: Sources, observer: Observer) -> Manife
 
 
 def _read_test_set(
-    source: Source, sources: Sources, classes: list[str], observer: Observer
+    first: Manifest, source: Source, sources: Sources, classes: list[str], observer: Observer
 ) -> Manifest:
-    manifest = read_another(source, sources, observer)
+    manifest = read_beside(first, source, sources, observer)
     labels = manifest.rows["label"][manifest.rows["status"] == "ok"]
     if not labels.isin(classes).any():
         raise InputError(

@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.classes import trainable
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.embedding.text_image import TextImageModel
-from cleanlab_cs.pipeline import sides
+from cleanlab_cs.pipeline import blind
 from cleanlab_cs.pipeline.compare_pairs import by_pixels
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.progress import Observer
@@ -64,11 +64,11 @@ def screen(
     chances, labels, named = np.full(len(original), np.nan), data.labels, None
     # Random features cannot tell junk from anything else.
     if data.classes and settings.train != "scratch":
-        held = sides.held_mask(data)
+        held = blind.held_mask(data)
         teaches = trainable(data.manifest)[data.rows.index].to_numpy() & (labels >= 0)
         with observer.task("Finding off-topic pictures", 1) as advance:
             shared = pooled(anchored(data.embeddings.plain), pictures.of_row)
-            leaked = held & sides.has_training_file(pictures, held)
+            leaked = held & blind.has_training_file(pictures, held)
             topics = off_topic.judge_topics(pictures, shared, np.where(leaked, -1, labels), teaches)
             advance(1)
         log_odds = topics.log_odds
@@ -83,7 +83,7 @@ def screen(
                 read=reader.texts,
                 look=looker,
             )
-            named = sides.names_by_side(consult, topics, labels, pictures, held)
+            named = blind.names_by_side(consult, topics, labels, pictures, held)
             log_odds = named.log_odds
             labels = np.where(data.rows["reviewed"], labels, named.labels)
             for text in naming.notices(named, data.classes):

@@ -47,7 +47,7 @@ class TrainData:
     given: np.ndarray  # the labels to judge, which are those before any review
     trusted: np.ndarray
     pool: np.ndarray
-    held: np.ndarray  # a mask: see `sides.held_mask`
+    held: np.ndarray  # a mask: see `blind.held_mask`
     test: tuple[Embeddings, np.ndarray] | None  # images, and their labels
     work: Path
     observer: Observer

@@ -11,7 +11,7 @@ from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.pipeline import sides, stages
+from cleanlab_cs.pipeline import stages
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.networks import FirstNetwork, View, read_networks, read_view
 from cleanlab_cs.pipeline.screen import Screened
@@ -166,7 +166,7 @@ def _train_data(
         given=_before_review(data, labels),
         trusted=data.rows["reviewed"].to_numpy() & (labels >= 0),
         pool=pool,
-        held=sides.held_mask(data),
+        held=blind.held_mask(data),
         test=(data.test.embeddings, data.test.labels) if data.test else None,
         work=work,
         observer=observer,

@@ -31,7 +31,7 @@ def test_a_plain_folder_is_cleaned_with_no_labels(tmp_path, tiny, cli):
     said = cli(
         "audit", tmp_path / "photos", "--no-labels", "--out", tmp_path / "run", *flags(tiny)
     ).out
-    assert "apply --drop copies,defects" in said
+    assert "apply --auto" in said
     run = cleanlab_cs.Run(tmp_path / "run")
     report = run.report.set_index("path")
     assert set(report.query("suggested_action == 'drop'").index) == {"small.jpg", "night.png"}

@@ -1,4 +1,4 @@
-"""Random datasets, answers and flags: each check holds or is named, and every row is accounted for."""
+"""On random datasets, answers and flags, each check holds or is named, and no row goes astray."""
 
 import tempfile
 from collections import Counter
@@ -14,7 +14,22 @@ from torchvision.datasets import ImageFolder
 
 import cleanlab_cs
 
-PICTURES = "a b c frame1 frame2 frame3 wrong wrong9 junk junk1 junk2 junk9 dark darkest".split()
+PICTURES = [
+    "a",
+    "b",
+    "c",
+    "frame1",
+    "frame2",
+    "frame3",
+    "wrong",
+    "wrong9",
+    "junk",
+    "junk1",
+    "junk2",
+    "junk9",
+    "dark",
+    "darkest",
+]
 ANSWERS = ["accept", "keep", "drop", "dog", "off topic", "spare", "not a copy", "too poor"]
 ROW = st.fixed_dictionaries(
     {

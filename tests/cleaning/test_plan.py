@@ -241,7 +241,7 @@ def test_a_class_folder_that_cannot_be_opened_stops_apply(tmp_path, monkeypatch)
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", closed)
-    with pytest.raises(InputError, match="The folders 'dog' in .* cannot be opened"):
+    with pytest.raises(InputError, match=r"The folders 'dog' in .* cannot be opened"):
         applied(run, out="tree", auto=True)
 
 

@@ -1,5 +1,6 @@
 """The review page, in Chromium."""
 
+import re
 import shlex
 import threading
 from contextlib import contextmanager
@@ -134,6 +135,33 @@ def test_every_key_through_a_crash_to_the_corrected_dataset(page, run):
         page.set_viewport_size({"width": 375, "height": 700})
         assert page.evaluate(FITS)
     assert applied(run) == ({paths[0]: suggested[paths[0]], paths[2]: "", paths[4]: "rare"}, 1)
+
+
+def test_the_command_for_the_rest_does_what_its_caption_says(
+    page, visit, cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    visit("home")
+    caption = page.inner_text("p:has(#command-all)")
+    relabels, drops, leaves = re.search(
+        r"relabels (\d+).*drops (\d+).*leaves (\d+)", caption
+    ).groups()
+    said = cli(*shlex.split(page.inner_text("#command-all"))[1:]).out
+    assert int(drops) > 0
+    assert f"{relabels} relabelled, {drops} dropped" in said
+    assert f"Left for a person: {leaves} images" in said
+
+
+def test_a_relative_of_a_test_image_can_be_dropped(page, tmp_path):
+    rows = [(f"cat/frame{n}_.png", "cat", "train" if n else "test") for n in range(3)]
+    with serving(run := made(tmp_path, rows)) as url:
+        page.goto(url)
+        page.click("#card-relatives")
+        page.wait_for_selector(".tile")
+        press(page, "d", "a")
+        expect(page.locator(".tile")).to_have_count(0)
+    done = cleanlab_cs.apply(run=run, out=tmp_path / "fixed.csv", auto=True)
+    assert (len(done.changes), len(done.needs_review)) == (1, 0)
 
 
 def test_the_whole_way_ends_in_a_command_that_runs(page, visit, dirty, cli, tmp_path, monkeypatch):
