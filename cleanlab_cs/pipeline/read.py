@@ -71,11 +71,9 @@ def read(
     if sources.names:
         labels = sorted(set(manifest.rows["label"]) - {""})
         names = read_names(Path(sources.names).expanduser(), labels, observer)
-    test = (
-        None
-        if sources.test is None
-        else _read_test_set(manifest, sources.test, sources, classes, observer)
-    )
+    test = None
+    if sources.test is not None:
+        test = _read_test_set(manifest, sources.test, sources, classes, observer)
     return Datasets(manifest, test, names, features)
 
 

@@ -11,7 +11,7 @@ from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.pipeline import stages
+from cleanlab_cs.pipeline import blind, stages
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.networks import FirstNetwork, View, read_networks, read_view
 from cleanlab_cs.pipeline.screen import Screened

@@ -54,7 +54,7 @@ def test_a_stopped_clean_goes_on_and_a_cleaned_set_stays_as_it_is(quick, tmp_pat
     assert "Using the finished audit" in notices
     assert [folder.name for folder in tmp_path.glob("nlclean-runs/*")] == [done.run.folder.name]
     assert cleanlab_cs.clean("clean", out="again.csv", run_dir="again", **quick).changes.empty
-    with pytest.raises(InputError, match="run of other images, labels or flags. Give --run-dir"):
+    with pytest.raises(InputError, match=r"run of other images, labels or flags\. Give --run-dir"):
         cleanlab_cs.clean("images", out="third", run_dir="again", **quick)
 
 
