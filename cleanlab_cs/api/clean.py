@@ -14,7 +14,7 @@ from cleanlab_cs.cache_folder import cache_folder
 from cleanlab_cs.cleaning import advice, splits
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.source import Source
-from cleanlab_cs.dataset.writing import tree_paths
+from cleanlab_cs.dataset.writing import require_folder_names
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.read import read, request_of
@@ -68,7 +68,7 @@ def clean(
     if group_column:
         splits.group_values(manifest.extra, group_column, manifest.rows["split"], shares)
     if destination.is_tree:
-        tree_paths(manifest.select(manifest.present() & (manifest.rows["split"] == "")))
+        require_folder_names(manifest.select(manifest.present()))
 
     run = workspace.finished_run(place, request_of(datasets, settings), observer) or run_audit(
         datasets, settings, place, cache_folder(flags["cache_dir"]), watch, observer

@@ -24,10 +24,10 @@ class Change:
     rows: pd.DataFrame
     pictures: np.ndarray
     actions: Actions
+    counted: np.ndarray  # a mask of the rows to look at
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The rows that are pictures."""
         table = pd.DataFrame(
             {
                 "picture": self.pictures,
@@ -37,7 +37,7 @@ class Change:
                 "stays": self.actions.stays,
             }
         )
-        return table[~self.rows["no_picture"].to_numpy()]
+        return table[self.counted]
 
     def emptied(self) -> pd.MultiIndex:
         """Each class and side that had an image and has none."""
@@ -134,6 +134,17 @@ def about_copies(change: Change) -> list[str]:
             f"Copies stay under different labels: {some(torn)}. Review them, or add --drop copies."
         )
     return found
+
+
+def about_files(change: Change) -> list[str]:
+    reasons = pd.Series(change.actions.reason)
+    if not len(rows := change.rows[reasons.isin(["missing", "unreadable", "unlabeled"])]):
+        return []
+    return [
+        f"Left out of the result: {count(len(rows), 'image')} missing, unreadable or without a "
+        f"label. The commonest cause is {some(rows['note'].mode()[:1])}: "
+        f"{some(rows['path'][rows['note'] == rows['note'].mode()[0]], 3)}."
+    ]
 
 
 def about_sides(

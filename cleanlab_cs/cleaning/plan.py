@@ -70,12 +70,13 @@ def make_plan(
     split.iloc[stay], notices = splits.assign(
         rows["split"].iloc[stay], actions.label[stay], bound[stay], groups, choices
     )
-    sides, change = sides_of(split), checks.Change(rows, pictures, actions)
+    sides, change = sides_of(split), checks.Change(rows, pictures, actions, real | ~actions.stays)
     if withheld.any():
         notices.append(
             f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
             f"too much from {some(sorted(set(rows['original_label'][withheld])))}."
         )
+    notices += checks.about_files(change)
     notices += checks.about_classes(change, split) + checks.about_copies(change)
     notices += checks.about_sides(rows["path"][stay], sides[stay], pictures[stay], bound[stay])
     if groups is not None:
@@ -119,12 +120,12 @@ def _within_the_checks(
     training: np.ndarray,
 ) -> tuple[Actions, np.ndarray]:
     """The actions, and the rows on which an unattended one was held back. Each round holds more."""
-    withheld = mask(rows, ())
+    withheld, real = mask(rows, ()), ~rows["no_picture"].to_numpy()
     while True:
         actions = decide(rows, outcome, choices, files, ~withheld & choices.auto)
         if not (actions.auto_label | actions.auto_drop).any():
             return actions, withheld
-        harmful = checks.to_hold_back(checks.Change(rows, outcome.picture, actions), training)
+        harmful = checks.to_hold_back(checks.Change(rows, outcome.picture, actions, real), training)
         if not harmful.any():
             return actions, withheld
         withheld = withheld | harmful

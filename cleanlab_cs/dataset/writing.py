@@ -42,18 +42,22 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     write_for_programs(table, file, observer)
 
 
+def require_folder_names(manifest: Manifest) -> None:
+    names = sorted({*manifest.rows["label"].unique(), *manifest.rows["split"].unique()} - {""})
+    if unfit := [name for name in names if not _fits_a_folder(name)]:
+        raise InputError(
+            f"{some(unfit)} cannot be a folder's name, or would be a hidden one. "
+            "Give --out a .csv file, which keeps any label."
+        )
+
+
 def tree_paths(manifest: Manifest, converted: Mapping[int, str] | None = None) -> list[str]:
     """Where each row goes in a tree: [split/]label/name, numbered where names would collide.
 
     `converted` gives a new suffix to some rows, by position.
     """
     rows = manifest.rows
-    names = sorted({*rows["label"].unique(), *rows["split"].unique()} - {""})
-    if unfit := [name for name in names if not _fits_a_folder(name)]:
-        raise InputError(
-            f"{some(unfit)} cannot be a folder's name, or would be a hidden one. "
-            "Give --out a .csv file, which keeps any label."
-        )
+    require_folder_names(manifest)
     paths, last_number = list[str](), dict[str, int]()
     # With no labels, a folder's own subfolders are all the order that it has.
     as_it_was = (rows["label"] == "").all() and manifest.layout == "folders"

@@ -34,7 +34,7 @@ def test_one_command_makes_the_dataset_and_a_model_that_has_not_seen_its_test(qu
         assert len(folder) == size
         assert all(path.rpartition("/")[2][0] == "abc"[n] for path, n in folder.samples)
     assert contents(tmp_path / "images") == before
-    assert "none of" in cli("predict", "m.onnx", "clean/test", "--out", "p.csv").err.lower()
+    assert "0 of the 18 images" in cli("predict", "m.onnx", "clean/test", "--out", "p.csv").err
 
     assert "Add --overwrite" in cli(*words, *flags(quick)).err
     session = ReviewSession(cleanlab_cs.open_run())

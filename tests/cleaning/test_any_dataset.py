@@ -113,7 +113,7 @@ def test_the_checks_hold_or_are_named(rows, flags, answered):
         or ("keep" in set(source["answer"]))
     )
     there = source[source["file"] != "missing"]
-    assert set(there["label"]) <= set(result["now"]) or "No image is left in" in notices
+    assert set(source["label"]) <= set(result["now"]) or "No image is left in" in notices
     for side, labels in result.groupby("side")["now"]:
         assert set(labels) == set(result["now"]) or f"{side!r} has no image of" in notices
 
@@ -126,7 +126,7 @@ def test_the_checks_hold_or_are_named(rows, flags, answered):
             held[["label", "split"]].to_numpy().tolist()
         )
         assert set(there["label"]) == set(result["now"])
-        assert "unusually large" not in notices
+        assert "unusually large" not in notices or len(there) < len(source)
         assert {p for p in there["picture"] if not p.startswith(("junk", "darkest"))} <= set(
             result["picture"]
         )

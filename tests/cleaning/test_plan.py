@@ -170,6 +170,7 @@ def test_relatives_across_the_sources_split_stay_and_are_named_unless_leaks_are_
     ]
     assert "Relatives lie on two sides" in notices
     assert views.progress(ReviewSession(run).now)["left"]["relative"] == 1
+    assert cleanlab_cs.handoff("cvat", run=run, out=tmp_path / "cvat", kind="leaks").images == 2
     assert names(applied(run, drop="leaks")[1].changes["path"]) == {"frame2_.png"}
 
 

@@ -38,4 +38,4 @@ def test_the_reports_totals_add_up_and_it_says_what_to_do(page, audited):
     assert sum(totals) == len(audited.run.report)
     expect(page.locator(".figures")).to_contain_text("2spare copies, 1 of them leaks")
     expect(page.locator("#duplicates .given")).to_have_text("leak")
-    expect(page.locator("#next")).to_contain_text("nlclean apply --drop copies")
+    expect(page.locator("#next")).to_contain_text("nlclean apply --auto")

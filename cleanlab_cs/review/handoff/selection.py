@@ -51,12 +51,10 @@ def suggestions(rows: pd.DataFrame) -> np.ndarray:
 
 def _of_kind(run: Run, report: pd.DataFrame, kind: str, top: int | None) -> pd.DataFrame:
     if kind in ("copies", "leaks"):
-        wanted = (
-            is_true(report["is_leak"]) if kind == "leaks" else report["duplicate_group"].notna()
-        )
-        groups = report["duplicate_group"][wanted].drop_duplicates()[:top]
-        rows = report[report["duplicate_group"].isin(groups)]
-        return rows.sort_values(["duplicate_group", "is_extra_copy"], kind="stable")
+        group = "similar_group" if kind == "leaks" else "duplicate_group"
+        wanted = is_true(report["is_leak"]) if kind == "leaks" else report[group].notna()
+        rows = report[report[group].isin(report[group][wanted].drop_duplicates()[:top])]
+        return rows.sort_values([group, "is_extra_copy"], kind="stable")
     if kind == "defects":
         return report[report["defects"] != ""][:top]
     column, flags = {
