@@ -78,6 +78,7 @@ def copies(data: Path, scratch: Path) -> None:
         made, others = table[table["change"] != ""], ~table["picture"].duplicated(keep=False)
         groups = {
             "nlclean": table["duplicate_group"].astype(float),
+            "nlclean with relatives": table["similar_group"].astype(float),
             "cleanlab": peers.near_duplicates(np.asarray(run.features, np.float32)),
             "cleanvision": peers.cleanvision(table["path"].tolist())["group"],
         }

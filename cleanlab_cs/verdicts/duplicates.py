@@ -56,8 +56,8 @@ def find_groups(
 
     distinct = np.unique(same_bytes)
     layouts = proposals.layouts(pixels)
-    by_features = proposals.by_features(neighbours, distinct)
-    compared(sorted(by_features | proposals.by_layout(layouts, distinct)))
+    proposed = proposals.by_features(neighbours, distinct) | proposals.by_layout(layouts, distinct)
+    compared(sorted(proposed | proposals.by_bars(neighbours, pixels, distinct)))
     # A camera's frames first gather by subject. Those groups then meet through their first rows.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
     while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before:

@@ -13,8 +13,10 @@ Pair = tuple[int, int]
 _PROPOSED = 5  # neighbours of each image, at most
 _OF_FARTHEST, _SURELY_NEAR = 0.6, 0.9  # a copy is this much nearer than the rest, or this near
 _IF_MUTUAL = 0.75  # the first of those, for two that are each other's nearest
+_FEW = 200  # so few images that comparing all that look alike costs little
 _FREQUENCIES = 16  # along each side of a layout
-_BY_LAYOUT, _ALIKE = 3, 0.6  # neighbours of each image at most, and their least cosine
+_NEIGHBOURHOOD, _BY_LAYOUT = 10, 3  # an image's nearest layouts: those sought, and those proposed
+_ALIKE, _SURELY_ALIKE = 0.6, 0.8  # their cosines
 
 
 def by_features(neighbours: Neighbours, rows: np.ndarray) -> set[Pair]:
@@ -26,6 +28,15 @@ def by_features(neighbours: Neighbours, rows: np.ndarray) -> set[Pair]:
     mutual = neighbours.rows[neighbours.rows[:, 0], 0] == np.arange(len(near))
     near[:, 0] |= mutual & (distances < _IF_MUTUAL * farthest)[:, 0]
     return _pairs(rows, neighbours.rows[rows], near[rows])
+
+
+def by_bars(neighbours: Neighbours, pixels: np.ndarray, rows: np.ndarray) -> set[Pair]:
+    """Padding and quarter turns leave bars, and move the features too far for `by_features`."""
+    barred = np.concatenate([_has_bars(pixels[part]) for part in chunks(len(pixels))])
+    if barred.sum() > max(_FEW, len(barred) // 20):  # the whole dataset is letterboxed
+        return set()
+    others = neighbours.rows[rows, :_PROPOSED]
+    return _pairs(rows, others, barred[rows, None] | barred[others])
 
 
 def layouts(pixels: np.ndarray) -> np.ndarray:
@@ -44,8 +55,21 @@ def layouts(pixels: np.ndarray) -> np.ndarray:
 
 def by_layout(layout: np.ndarray, rows: np.ndarray) -> set[Pair]:
     """Among `rows`. It finds what features set apart, such as one scene with another animal."""
-    found = nearest(layout[rows], _BY_LAYOUT)
-    return _pairs(rows, rows[found.rows], found.cosines > _ALIKE)
+    others, cosines = nearest(layout[rows], _NEIGHBOURHOOD)
+    stands_out = (1 - cosines < _OF_FARTHEST * (1 - cosines[:, -1:])) | (len(rows) <= _FEW)
+    near = (cosines > _SURELY_ALIKE) | ((cosines > _ALIKE) & stands_out)
+    near[:, _BY_LAYOUT:] = False
+    return _pairs(rows, rows[others], near)
+
+
+def _has_bars(pixels: np.ndarray) -> np.ndarray:
+    """Whether two opposite sides are black or white up to a straight edge, not far in."""
+    found = np.zeros(len(pixels), bool)
+    for plain in (pixels.max(1) <= 8, pixels.min(1) >= 247):
+        for lines in (plain.mean(1), plain.mean(2)):
+            ends = np.minimum(lines[:, 0], lines[:, -1]) > 0.95
+            found |= ends & ((lines[:, :8] - lines[:, 2:10]).max(1) > 0.7)
+    return found
 
 
 def _pairs(rows: np.ndarray, others: np.ndarray, chosen: np.ndarray) -> set[Pair]:

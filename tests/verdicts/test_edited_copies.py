@@ -29,6 +29,14 @@ def captioned(image):
     return image
 
 
+def dusk():
+    """A dark hill under a dim sky."""
+    ground = Image.new("RGB", (240, 180), (38, 38, 38))
+    ImageDraw.Draw(ground).polygon([(0, 180), (0, 110), (90, 70), (240, 120), (240, 180)], "#111")
+    shade = np.linspace(0.6, 1.2, 240)[:, None]
+    return Image.fromarray((np.asarray(ground) * shade).astype(np.uint8))
+
+
 def with_patch(image, patch, corner):
     (image := image.copy()).paste(patch, corner)
     return image
@@ -102,6 +110,7 @@ RELATIVES = {
         camera_frame(0),
         camera_frame(1, [(80 + 30 * n, 150) for n in range(7)]),
     ),
+    "at night": lambda: [camera_frame(n, [(40 + 70 * n, 60)], dusk()) for n in (0, 1)],
     "forms": lambda: (form(0), form(1)),
     "a blank form": lambda: (form(0, lines=0), form(0, lines=1)),
     "one digit": lambda: (form(0, "104.50"), form(0, "704.50")),

@@ -13,7 +13,7 @@ _OF_USUAL = 5.0  # a difference is this many times the pair's usual one
 _OF_FLOOR = 3.5  # and this many times a floor is one however noisy the pair is
 _FLAT_DETAIL = 6.0  # grey levels of detail that the noise of a flat area counts as
 _CAST = 6.0  # grey levels by which colour profiles shift a whole picture
-_SAMPLE = 3000  # pixels that a tone curve is fitted to
+_SAMPLE = 3000  # pixels that stand for a picture in a statistic
 
 
 class Tolerance(NamedTuple):
@@ -69,7 +69,7 @@ def changed(
     far a tone curve moved each pixel, which no curve does exactly.
     """
     difference = first - second
-    difference -= np.median(_sample(difference, shared), axis=0).clip(-_CAST, _CAST)
+    difference -= np.median(sampled(difference, shared), axis=0).clip(-_CAST, _CAST)
     difference *= shared[..., None]
     greys, light = (grey_of(first), grey_of(second)), grey_of(difference)
     # In a night scene, everything that matters is a few grey levels high.
@@ -95,37 +95,6 @@ def changed(
     found |= beyond(colour, wide + 2 * edges, _COLOUR_FLOOR, 0.12)
     found &= shared
     return found if found.sum() > tolerance.speck else np.zeros_like(found)
-
-
-def toned(source: np.ndarray, target: np.ndarray, shared: np.ndarray) -> np.ndarray | None:
-    """`source` with the saturation and tone curve of `target`, or None if none is plausible.
-
-    One curve serves all three channels, so no hue can turn into another.
-    """
-    a, b = (_sample(blurred(picture, 1), shared) for picture in (source, target))
-    unclipped = (b.max(1) < 248) & (b.max(1) > 6)
-    if unclipped.sum() < 30:
-        return None
-    a, b = a[unclipped], b[unclipped]
-    light_a, light_b = grey_of(a[None]).T, grey_of(b[None]).T
-    gain = light_b.std() / max(light_a.std(), 1e-3)
-    if not 0.4 < gain < 2.5:
-        return None
-    tint_a, tint_b = a - light_a, b - light_b
-    saturation = np.clip((tint_a * tint_b).sum() / (np.square(tint_a).sum() + 1) / gain, 0, 3)
-    x, y = (light_a + saturation * tint_a).ravel() / 255, b.ravel()
-    powers, weights = np.vander(x, 4), np.ones(len(x))
-    for _ in range(3):  # reweighted, so that lettering does not bend the curve
-        weighted = powers.T * weights
-        curve = np.linalg.solve(weighted @ powers + 1e-6 * np.eye(4), weighted @ y)
-        weights = 1 / (1 + np.square((powers @ curve - y) / 4))
-    low, high = np.quantile(x, [0.005, 0.995])
-    levels = np.linspace(low, high, 32)
-    values = np.maximum.accumulate(np.polyval(curve, levels))
-    levels = 255 * np.r_[levels[0] - 2, levels, levels[-1] + 2]
-    values = np.r_[values[0] - 510 * gain, values, values[-1] + 510 * gain]
-    light = grey_of(source)[..., None]
-    return np.interp(light + saturation * (source - light), levels, values).clip(0, 255).astype("f")
 
 
 def lettered(first: np.ndarray, second: np.ndarray, differing: np.ndarray) -> int | None:
@@ -178,6 +147,6 @@ def _local_deviation(grey: np.ndarray) -> np.ndarray:
     return np.sqrt((blurred(grey * grey, 1.5) - np.square(blurred(grey, 1.5))).clip(0))
 
 
-def _sample(picture: np.ndarray, shared: np.ndarray) -> np.ndarray:
+def sampled(picture: np.ndarray, shared: np.ndarray) -> np.ndarray:
     places = np.flatnonzero(shared)
     return picture.reshape(-1, 3)[places[:: 1 + len(places) // _SAMPLE]]

@@ -16,7 +16,7 @@ _QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 1], [0, 0, 1]])  # as `np.rot90` 
 _POINTS = 200
 _RATIO, _TOLERANCE = 0.85, 3  # Lowe's test, and RANSAC's pixels
 _LEAST_INLIERS = 10
-_GLANCE, _LEAST_CORRELATION = 40, 0.45
+_GLANCE = 40  # pixels a side
 
 
 class Keypoints(NamedTuple):
@@ -40,8 +40,8 @@ def keypoints(grey: np.ndarray) -> Keypoints:
     return Keypoints(grey.shape, np.array([point.pt for point in points], "f"), roots)
 
 
-def by_frames(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    """Frame on frame, and then the best mirroring or quarter turn, where the edges look alike."""
+def by_frames(first: np.ndarray, second: np.ndarray, least: float) -> list[np.ndarray]:
+    """Frame on frame, and then the best mirroring or quarter turn, if their edges correlate."""
     a, b = (resized(grey, (_GLANCE, _GLANCE)).astype("f") for grey in (first, second))
     if max(a.std(), b.std()) < 1:
         return [WHOLE_FRAME]
@@ -52,7 +52,7 @@ def by_frames(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
     return [
         np.linalg.matrix_power(_QUARTER_TURN, n % 4) @ (_MIRROR if n > 3 else WHOLE_FRAME)
         for n in sorted({0, int(np.argmax(scores))})
-        if scores[n] >= _LEAST_CORRELATION
+        if scores[n] >= least
     ]
 
 

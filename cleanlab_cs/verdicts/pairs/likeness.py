@@ -7,7 +7,7 @@ from cleanlab_cs.verdicts.pairs.differences import blurred, grey_of
 
 _AGREES, _ROUGHLY = 0.85, 0.7  # local correlations
 _OF_DETAIL, _OF_SCENE = 0.6, 0.45  # the shares of the detail, and of the area, that must reach them
-_OTHER_GROUND = 12  # grey levels
+_OTHER_GROUND, _DIM = 12, 20  # grey levels
 
 
 def is_related(
@@ -21,9 +21,8 @@ def is_related(
     """The pictures are float32 RGB. `by_frames` means that no keypoints vouch for the alignment."""
     greys = grey_of(first), grey_of(second)
     # In a smooth picture, the only detail is what compression added.
-    if np.abs(blurred(greys[0] - greys[1], 2))[shared].max() < 0.4 * min(
-        greys[0][shared].std(), 25
-    ):
+    apart = np.abs(blurred(greys[0] - greys[1], 2))[shared].max()
+    if apart < 0.4 * min(greys[0][shared].std(), 25):
         return True
     correlation, busy = _agreement(*greys, shared)
     local = correlation[busy.any(0)]
@@ -41,7 +40,19 @@ def is_related(
     if any((part >= _AGREES).mean() >= _OF_DETAIL for part in parts):
         return True
     # Scenes agree less exactly, but over more of their area than a shared outline can.
-    return not on_backdrop and bool((local >= _ROUGHLY).sum() >= _OF_SCENE * shared.sum())
+    if not on_backdrop and (local >= _ROUGHLY).sum() >= _OF_SCENE * shared.sum():
+        return True
+    return by_frames and _is_one_dim_scene(*greys, shared)
+
+
+def _is_one_dim_scene(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> bool:
+    """At night a fixed camera's noise drowns the detail, but light and shade stay in place."""
+    a, b = (blurred(grey, 2)[shared] for grey in (first, second))
+    if max(a.std(), b.std()) > _DIM:
+        return False
+    a, b = ((x - x.mean()) / (x.std() + 1e-3) for x in (a, b))
+    is_spread = np.median(np.abs(a - np.median(a))) > 0.15  # unlike a speck on a plain ground
+    return bool(is_spread and np.quantile(np.abs(a - b), 0.9) < 0.2)
 
 
 def _agreement(

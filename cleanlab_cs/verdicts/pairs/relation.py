@@ -15,6 +15,7 @@ from cleanlab_cs.verdicts.pairs import differences, geometry, likeness
 from cleanlab_cs.verdicts.pairs.differences import Tolerance
 from cleanlab_cs.verdicts.pairs.overlap import Extent, extents
 from cleanlab_cs.verdicts.pairs.sketch import Sketch
+from cleanlab_cs.verdicts.pairs.tones import in_same_tones
 
 GEOMETRY_VERSION = 2  # part of the cache key: raise it when an answer could come out differently
 PHOTOGRAPH_SIDE, GRAPHIC_SIDE = 640, 1024  # the longer side for `inspect`; print needs more
@@ -25,6 +26,7 @@ _CONTAINED = 0.04  # the share of its subject that a spare copy may have alone
 _TRIMMED = 0.13  # a crop that loses no more than this share only trims the picture
 _MOST_CROPPED, _MOST_CUT = 0.58, 0.2  # the share lost of a scene, and of a subject on a backdrop
 _IN_PHOTOGRAPHS, _IN_GRAPHICS = Tolerance(most_noise=0.2, speck=5), Tolerance(0.06, 0)
+_SAME_PLACE = 0.0015  # of a side
 _ROUGH = 2.0  # times the tolerance, on thumbnails
 
 
@@ -57,7 +59,7 @@ class Comparison(NamedTuple):
 class Alignment(NamedTuple):
     transform: np.ndarray
     extents: tuple[Extent, Extent]
-    is_graphic: bool  # a drawing, a page or a glyph, and no photograph
+    is_graphic: bool  # a drawing, a page, or a picture too small to tell
     may_be_copy: bool
 
     @property
@@ -92,11 +94,19 @@ def compare(
 
 def align(first: Sketch, second: Sketch) -> Iterator[Alignment]:
     """Each way in which the two are at least relatives, the plainest first."""
-    for transform in geometry.by_frames(first.grey, second.grey):
+    # Tiny digits and garments all look alike, and have little but an outline for keypoints.
+    are_glyphs = all(each.is_tiny and each.subject.mean() < 0.85 for each in (first, second))
+    given = []
+    for transform in geometry.by_frames(first.grey, second.grey, 0.95 if are_glyphs else 0.45):
         if found := _alignment(first, second, transform):
+            given.append(transform)
             yield found
+    if are_glyphs:
+        return
     for transform in geometry.by_keypoints(first.keypoints, second.keypoints):
         transform = geometry.refined(first.grey, second.grey, transform)
+        if any(np.abs(transform - earlier).max() < _SAME_PLACE for earlier in given):
+            continue
         if found := _alignment(first, second, transform):
             yield found
 
@@ -151,12 +161,11 @@ def _alignment(first: Sketch, second: Sketch, transform: np.ndarray) -> Alignmen
         a, b, shared, geometry.is_by_frames(transform), on_backdrop, is_tiny
     ):
         return None
-    is_graphic = first.flatness + second.flatness >= 2 * _GRAPHIC or (is_tiny and on_backdrop)
+    is_graphic = is_tiny or first.flatness + second.flatness >= 2 * _GRAPHIC
     if is_graphic:  # in a sign or a glyph, place and direction are the meaning
         fits = np.array_equal(transform, geometry.WHOLE_FRAME) and most <= _CONTAINED
     else:
-        fuller = first if both[0].alone > both[1].alone else second
-        most_lost = _MOST_CUT if fuller.is_cut_out else _MOST_CROPPED
+        most_lost = _MOST_CUT if first.is_cut_out or second.is_cut_out else _MOST_CROPPED
         fits = least <= _CONTAINED and most <= most_lost
     found = Alignment(transform, both, is_graphic, False)
     is_small = first.is_small or second.is_small  # so `inspect` costs no more than this test
@@ -173,7 +182,7 @@ def _alignment(first: Sketch, second: Sketch, transform: np.ndarray) -> Alignmen
 def _versions(
     a: np.ndarray, b: np.ndarray, shared: np.ndarray, alignment: Alignment, slack: float = 1
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The pair and where it differs: as it is, and then with each in the other's tones."""
+    """The pair and where it differs: as it is, and then in the same tones."""
     tolerance = (_IN_GRAPHICS if alignment.is_graphic else _IN_PHOTOGRAPHS)._replace(slack=slack)
     yield a, b, differences.changed(a, b, shared, tolerance)
     if alignment.is_graphic:
@@ -182,10 +191,9 @@ def _versions(
     # On a backdrop that stays as it was, a much darker product is another variant of it.
     if on_backdrop and np.quantile(np.abs(differences.grey_of(a - b))[shared], 0.9) > 30:
         return
-    if (toned := differences.toned(a, b, shared)) is not None:
-        yield toned, b, differences.changed(toned, b, shared, tolerance, toned - a)
-    if (toned := differences.toned(b, a, shared)) is not None:
-        yield a, toned, differences.changed(a, toned, shared, tolerance, toned - b)
+    if toned := in_same_tones(a, b, shared):
+        x, y = toned
+        yield x, y, differences.changed(x, y, shared, tolerance, (x - a) + (y - b))
 
 
 def _laid(
