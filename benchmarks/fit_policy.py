@@ -1,6 +1,6 @@
 """Fits the numbers of `cleanlab_cs/cleaning/policy.py`.
 
-The bar for a relabel is the one that leaves most labels right, over clean and noisy sets, with
+The bar for a relabel is the one that does most good for its harm, over clean and noisy sets, with
 the backbone's features and with weakened ones. For junk it prints what each bar would drop.
 """
 
@@ -24,7 +24,9 @@ _CASES = {
     "labelme-truth": Case("labelme/truth.csv"),
 }
 _WEAKENED, _WIDTH = ("woof", "woof-noisy25", "labelme", "labelme-truth"), 16
-_BARS = np.arange(-1, 5.1, 0.5)
+_BARS = np.array([0, 0.5, 1, 2, 3, 4, 5])  # below 0, the given label is the likelier
+_WEIGHTS = (1, -1.5)  # a wrong label that is left is still marked, but a spoilt one is not
+_WORST = 0.002  # the share of its labels that any one set may lose
 
 
 def audited(manifest: Path, folder: Path, **flags: object) -> cleanlab_cs.Run:
@@ -67,13 +69,15 @@ def fit_labels(data: Path, work: Path) -> None:
     every = reports(data, work)
 
     def gain(policy: Policy) -> float:
-        return sum(np.subtract(*effect(r, policy)) / len(r) for r in every.values())
+        gains = [np.dot(effect(r, policy), _WEIGHTS) / len(r) for r in every.values()]
+        return sum(gains) if min(gains) >= -_WORST else min(gains)
 
     falling = itertools.combinations_with_replacement(_BARS[::-1].tolist(), len(Policy().shares))
-    best = max((Policy(log_odds=bars) for bars in falling), key=gain)  # of equals, the highest
-    print("log_odds:", best.log_odds)
+    options = itertools.product(falling, (0.5, 0.25, 0.1, 0))
+    best = max((Policy(log_odds=a, weakness=b) for a, b in options), key=gain)  # the most careful
+    print(best)
     for name, report in every.items():
-        taken, all_flags = (effect(report, p) for p in (best, Policy(log_odds=(-99,) * 3)))
+        taken, all_flags = (effect(report, p) for p in (best, Policy(log_odds=(-99, -99))))
         print(f"  {name}: put right and spoilt {taken}; with every flag {all_flags}", flush=True)
 
 

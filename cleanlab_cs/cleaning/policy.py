@@ -17,9 +17,12 @@ _PLAINLY = 3
 
 class Policy(NamedTuple):
     # At each share of plainly wrong labels, the log-odds that a relabel needs. A clean set has
-    # flags too, and weak features make many, but in both few are plain and most are hard images.
-    shares: tuple[float, ...] = (0.002, 0.03, 0.2)
-    log_odds: tuple[float, ...] = (4.5, 0.5, -1.0)
+    # flags too, but few of them are plain, and most are only hard images.
+    shares: tuple[float, ...] = (0.002, 0.03)
+    log_odds: tuple[float, ...] = (5.0, 0.0)
+    # Weak features make plain flags of right labels too. So that share is lowered by this much
+    # of the classifier's own error on the labels that stand.
+    weakness: float = 0.25
     junk: float = 0.7  # the least probability of being off topic
 
 
@@ -34,6 +37,10 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     judged = (report["status"] == "ok") & ~held_out(report["split"])
     plain = (flagged & judged & (odds > np.exp(_PLAINLY))).sum()
     share = (plain - np.sqrt(plain)) / max(judged.sum(), 1)  # less its standard error
+    missed = (report["model_label"] != report["given_label"])[
+        judged & ~is_true(report["is_label_issue"])
+    ]
+    share -= policy.weakness * missed.sum() / max(len(missed), 1)
     bar = np.interp(np.log(max(share, 1e-9)), np.log(policy.shares), policy.log_odds)
     return flagged & (odds > np.exp(bar)) & reliable
 

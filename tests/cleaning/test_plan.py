@@ -114,15 +114,19 @@ def test_without_auto_the_flags_that_are_left_are_counted(run, cli, tmp_path):
 
 
 def test_the_same_evidence_is_enough_only_where_many_labels_are_plainly_wrong():
-    def relabelled(plain, split="", reliable=True):
+    def relabelled(plain, split="", reliable=True, missed=0):
         """Of 50 flags at 85%, beside some at 99.9%."""
         error = pd.Series([0.85] * 50 + [0.999] * plain + [0.0] * (950 - plain))
         report = pd.DataFrame({"error_probability": error, "predicted_probability": error})
         report = report.assign(is_label_issue=error > 0, is_off_topic=False, status="ok", split="")
+        report = report.assign(
+            given_label="a", model_label=["a"] * (1000 - missed) + ["b"] * missed
+        )
         report.loc[error > 0.9, "split"] = split
         return policy.sure_labels(report, reliable)[:50].sum()
 
     assert [relabelled(2), relabelled(200)] == [0, 50]
+    assert [relabelled(50), relabelled(50, missed=200)] == [50, 0]
     assert [relabelled(200, split="test"), relabelled(200, reliable=False)] == [0, 0]
 
 
