@@ -89,6 +89,17 @@ def fit_junk(data: Path, work: Path) -> None:
         for bar in (0.5, 0.6, 0.7, 0.8, 0.9):
             dropped = junk[report["off_topic_probability"] > bar]
             print(f"{name}, {bar}: {dropped.sum()} of {junk.sum()}, and {(~dropped).sum()} good")
+    run = audited(data / "products/truth.csv", work / "products")
+    report = run.report.query("not is_extra_copy")
+    for size in (100, 200, 400, 700):
+        chances = []
+        for seed in range(10):
+            rows = report.sample(size, random_state=seed)
+            features = run.features[rows["embedding_row"].to_numpy(int)]
+            found = cleanlab_cs.find_label_issues(rows["given_label"], features=features)
+            chances += found["off_topic_probability"].tolist()
+        shares = {bar: f"{np.mean(np.array(chances) > bar):.2%}" for bar in (0.7, 0.9, 0.98)}
+        print(f"clean samples of {size} products: dropped at each bar {shares}", flush=True)
 
 
 if __name__ == "__main__":

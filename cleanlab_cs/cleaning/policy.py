@@ -23,7 +23,10 @@ class Policy(NamedTuple):
     # Weak features make plain flags of right labels too. So that share is lowered by this much
     # of the classifier's own error on the labels that stand.
     weakness: float = 0.25
-    junk: float = 0.7  # the least probability of being off topic
+    # At each number of training images, the probability of being off topic that a drop needs. A
+    # small set shows too little of its classes, and unusual members then look like junk.
+    images: tuple[int, ...] = (500, 1000)
+    junk: tuple[float, ...] = (0.98, 0.7)
 
 
 POLICY = Policy()
@@ -33,8 +36,7 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     """Rows whose suggested class is more likely to help than to harm."""
     flagged = is_true(report["is_label_issue"]) & ~is_true(report["is_off_topic"])
     odds = report["predicted_probability"] / (1 - report["error_probability"]).clip(lower=1e-9)
-    # Of the training rows alone, so that the test labels cannot shape what a model learns from.
-    judged = (report["status"] == "ok") & ~held_out(report["split"])
+    judged = _judged(report)
     plain = (flagged & judged & (odds > np.exp(_PLAINLY))).sum()
     share = (plain - np.sqrt(plain)) / max(judged.sum(), 1)  # less its standard error
     missed = (report["model_label"] != report["given_label"])[
@@ -46,4 +48,10 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
 
 
 def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:
-    return (report["off_topic_probability"] > policy.junk) & reliable
+    bar = np.interp(_judged(report).sum(), policy.images, policy.junk)
+    return (report["off_topic_probability"] > bar) & reliable
+
+
+def _judged(report: pd.DataFrame) -> pd.Series:
+    """The training rows alone, so that the test labels cannot shape what a model learns from."""
+    return (report["status"] == "ok") & ~held_out(report["split"])

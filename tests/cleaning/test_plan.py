@@ -130,6 +130,12 @@ def test_the_same_evidence_is_enough_only_where_many_labels_are_plainly_wrong():
     assert [relabelled(200, split="test"), relabelled(200, reliable=False)] == [0, 0]
 
 
+def test_a_small_set_needs_surer_junk():
+    report = pd.DataFrame({"off_topic_probability": [0.9] * 1000, "status": "ok", "split": ""})
+    assert policy.sure_junk(report, True).all()
+    assert not policy.sure_junk(report[:400], True).any()
+
+
 @pytest.mark.parametrize("kind", ["junk", "darkest", "wrong"])
 def test_auto_holds_back_what_would_take_much_of_a_class(tmp_path, kind):
     run = audited(tmp_path, [*MORE[10:], *((f"cat/{kind}{x}_.png", "cat", "") for x in "abcdefg")])
