@@ -6,7 +6,7 @@ import pandas as pd
 from cleanlab_cs.dataset.manifest import split_role
 
 _SPLIT_ORDER = {"test": 0, "validation": 1}
-_BURNT = 0.02  # a difference that rounding and recompression cannot make
+_BURNT, _SOFTER = 0.02, 0.97  # differences that rounding and recompression cannot make
 
 
 def copy_ranks(
@@ -28,6 +28,8 @@ def signs_of_editing(
     group: np.ndarray, losses: np.ndarray, measures: np.ndarray, defects: np.ndarray
 ) -> list[np.ndarray]:
     """Sort keys, gravest first. `losses` are what comparing the files showed: see `pairs.Loss`."""
-    burnt = pd.Series(measures["burnt"])
+    burnt, sharpness = pd.Series(measures["burnt"]), pd.Series(measures["sharpness"])
     brightened = burnt > burnt.groupby(group).transform("min") + _BURNT
-    return [defects != "", losses, brightened.to_numpy(), -measures["sharpness"]]
+    # Saving a file again adds a little noise, which must not count as sharpness.
+    softer = sharpness < _SOFTER * sharpness.groupby(group).transform("max")
+    return [defects != "", losses, brightened.to_numpy(), softer.to_numpy()]

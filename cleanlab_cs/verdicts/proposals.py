@@ -35,7 +35,7 @@ def by_bars(neighbours: Neighbours, pixels: np.ndarray, rows: np.ndarray) -> set
     barred = np.concatenate([_has_bars(pixels[part]) for part in chunks(len(pixels))])
     if barred.sum() > max(_FEW, len(barred) // 20):  # the whole dataset is letterboxed
         return set()
-    others = neighbours.rows[rows, :_PROPOSED]
+    others = neighbours.rows[rows, : 2 * _PROPOSED]
     return _pairs(rows, others, barred[rows, None] | barred[others])
 
 

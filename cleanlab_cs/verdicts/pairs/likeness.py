@@ -29,7 +29,7 @@ def is_related(
     if not len(local):  # both are blank
         return bool(np.abs(first - second).mean() < 2)
     worst, poor, usual = np.quantile(local, [0.05, 0.25, 0.5])
-    if is_tiny:  # so few pixels that different digits or garments agree in most places
+    if is_tiny and on_backdrop:  # different digits or garments agree in most of so few pixels
         return bool(worst >= 0.5 and usual >= _AGREES)
     if poor >= _AGREES:
         return True
