@@ -61,11 +61,15 @@ def screen(
     observer: Observer,
 ) -> Screened:
     (original, similar, losses), pictures = _duplicates(data, cache, observer)
+    found = find_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
+    defects = np.where(_kept(data, "defect"), "", found)
     chances, labels, named = np.full(len(original), np.nan), data.labels, None
     # Random features cannot tell junk from anything else.
     if data.classes and settings.train != "scratch":
         held = blind.held_mask(data)
         teaches = trainable(data.manifest)[data.rows.index].to_numpy() & (labels >= 0)
+        # Spoilt files would pass for junk, and so lower the bar for every good picture.
+        teaches[teaches] = ~off_topic.spared((defects != "")[teaches], labels[teaches])
         with observer.task("Finding off-topic pictures", 1) as advance:
             shared = pooled(anchored(data.embeddings.plain), pictures.of_row)
             leaked = held & blind.has_training_file(pictures, held)
@@ -91,8 +95,6 @@ def screen(
         vouched = np.isin(original, original[data.rows["reviewed"] | _kept(data, "topic")])
         chances = np.where(vouched, 0, expit(log_odds)[pictures.of_row])
         chances[data.rows["status"] == "too_few"] = np.nan
-    found = find_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
-    defects = np.where(_kept(data, "defect"), "", found)
     return Screened(
         original=original,
         similar=similar,
