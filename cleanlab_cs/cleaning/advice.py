@@ -27,7 +27,7 @@ DOUBTED_AS = {
     "defect": ("with a defect", "with a defect"),
     "copy": ("copy", "copies"),
     "leak": ("with a relative in another split", "with a relative in another split"),
-    "unread": ("that could not be read", "that could not be read"),
+    "unreadable": ("missing or unreadable", "missing or unreadable"),
 }
 
 

@@ -35,7 +35,7 @@ class Plan:
     reason   why it is dropped, or ""
     origin   who or what decided, or ""
     auto     whether the action was taken with nobody asking
-    doubt    why it needs review: off-topic, label, defect, copy, leak or unread; or ""
+    doubt    why it needs review: off-topic, label, defect, copy, leak or unreadable; or ""
     """
 
     rows: pd.DataFrame
@@ -166,4 +166,4 @@ def _doubts(
         "leak": giving_way(split, bound, live) & ~wanted,
     }
     doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")
-    return np.where(actions.stays & rows["unread"], "unread", doubts)
+    return np.where(actions.stays & rows["no_picture"], "unreadable", doubts)

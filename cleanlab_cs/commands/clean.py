@@ -146,7 +146,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
             say(f"  {row.path}: {row.new_label or 'drop'} ({row.origin})")
     for line in lines(done.model) if done.model else ():
         say(line)
-    written = ", ".join(map(str, done.written))
+    written = ", ".join(str(f) for f in done.written if not (done.model and f == done.model.file))
     say(f"Wrote {written}." if written else "A dry run: no dataset was written.")
 
     if done.needs_review.empty:

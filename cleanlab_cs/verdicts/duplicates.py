@@ -130,12 +130,6 @@ def group_numbers(original: np.ndarray) -> pd.Series:
     return pd.Series(original).where(copied).rank(method="dense").astype("Int64")
 
 
-def leaks(original: np.ndarray, splits: np.ndarray) -> np.ndarray:
-    """Whether a copy of each image lies in another split."""
-    named = pd.Series(splits).where(splits != "")
-    return (named.groupby(original).transform("nunique") > 1).to_numpy()
-
-
 def one_of_each(original: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Of `rows`, those to train on: one copy a picture, and none where the labels disagree."""
     table = pd.DataFrame({"picture": original[rows], "label": labels[rows]})

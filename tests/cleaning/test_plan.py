@@ -242,6 +242,20 @@ def test_a_read_error_or_a_login_page_stops_apply(run, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("tree*"))
 
 
+def test_a_class_whose_files_are_all_missing_is_named(tmp_path):
+    source = crafted.dataset(
+        tmp_path, [("owl/a_.png", "owl", "train"), ("cat/b_.png", "cat", "test")]
+    )
+    for name in ("owl/a_.png", "cat/b_.png"):
+        (tmp_path / "images" / name).unlink()
+    _, done, notices = applied(crafted.audit(source, tmp_path / "run"), auto=True)
+    assert "No image is left in 1 class: 'owl'" in notices
+    assert (names(done.changes["path"]), names(done.needs_review["path"])) == (
+        {"a_.png"},
+        {"b_.png"},
+    )
+
+
 def test_a_class_folder_that_cannot_be_opened_stops_apply(tmp_path, monkeypatch):
     crafted.dataset(tmp_path, [])
     run, scandir = crafted.audit(tmp_path / "images", tmp_path / "run"), os.scandir

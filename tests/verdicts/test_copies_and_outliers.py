@@ -6,13 +6,6 @@ from cleanlab_cs.verdicts.outliers import outlier_scores, outlier_threshold
 from cleanlab_cs.verdicts.pictures import pictures_of
 
 
-def test_a_leak_is_a_copy_in_another_split():
-    splits = np.array(["train", "test", "train", "train", "test", ""])
-    assert (
-        duplicates.leaks(np.array([0, 0, 2, 2, 4, 4]), splits).tolist() == [True] * 2 + [False] * 4
-    )
-
-
 def test_training_takes_one_copy_and_none_whose_labels_disagree():
     original, labels = np.array([0, 0, 2, 2, 4]), np.array([0, 0, 0, 1, 1])
     assert duplicates.one_of_each(original, labels, np.arange(5)).tolist() == [0, 4]
