@@ -56,7 +56,10 @@ def _fitted(name: str, value: Any, hint: Any) -> Any:
     wanted = []
     if hint in (ArrayLike, ArrayLike | None):  # its reader knows what it must hold
         return value
-    for option in get_args(hint) if get_origin(hint) in (Union, types.UnionType) else [hint]:
+    options = get_args(hint) if get_origin(hint) in (Union, types.UnionType) else [hint]
+    if value is None and type(None) in options:
+        return None
+    for option in options:
         kind = get_origin(option) or option
         accepted, words = _KINDS.get(kind, (kind, f"a {kind.__name__}"))
         wanted.append(words)

@@ -32,6 +32,7 @@ class Settings:
     no_labels: bool = False
     embeddings: Path | None = None
     auto_depth: bool = False  # `train` was `auto`, so fine-tuning may be skipped
+    thorough_if_noisy: bool = False  # `clean` was left to choose
     tuning: dict[str, Any] = field(default_factory=dict)  # a recipe file's values
     stage_tuning: dict[str, dict[str, Any]] = field(default_factory=dict)  # and its stage tables
 

@@ -37,13 +37,15 @@ def clean(
     convert: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
+    thorough: bool | None = None,
     run_dir: str | Path | None = None,
     observer: Observer = LOG,
     **flags: Any,
 ) -> Applied:
     """Audit, act on what is sure, and write the dataset to `out`. Arguments are the flags.
 
-    A finished run of the same images, labels and flags is used again, with its answers.
+    A finished run of the same images, labels and flags is used again, with its answers. Unless
+    `thorough` is given, the larger network is used where many labels look wrong.
     """
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "TORCHELASTIC_RUN_ID" in os.environ:
         raise InputError(
@@ -51,7 +53,9 @@ def clean(
         )
     destination = Destination.of(out, link, convert, overwrite)
     shares = splits.parse_shares(split) if split else {}
-    sources, settings = requested(flags | {"source": source})
+    sources, settings = requested(flags | {"source": source, "thorough": bool(thorough)})
+    if thorough is None and _has_the_default_features(settings):
+        settings = replace(settings, thorough_if_noisy=True)
     model_file = Path(model).expanduser().absolute() if model else None
     if model_file:
         destination.check_model(model_file)
@@ -102,6 +106,12 @@ def clean(
         run.folder, [*words, *["--link"] * link, *["--convert"] * convert, "--overwrite"]
     )
     return done
+
+
+def _has_the_default_features(settings: Settings) -> bool:
+    """Whoever chose the features, or brought weights to a machine with no network, keeps them."""
+    own = settings.backbone or settings.weights or settings.embeddings or settings.pretrain
+    return not own and settings.train != "scratch"
 
 
 def _for_a_model(settings: Settings, splits_later: bool) -> Settings:

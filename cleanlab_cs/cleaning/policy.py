@@ -44,7 +44,8 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     ]
     share -= policy.weakness * missed.sum() / max(len(missed), 1)
     bar = np.interp(np.log(max(share, 1e-9)), np.log(policy.shares), policy.log_odds)
-    return flagged & (odds > np.exp(bar)) & reliable
+    # A spoilt picture is poor evidence against its label.
+    return flagged & (odds > np.exp(bar)) & (report["defects"] == "") & reliable
 
 
 def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:

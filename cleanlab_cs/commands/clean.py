@@ -46,6 +46,13 @@ def clean(
     convert: Convert = False,
     overwrite: Overwrite = False,
     dry_run: DryRun = False,
+    thorough: Annotated[
+        bool | None,
+        Option(
+            "--thorough/--no-thorough",
+            help="Show doubtful images to a larger network. Default: if many labels look wrong.",
+        ),
+    ] = None,
     run_dir: Annotated[
         Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
     ] = None,
@@ -63,6 +70,7 @@ def clean(
             convert=convert,
             overwrite=overwrite,
             dry_run=dry_run,
+            thorough=thorough,
             run_dir=run_dir,
             observer=Terminal(),
             **flags,

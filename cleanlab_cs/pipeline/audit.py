@@ -57,7 +57,7 @@ def _stages(
 ) -> Run:
     from cleanlab_cs.models import ranks
     from cleanlab_cs.pipeline import embed, finish, first_ranking, judge, screen, train, write
-    from cleanlab_cs.pipeline.look_closer import look_closer
+    from cleanlab_cs.pipeline.look_closer import hasty_errors, larger_if_noisy, look_closer
     from cleanlab_cs.pipeline.mix_features import mix_features
 
     manifest, test_set, names, given = datasets
@@ -84,9 +84,14 @@ def _stages(
         if first_ranking.is_wanted(data, settings):
             hasty = ranks.on_rank_zero(lambda: first_ranking.hasty_verdicts(data, screened))
             ranks.on_rank_zero(lambda: first_ranking.show(data, screened, hasty, folder, observer))
+            if backbone and (extras.larger or settings.thorough_if_noisy):
+                error = hasty_errors(data, screened, hasty)
+                extras.larger = extras.larger or larger_if_noisy(
+                    data, error, backbone, settings, observer
+                )
             if extras.larger:
                 data = look_closer(
-                    data, screened, hasty, extras.larger, settings, cache, work, observer
+                    data, screened, error, extras.larger, settings, cache, work, observer
                 )
     extras.larger = None
     watch.lap("screening")

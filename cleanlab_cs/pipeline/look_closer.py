@@ -9,7 +9,7 @@ import torch
 from cleanlab_cs.embedding.embedder import Embedder
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
-from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.backbones import Backbone, thorough_backbone
 from cleanlab_cs.pipeline import blind
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.first_ranking import hasty_verdicts
@@ -21,12 +21,45 @@ from cleanlab_cs.verdicts.features import normaliser_of, side_by_side
 from cleanlab_cs.verdicts.label_issues import Verdicts
 
 _FIRST_WEIGHT = 0.5  # of the first backbone's features, beside the larger one's
+_NOISY = 0.05  # of the training labels, flagged by the first ranking
+
+
+def hasty_errors(data: EmbeddedDataset, screened: Screened, hasty: Verdicts) -> np.ndarray:
+    """The first ranking's, but for training rows without the held-out labels."""
+
+    def on_rows(rows: np.ndarray | None) -> Verdicts:
+        return hasty if rows is None else hasty_verdicts(data, screened, rows)
+
+    held = blind.held_mask(data)
+    return ranks.on_rank_zero(lambda: blind.verdicts_by_side(on_rows, held).error_probability)
+
+
+def larger_if_noisy(
+    data: EmbeddedDataset,
+    error: np.ndarray,
+    first: Backbone,
+    settings: Settings,
+    observer: Observer,
+) -> Backbone | None:
+    """Where `clean` is about to change many labels, better evidence is worth its time."""
+    judged = error[~blind.held_mask(data) & ~np.isnan(error)]
+    if (share := (judged > 0.5).mean()) < _NOISY:
+        return None
+    observer.notice(
+        f"{share:.0%} of the labels look wrong, so a larger network will check the doubtful "
+        "images. It is downloaded once (346 MB). --no-thorough leaves this step out."
+    )
+    try:
+        return thorough_backbone(first, settings.device == "cpu")
+    except InputError:
+        observer.notice("The larger network could not be downloaded, so the audit goes on without.")
+        return None
 
 
 def look_closer(
     data: EmbeddedDataset,
     screened: Screened,
-    hasty: Verdicts,
+    error: np.ndarray,
     larger: Backbone,
     settings: Settings,
     cache: Path,
@@ -34,11 +67,6 @@ def look_closer(
     observer: Observer,
 ) -> EmbeddedDataset:
     held, picture = blind.held_mask(data), screened.pictures.of_row
-
-    def on_rows(rows: np.ndarray | None) -> Verdicts:
-        return hasty if rows is None else hasty_verdicts(data, screened, rows)
-
-    error = ranks.on_rank_zero(lambda: blind.verdicts_by_side(on_rows, held).error_probability)
 
     def worthwhile(side: np.ndarray) -> np.ndarray:
         labelled = np.flatnonzero(side & (screened.labels >= 0))

@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from making import CHECKOUT, StopAt, contents, flags, interrupt, tree, write_csv
+from making import CHECKOUT, Notices, StopAt, contents, flags, interrupt, tree, write_csv
 from torchvision.datasets import ImageFolder
 
 import cleanlab_cs
 from cleanlab_cs import InputError
+from cleanlab_cs.models.backbones import load_backbone
+from cleanlab_cs.pipeline import first_ranking, look_closer, setup
 from cleanlab_cs.review import views
 from cleanlab_cs.review.session import ReviewSession
 
@@ -75,6 +77,28 @@ def test_a_bad_flag_is_refused_before_the_audit(quick, tmp_path, asked, message)
     with pytest.raises(InputError, match=message):
         cleanlab_cs.clean("images", **{"out": "clean"} | quick | asked)
     assert [entry.name for entry in tmp_path.iterdir()] == ["images"]
+
+
+def test_the_larger_network_looks_at_a_noisy_set_alone_and_can_be_done_without(quick, monkeypatch):
+    small, asked = load_backbone("test_resnet", 32, quick.pop("weights"), True), []
+    monkeypatch.setattr(setup, "load_backbone", lambda *_: small)
+    monkeypatch.setattr(first_ranking, "_WORTH_IT", 0)
+    monkeypatch.setattr(look_closer, "thorough_backbone", lambda *_: asked.append(1) or small)
+    del quick["backbone"]
+
+    def looks(source, out, **more):
+        cleanlab_cs.clean(source, out=out, observer=(said := Notices()), **quick, **more)
+        return bool(asked and asked.pop()), said
+
+    assert looks("images", "a")[0]
+    assert not looks("a", "b")[0]
+    assert not looks("images", "c", thorough=False)[0]
+
+    def offline(*_):
+        raise InputError
+
+    monkeypatch.setattr(look_closer, "thorough_backbone", offline)
+    assert "goes on without" in looks("images", "d", seed=1)[1]
 
 
 def test_an_answer_may_bring_a_new_class_into_an_audit(quick, tmp_path):

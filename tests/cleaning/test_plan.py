@@ -118,7 +118,9 @@ def test_the_same_evidence_is_enough_only_where_many_labels_are_plainly_wrong():
         """Of 50 flags at 85%, beside some at 99.9%."""
         error = pd.Series([0.85] * 50 + [0.999] * plain + [0.0] * (950 - plain))
         report = pd.DataFrame({"error_probability": error, "predicted_probability": error})
-        report = report.assign(is_label_issue=error > 0, is_off_topic=False, status="ok", split="")
+        report = report.assign(
+            is_label_issue=error > 0, is_off_topic=False, defects="", status="ok", split=""
+        )
         report = report.assign(
             given_label="a", model_label=["a"] * (1000 - missed) + ["b"] * missed
         )
