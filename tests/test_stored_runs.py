@@ -79,3 +79,27 @@ def test_format_2_keeps_its_decisions(tmp_path):
         "a/copy.png": "off-topic",
         "b/copy.png": "copy",
     }
+
+
+def test_format_3_keeps_its_decisions_and_what_it_was_sure_of(tmp_path):
+    shutil.copytree(Path(__file__).parent / "fixtures/format-3", tmp_path / "stored")
+    changes = cleanlab_cs.apply(run=tmp_path / "stored/run", out=tmp_path / "f", auto=True).changes
+    assert (changes["new_label"] + changes["reason"]).set_axis(changes["path"]).to_dict() == {
+        "b/a 0.png": "a",
+        "a/b 0.png": "b",
+        "b/blank.png": "defect",
+        "b/b 7.png": "dropped",
+        "a/copy.png": "copy",
+    }
+
+
+def test_format_2_gains_todays_columns_and_loses_nothing():
+    run = cleanlab_cs.Run(Path(__file__).parent / "fixtures/format-2/run")
+    on_disk = pd.read_parquet(run.folder / "report.parquet")
+    pd.testing.assert_frame_equal(run.report[list(on_disk)], on_disk, check_dtype=False)
+    assert run.report["similar_group"].equals(run.report["duplicate_group"])
+    assert run.report["auto_action"].value_counts().to_dict() == {
+        "keep": 22,
+        "relabel": 2,
+        "drop": 2,
+    }

@@ -63,7 +63,7 @@ def make_plan(
     if "leaks" in choices.drops:
         _drop_leaking_relatives(actions, rows, outcome, files, bound)
 
-    # In the source's order, so that a verdict on one row cannot move another to a new split.
+    # In the source's order, since the report's follows the verdicts, and so the test labels.
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
     groups = None if choices.groups is None else choices.groups[stay]
     split = rows["split"].copy()
