@@ -48,20 +48,28 @@ def check_destination(place: RunPlace, manifest: Manifest) -> None:
         atomic.require_empty(out, place.flag)
 
 
-def finished_run(place: RunPlace, request: str, observer: Observer) -> Run | None:
-    """The newest run in that place which was made for the same request."""
+def finished_runs(place: RunPlace) -> list[Run]:
+    """Newest first."""
     files = place.folder.glob(SUMMARY) if place.folder else RUNS_FOLDER.glob(f"*/{SUMMARY}")
+    runs = []
     for file in sorted(files, key=lambda file: -file.stat().st_mtime_ns):
         with suppress(InputError):
-            if (run := Run(file.parent)).summary.get("request") == request:
-                observer.notice(f"Using the finished audit in {run.folder}, and its answers.")
-                file.touch()  # so that later commands take it as the newest
-                return run
-        if place.folder:
-            raise InputError(
-                f"{place.folder} holds a finished run of other images, labels or flags. Give "
-                f"{place.flag} a new folder, or use that run with nlclean apply --auto."
-            )
+            runs.append(Run(file.parent))
+    return runs
+
+
+def reusable(runs: list[Run], place: RunPlace, request: str, depth: str) -> Run | None:
+    """The first of them that was made for the same request, at a depth that `depth` allows."""
+    depths = ("frozen", "finetune") if depth == "auto" else (depth,)
+    for run in runs:
+        if run.summary.get("request") == request and run.summary["settings"]["train"] in depths:
+            (run.folder / SUMMARY).touch()  # so that later commands take it as the newest
+            return run
+    if place.folder and (place.folder / SUMMARY).exists():
+        raise InputError(
+            f"{place.folder} holds a finished run of other images, labels or flags. Give "
+            f"{place.flag} a new folder, or use that run with nlclean apply --auto."
+        )
     return None
 
 

@@ -98,7 +98,7 @@ def audit(source, out, decisions=None):
         "format_version": FORMAT_VERSION,
         "source": str(manifest.source),
         "root": str(manifest.root),
-        "layout": "folders" if source.is_dir() else "manifest",
+        "layout": manifest.layout,
         "source_columns": columns,
         "report_digest": file_digest(out / "report.csv"),
     }

@@ -28,7 +28,7 @@ from cleanlab_cs.settings import require_range
 
 @dataclass(frozen=True, kw_only=True)
 class Applied:
-    changes: pd.DataFrame  # path, old_label, new_label, action, origin, digest, reason, copies_left
+    changes: pd.DataFrame  # the log: path, old_label, new_label, action, origin, reason and more
     conflicts: pd.DataFrame  # the same, for each answer about a disputed image
     confirmed: int  # answers that kept the label
     written: list[Path]

@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cleanlab_cs import workspace
+from cleanlab_cs import shell, workspace
 from cleanlab_cs.api.apply import Applied, apply
 from cleanlab_cs.api.audit import audit, requested
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
 from cleanlab_cs.cleaning import advice, splits
+from cleanlab_cs.cleaning.answers.decided import has_answers
 from cleanlab_cs.cleaning.destination import Destination
+from cleanlab_cs.cleaning.output import require_writable
 from cleanlab_cs.dataset.source import Source
-from cleanlab_cs.dataset.writing import require_folder_names
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.read import read, request_of
@@ -71,12 +72,24 @@ def clean(
     destination.check(manifest.inputs(), map(images.location, range(len(images))), True, QUIET)
     if group_column:
         splits.group_values(manifest.extra, group_column, manifest.rows["split"], shares)
-    if destination.is_tree:
-        require_folder_names(manifest.select(manifest.present()))
+    require_writable(manifest.select(manifest.present()), destination)
 
-    run = workspace.finished_run(place, request_of(datasets, settings), observer) or run_audit(
-        datasets, settings, place, cache_folder(flags["cache_dir"]), watch, observer
-    )
+    earlier = workspace.finished_runs(place)
+    run = workspace.reusable(earlier, place, request_of(datasets, settings), settings.train)
+    for other in earlier:
+        if other is run or flags["decisions"]:
+            break
+        if other.summary["source"] == str(manifest.source) and has_answers(other):
+            observer.notice(
+                f"The answers in {other.folder} are not used, since the images, labels or flags "
+                f"have changed. To keep them, add {shell.line(['--decisions', other.folder])}."
+            )
+            break
+    if run:
+        observer.notice(f"Using the finished audit in {run.folder}, and its answers.")
+    else:
+        cache = cache_folder(flags["cache_dir"])
+        run = run_audit(datasets, settings, place, cache, watch, observer)
     for warning in run.summary["warnings"]:
         observer.notice(f"Warning: {warning}")
     done = apply(
@@ -94,6 +107,8 @@ def clean(
         dry_run=dry_run,
         observer=observer,
     )
+    if dry_run:
+        return done
     given = {
         "--out": destination.path.absolute(),
         "--split": ",".join(f"{name}={share}" for name, share in shares.items()),

@@ -130,7 +130,8 @@ def _drop_unusable(
     drop(mask(rows, files.gone), "dropped", "the file is gone")
     if choices.copies_files or choices.auto:
         # A manifest can still list a file that could not be read, so there it stays.
-        lacking = rows["no_picture"] & (choices.copies_files | ~rows["unread"])
+        lacking = rows["no_picture"] & ~mask(rows, files.changed)
+        lacking &= choices.copies_files | ~rows["unread"]
         lacking &= choices.copies_files | ~held_out(rows["split"])
         for status in ("missing", "unreadable"):
             drop(lacking & (rows["status"] == status), status, rows["note"].to_numpy(object))

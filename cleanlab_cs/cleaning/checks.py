@@ -9,6 +9,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.actions import Actions
 from cleanlab_cs.cleaning.answers.answer import MODEL_ORIGIN
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
+from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
 
 # A class's loss is unusual above this share and this many times the other classes' loss, or above
@@ -94,7 +95,9 @@ def about_classes(change: Change, splits: pd.Series) -> list[str]:
     if classes:
         for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
             found.append(f"No labelled image is left in the split {side!r}.")
-    losses = change.large_losses(np.ones(len(splits), bool)).drop(gone, errors="ignore")
+    losses = change.large_losses(np.ones(len(splits), bool)).drop(
+        [*gone, *[""] * bool(classes)], errors="ignore"
+    )
     if len(losses):
         shares = [f"{share:.0%} of {some([name])}" for name, share in losses.head(4).items()]
         more = f", and of {len(losses) - 4:,} more" * (len(losses) > 4)
@@ -113,7 +116,10 @@ def about_copies(change: Change) -> list[str]:
             f"Kept {count(actions.last_copy.sum(), 'file')} called spare, since no other usable "
             f"file of the picture is left: {some(rows['path'][actions.last_copy])}."
         )
-    table = table[table["picture"].duplicated(keep=False)]
+    copied = table["picture"].duplicated(keep=False)
+    if len(alone := table["path"][~copied & (table["reason"] == "copy")]):
+        found.append(f"These are dropped as spare, but no copy of them is known: {some(alone)}.")
+    table = table[copied]
     left = table[table["stays"]]
     as_a_file = table["reason"].isin(["dropped", "copy"]) & table["sound"]
     if len(lost := table["path"][as_a_file & ~table["picture"].isin(left["picture"])]):
@@ -131,9 +137,22 @@ def about_copies(change: Change) -> list[str]:
     left = left[left["after"] != ""]
     if len(torn := left["path"][left.groupby("picture")["after"].transform("nunique") > 1]):
         found.append(
-            f"Copies stay under different labels: {some(torn)}. Review them, or add --drop copies."
+            f"Copies stay under different labels: {some(torn)}. Review them, or use apply --drop "
+            "copies."
         )
     return found
+
+
+def about_held_out(change: Change) -> list[str]:
+    """An answer about a training image also reaches its copies there."""
+    rows, actions = change.rows, change.actions
+    changed = held_out(rows["split"]) & actions.stays & (actions.label != rows["original_label"])
+    if not changed.any():
+        return []
+    return [
+        f"Answers or flags change {count(changed.sum(), 'label')} in the source's validation or "
+        f"test split: {some(rows['path'][changed])}."
+    ]
 
 
 def about_files(change: Change) -> list[str]:
@@ -156,7 +175,7 @@ def about_sides(
         if leaks.any():
             found.append(
                 f"{what} lie on two sides of the split, which flatters a score: "
-                f"{some(paths[leaks])}. --drop leaks leaves each on one side."
+                f"{some(paths[leaks])}. apply --drop leaks leaves each on one side."
             )
     return found
 

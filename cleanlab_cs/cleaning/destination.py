@@ -70,9 +70,17 @@ class Destination:
                     f"--out {self.path} is inside the dataset {folder}. Give a folder outside it."
                 )
         ours = self._is_ours()
-        side_files = map(self.beside, ("changes.csv", "conflicts.csv", "report.html"))
+        side_files = [self.beside(name) for name in ("changes.csv", "conflicts.csv", "report.html")]
+        files = [each.resolve() for each in inputs if isinstance(each, Path) and each.is_file()]
+        for file in (file for file in side_files if file.resolve() in files):
+            raise InputError(
+                f"{file} is an input, and --out {self.path} would replace it. Copy it to another "
+                "name, or give --out another."
+            )
         for file in [*([] if self.is_tree else [self.path]), *side_files]:
-            check_output(file, inputs, QUIET if ours and file != self.path else observer)
+            # What we wrote into a dataset's folder is none of the dataset's own files.
+            quiet = ours and file != self.path
+            check_output(file, files if ours else inputs, QUIET if quiet else observer)
         if not atomic.is_taken(self.path):
             return
         if not ours and (self.overwrite or careful or self.is_tree):
@@ -84,10 +92,13 @@ class Destination:
             raise InputError(
                 f"{self.path} already exists. Add --overwrite, or give --out a new folder."
             )
-        for place in [*inputs, *images] if self.is_tree else ():
-            if isinstance(place, Path) and place.resolve().is_relative_to(target):
+        # A manifest may point into a tree, at links in one, or into a Parquet file.
+        for place in [*inputs, *images] if self.is_tree or self.is_parquet else ():
+            if isinstance(place, Path) and any(
+                each.resolve().is_relative_to(target) for each in (place, place.parent)
+            ):
                 raise InputError(
-                    f"--out {self.path} holds {place}, which is an input. Give another folder."
+                    f"--out {self.path} holds {place}, which is an input. Give another name."
                 )
 
     def check_model(self, file: Path) -> None:

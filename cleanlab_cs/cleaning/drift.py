@@ -44,9 +44,8 @@ def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFi
             elif now != then:
                 changed.append(row)
             advance(1)
-    _require_pictures(run, changed)
-    if copies_files:
-        _require_access(run)
+    unread = [row for row in run.files.index[run.files["digest"] == ""] if run.store.is_plain(row)]
+    changed = [row for row in [*changed, *unread] if _is_picture(run, row, copies_files)]
     paths = run.report["path"]
     _name(
         observer,
@@ -76,28 +75,21 @@ def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFi
     return ChangedFiles(frozenset(changed), frozenset(gone))
 
 
-def _require_pictures(run: Run, changed: list[int]) -> None:
-    """A server may answer with a login page, and call that success."""
-    for row in changed:
-        try:
-            run.store.verify(row)
-        except UnreadableImage as error:
-            if not run.rows["no_picture"].iat[row]:
-                raise InputError(
-                    f"{run.image(row)} was a picture in the audit, and is now {error}. Nothing was "
-                    "written. Log in to its server or restore the file, or else audit again."
-                ) from error
-
-
-def _require_access(run: Run) -> None:
-    """A file on this disk that was closed to the audit too would be lost from a copy."""
-    for row in run.rows.index[run.rows["unread"]]:
-        try:
-            if run.store.is_plain(row):
-                run.store.digest(row)
-        except UnreadableImage as error:
-            if isinstance(error.__cause__, PermissionError):
-                raise _cannot_read(run, row, error) from error
+def _is_picture(run: Run, row: int, copies_files: bool) -> bool:
+    """Of a file that has changed, or that the audit could not read."""
+    try:
+        run.store.verify(row)
+    except UnreadableImage as error:
+        # A server may answer with a login page, and call that success.
+        if not run.rows["no_picture"].iat[row]:
+            raise InputError(
+                f"{run.image(row)} was a picture in the audit, and is now {error}. Nothing was "
+                "written. Log in to its server or restore the file, or else audit again."
+            ) from error
+        if copies_files and isinstance(error.__cause__, PermissionError):
+            raise _cannot_read(run, row, error) from error
+        return False
+    return True
 
 
 def _cannot_read(run: Run, row: int, error: UnreadableImage) -> InputError:

@@ -5,9 +5,26 @@ from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.portable import awkward_files
-from cleanlab_cs.dataset.writing import empty_classes, tree_paths, write_manifest, write_tree
+from cleanlab_cs.dataset.writing import (
+    empty_classes,
+    require_folder_names,
+    tree_paths,
+    write_manifest,
+    write_tree,
+)
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
+
+
+def require_writable(dataset: Manifest, destination: Destination) -> None:
+    """What can be known before an audit."""
+    images = dataset.images()
+    if destination.link and not all(map(images.is_plain, range(len(images)))):
+        raise InputError(
+            f"--link needs files on this disk, and {dataset.source} has others. Leave it out."
+        )
+    if destination.is_tree:
+        require_folder_names(dataset)
 
 
 def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> dict[int, str]:
@@ -18,10 +35,7 @@ def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> 
     images = dataset.images()
     if not len(images):
         raise InputError("Every image would be dropped, so nothing was written. Drop fewer.")
-    if destination.link and not all(map(images.is_plain, range(len(images)))):
-        raise InputError(
-            f"--link needs files on this disk, and {dataset.source} has others. Leave it out."
-        )
+    require_writable(dataset, destination)
     if not destination.is_tree:
         return {}
     paths = tree_paths(dataset)

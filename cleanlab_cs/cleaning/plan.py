@@ -76,7 +76,7 @@ def make_plan(
             f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
             f"too much from {some(sorted(set(rows['original_label'][withheld])))}."
         )
-    notices += checks.about_files(change)
+    notices += checks.about_files(change) + checks.about_held_out(change)
     notices += checks.about_classes(change, split) + checks.about_copies(change)
     notices += checks.about_sides(rows["path"][stay], sides[stay], pictures[stay], bound[stay])
     if groups is not None:
@@ -166,4 +166,6 @@ def _doubts(
         "leak": giving_way(split, bound, live) & ~wanted,
     }
     doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")
-    return np.where(actions.stays & rows["no_picture"], "unreadable", doubts)
+    return np.where(
+        actions.stays & rows["no_picture"] & ~mask(rows, files.changed), "unreadable", doubts
+    )

@@ -12,7 +12,17 @@ from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import stored_place
 from cleanlab_cs.run import Run
 
-_LOG = ["path", "old_label", "new_label", "action", "origin", "digest", "reason", "copies_left"]
+_LOG = [
+    "path",
+    "old_label",
+    "new_label",
+    "action",
+    "origin",
+    "digest",
+    "reason",
+    "copies_left",
+    "keeper",
+]
 
 
 def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
@@ -45,7 +55,10 @@ def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
     """One line for each row that is relabelled or dropped."""
     rows = plan.rows.join(run.rows[["path", "original_label", "digest"]])
     left = rows["digest"][plan.stays & (rows["digest"] != "")].value_counts()
-    log = rows[rows["action"] != "keep"].rename(columns={"original_label": "old_label"})
+    groups = run.rows["duplicate_group"]
+    keepers = rows["digest"].where(plan.stays).groupby(groups).transform("first").fillna("")
+    log = rows.assign(keeper=keepers.where(rows["reason"] == "copy", ""))
+    log = log[log["action"] != "keep"].rename(columns={"original_label": "old_label"})
     log = log.assign(
         new_label=log["label"].where(log["action"] == "relabel", ""),
         copies_left=left.reindex(log["digest"], fill_value=0).to_numpy(),
@@ -63,5 +76,7 @@ def conflicts_of(run: Run, outcome: Outcome) -> pd.DataFrame:
             reason = DROP_REASONS.get(answer.action, "")
             new = answer.label or ("" if reason else old)
             action = "drop" if reason else "keep" if new == old else "relabel"
-            lines.append((path, old, new, action, answer.origin, digest, reason, identical[digest]))
+            lines.append(
+                (path, old, new, action, answer.origin, digest, reason, identical[digest], "")
+            )
     return pd.DataFrame(lines, columns=_LOG, dtype=str)

@@ -88,7 +88,7 @@ def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, lis
 def _plain_type(manifest: Manifest) -> pa.DataType | None:
     """That of a Parquet source's labels, if they are numbers or truth values."""
     files, name = manifest.files, manifest.reading.label_column
-    within = files.within(str(manifest.images().location(0)))
+    within = manifest.layout == "parquet" and files.within(str(manifest.images().location(0)))
     for table in [*(within or ())[:1], *manifest.reading.tables]:
         if has_suffix(table, PARQUET) and files.exists(table):
             schema = parquet.open_parquet(files.whole(table), table).schema_arrow

@@ -68,7 +68,8 @@ def tree_paths(manifest: Manifest, converted: Mapping[int, str] | None = None) -
                 (name.stem if name.suffix.lower() in SUFFIXES else name.name) + suffix
             )
         if as_it_was:
-            label = "/".join(name.parts[bool(split and split_role(name.parts[0])) : -1])
+            above = [n + 1 for n, part in enumerate(name.parts[:-1]) if split and split_role(part)]
+            label = "/".join(name.parts[min(above, default=0) : -1])
         wanted = path = PurePosixPath(split, label, name.name.lstrip(".") or "image")
         while str(path).casefold() in last_number:
             last_number[str(wanted).casefold()] += 1

@@ -102,7 +102,7 @@ def request_of(datasets: Datasets, settings: Settings) -> str:
     """A hash by which `clean` knows a finished run of the same input and flags."""
     manifest, weights = datasets.manifest, settings.weights
     whole = [
-        job_of(datasets, settings),
+        job_of(datasets, replace(settings, thorough_if_noisy=False)) | {"--train": None},
         weights and weights.is_file() and file_digest(weights),
         str(manifest.root),
         manifest.extra.to_csv(),

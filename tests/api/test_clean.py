@@ -55,6 +55,12 @@ def test_a_stopped_clean_goes_on_and_a_cleaned_set_stays_as_it_is(quick, tmp_pat
     done = cleanlab_cs.clean("images", out="clean", observer=notices, **quick)
     assert "Using the finished audit" in notices
     assert [folder.name for folder in tmp_path.glob("nlclean-runs/*")] == [done.run.folder.name]
+    ReviewSession(done.run).decide([{"row": 0, "action": "drop"}])
+    asked = quick | {"out": "other", "dry_run": True, "observer": notices}
+    assert cleanlab_cs.clean("images", train="frozen", **asked).run.folder == done.run.folder
+    assert "other" not in views.commands(ReviewSession(done.run).now)["suggested"]
+    cleanlab_cs.clean("images", seed=1, **asked)
+    assert f"To keep them, add --decisions {done.run.folder}" in notices
     assert cleanlab_cs.clean("clean", out="again.csv", run_dir="again", **quick).changes.empty
     with pytest.raises(InputError, match=r"run of other images, labels or flags\. Give --run-dir"):
         cleanlab_cs.clean("images", out="third", run_dir="again", **quick)

@@ -232,6 +232,32 @@ def test_the_last_copy_stays_when_its_keeper_is_too_poor_or_gone(run, tmp_path):
     assert "leak_a.png" in applied(again)[0]
 
 
+@pytest.mark.parametrize("decisions", ["mine.csv", "out.changes.csv", "run"])
+def test_a_spare_stays_in_the_next_audit_if_its_keeper_has_gone(run, tmp_path, decisions):
+    typed(run, "run/report.csv", pair_edited="accept", wrong_a="accept")
+    shutil.copy(run.folder / "report.csv", tmp_path / "mine.csv")
+    assert "pair_edited.png" not in applied(run)[0]
+    (tmp_path / "images/cat/pair_a.png").unlink()
+    again = crafted.audit(tmp_path / "data.csv", tmp_path / "again", tmp_path / decisions)
+    assert "pair_edited.png" in applied(again, out="b.csv")[0]
+
+
+def test_an_answer_that_reaches_a_test_label_or_has_no_keeper_is_named(run):
+    notices = applied(run, typed(run, leak_a="cat", dark_a="spare"))[2]
+    assert "change 1 label in the source's validation or test split" in notices
+    assert "no copy of them is known: 'images/dog/dark_a.png'" in notices
+
+
+def test_a_file_that_is_restored_after_the_audit_stays(tmp_path):
+    source = crafted.dataset(tmp_path, [("cat/a_.png", "cat", "train")])
+    away = (file := tmp_path / "images/cat/a_.png").rename(tmp_path / "away.png")
+    run = crafted.audit(source, tmp_path / "run")
+    away.rename(file)
+    rows, done, _ = applied(run, out="tree", auto=True)
+    assert "a_.png" in rows
+    assert done.needs_review.empty
+
+
 def test_a_read_error_or_a_login_page_stops_apply(run, tmp_path, monkeypatch):
     file = tmp_path / "images/cat/pair_a.png"
     file.write_text("<html>Please log in</html>")
@@ -306,12 +332,20 @@ def test_overwrite_replaces_only_what_we_wrote_and_nobody_changed(run, tmp_path,
     assert file.read_text() == "mine"
 
 
-def test_overwrite_never_replaces_the_images_that_it_reads(run, tmp_path):
-    applied(run, out="tree", auto=True)
-    rows = [(file, file.parent.name) for file in sorted(tmp_path.glob("tree/train/*/*"))]
-    again = crafted.audit(write_csv(tmp_path / "m.csv", [("path", "label"), *rows]), tmp_path / "b")
+@pytest.mark.parametrize(("out", "link"), [("tree", False), ("tree", True), ("d.parquet", False)])
+def test_overwrite_never_replaces_the_images_that_it_reads(run, tmp_path, out, link):
+    flags = {"out": tmp_path / out, "auto": True, "link": link, "observer": Notices()}
+    cleanlab_cs.apply(run=run, **flags)
+    applied(crafted.audit(tmp_path / out, tmp_path / "b"), auto=True)
+    again = crafted.audit(tmp_path / "out.csv", tmp_path / "c")
     with pytest.raises(InputError, match="which is an input"):
-        applied(again, out="tree", auto=True, overwrite=True)
+        cleanlab_cs.apply(run=again, overwrite=True, **flags)
+
+
+def test_a_manifest_inside_the_source_can_be_written_twice(tmp_path):
+    crafted.dataset(tmp_path, [])
+    run = crafted.audit(tmp_path / "images", tmp_path / "run")
+    assert len({len(applied(run, out="images/c.csv", auto=True)[0]) for _ in range(2)}) == 1
 
 
 def test_the_page_of_changes_shows_pictures_and_keeps_text_as_text(tmp_path):

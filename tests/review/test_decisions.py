@@ -271,6 +271,12 @@ def test_files_for_people_carry_a_byte_order_mark_and_manifests_do_not(run, tmp_
     assert [file.read_bytes().startswith(b"\xef\xbb\xbf") for file in files] == [True, True, False]
 
 
+def test_a_tree_with_no_labels_has_each_split_folder_once():
+    rows = [("", "data/test/trip/a.png", "", "test", "unlabeled", "")]
+    manifest = Manifest.listing(Path(), Path(), rows, layout="folders")
+    assert tree_paths(manifest) == ["test/trip/a.png"]
+
+
 def test_colliding_names_of_the_greatest_length_are_shortened():
     rows = [("", f"{folder}/{'é' * 125}x.png", "cat", "", "ok", "") for folder in "ab"]
     names = [Path(path).name for path in tree_paths(Manifest.listing(Path("m.csv"), Path(), rows))]

@@ -46,6 +46,7 @@ class Answer(NamedTuple):
     was: str | None = None  # the row's label in the source, which tells repeated rows apart
     row: int | None = None  # of the report, if the answer was given about this very run
     copies_left: int = 0  # identical files that the person did not drop
+    keeper: str = ""  # for `spare`, the digest of a copy that was to stay
     alone: bool = False  # from a journal of format 1, where each copy could have its own label
     retyped: bool = False  # it has been through a spreadsheet, which may have respelt it
 

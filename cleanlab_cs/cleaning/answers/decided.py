@@ -31,6 +31,15 @@ def copies_of(run: Run) -> Copies:
     return Copies(run.files["digest"], run.report["duplicate_group"])
 
 
+def has_answers(run: Run) -> bool:
+    """Without reading them."""
+    report = run.folder / runs.REPORT_CSV
+    typed = report.is_file() and file_digest(report) != run.summary.get("report_digest")
+    return (
+        typed or (run.folder / runs.DECISIONS).is_file() or bool(run.summary["counts"]["reviewed"])
+    )
+
+
 def outcome_of(
     run: Run,
     files: list[Path],

@@ -63,16 +63,26 @@ class Matcher:
 
     def place(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Placed:
         placed: Placed = []
-        strangers, dropped = [], dict[str, set[int]]()
+        strangers, orphans, dropped = [], [], dict[str, set[int]]()
         # Answers that name their path exactly choose first among identical files.
         for answer in sorted(answers, key=lambda a: path_key(a.path) not in self._by_path):
             if not (rows := self._meant(answer)):
                 strangers.append(answer.path)
+            elif (
+                answer.action == "spare" and answer.keeper and answer.keeper not in self._by_digest
+            ):
+                orphans.append(answer.path)
+                continue
             elif answer.action == "label":
                 answer = answer._replace(label=self._class(answer, new_classes))
             elif answer.action in DROPS_THE_FILE and answer.row is None and answer.digest:
                 rows = self._droppable(answer, rows, dropped.setdefault(answer.digest, set()))
             placed += [(row, answer) for row in rows]
+        if orphans:
+            observer.notice(
+                f"Kept {count(len(orphans), 'file')} called spare, since the copy that was to stay "
+                f"is not here: {some(orphans, 3)}."
+            )
         if strangers and len(strangers) == len(answers):
             raise InputError(
                 f"The answers are about other images, such as {some(strangers, 2)}; this dataset "

@@ -93,6 +93,8 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
         images[name].tolist() for name in ("path", "digest", "original_label")
     )
     left = Counter(digests) - Counter(digests[row] for row in outcome.dropped)
+    stay = (row for row, digest in enumerate(digests) if digest and row not in outcome.dropped)
+    keepers = {outcome.picture[row]: digests[row] for row in stay}
     actions = {"topic": "on-topic", "copy": "keep-copy", "distinct": "distinct", "defect": "usable"}
     placed: Placed = [*outcome.dropped.items()]
     placed += [(row, a) for row, a in outcome.labels.items() if row not in outcome.dropped]
@@ -105,7 +107,12 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
     ]
     return [
         a._replace(
-            path=paths[r], digest=digests[r], was=before[r], row=None, copies_left=left[digests[r]]
+            path=paths[r],
+            digest=digests[r],
+            was=before[r],
+            row=None,
+            copies_left=left[digests[r]],
+            keeper=keepers.get(outcome.picture[r], ""),
         )
         for r, a in placed
     ]

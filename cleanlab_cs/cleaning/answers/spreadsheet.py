@@ -97,14 +97,18 @@ def _with_copies_left(answers: list[tuple[int, Answer]], rows: pd.DataFrame) -> 
         return [answer for _, answer in answers]
     rows = rows.reindex(columns=["digest", "duplicategroup"], fill_value="")
     left = rows.drop(index=list(dropped))
-    identical, groups = Counter(left["digest"].str.lower()), set(left["duplicategroup"]) - {""}
+    identical = Counter(left["digest"].str.lower())
+    keepers = dict(zip(left["duplicategroup"], left["digest"].str.lower(), strict=True)) | {"": ""}
 
-    def copies_left(line: int, answer: Answer) -> int:
+    def completed(line: int, answer: Answer) -> Answer:
+        keeper = keepers.get(rows["duplicategroup"][line], "")
         # The keeper's row may have been filtered out of the sheet.
-        unseen = answer.action == "spare" and rows["duplicategroup"][line] not in groups
-        return max(identical[answer.digest], int(unseen)) if answer.digest else 0
+        unseen = answer.action == "spare" and not keeper
+        return answer._replace(
+            copies_left=max(identical[answer.digest], int(unseen)), keeper=keeper
+        )
 
-    return [answer._replace(copies_left=copies_left(line, answer)) for line, answer in answers]
+    return [completed(line, answer) if answer.digest else answer for line, answer in answers]
 
 
 def _non_empty(cells: dict[str, str]) -> dict[str, str]:
@@ -127,7 +131,7 @@ def _meaning(
     label = image.get("given_label" if word == "keep" else "predicted_label", "")
     actions: list[Action] = []
     if image.get("is_extra_copy") is True:
-        # Refused as a copy, so that its label does not reach the keeper either.
+        # Refused as a copy, so that its label reaches only the files with the same bytes.
         actions.append("distinct" if word == "keep" else "spare")
     if image.get("defects"):
         actions.append("usable" if word == "keep" else "unusable")
@@ -151,6 +155,7 @@ def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
             row.get("digest", ""),
             row["oldlabel"],
             copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,
+            keeper=row.get("keeper", ""),
             retyped=True,
         )
         for row in rows.to_dict("records")
