@@ -18,6 +18,7 @@ from cleanlab_cs.cleaning.output import prepare, write_dataset
 from cleanlab_cs.cleaning.plan import make_plan
 from cleanlab_cs.dataset.storage.places import Place, joined, name_of, stored_place
 from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.evaluation.model_scores import ModelResult
 from cleanlab_cs.progress import LOG, Observer
@@ -114,7 +115,9 @@ def apply(
         )
         for file, table in tables.items():
             write_for_people(table, file, observer)
-        write_changes_page(page, run, plan, destination.path)
+        keys = run.store.cache_keys(run.files["digest"])
+        thumbnails = Thumbnails(run.store, keys, run.store.files.cache)
+        write_changes_page(page, run, plan, destination.path, thumbnails)
         write_dataset(dataset, destination, converted, observer)
         written = [destination.path, *tables, page, *filter(None, [model_file])]
     doubts = plan.rows.assign(path=run.report["path"])[plan.needs_review]

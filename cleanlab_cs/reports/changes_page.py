@@ -1,26 +1,27 @@
 """`DEST.report.html`: what was changed, dropped and left, as pictures."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
 from cleanlab_cs.cleaning.plan import Plan
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.reports.pages import template, with_pictures
 from cleanlab_cs.run import Run
 
 _PICTURES, _PAIRS, _LINES = 120, 48, 50  # of each part, so that the file's size has a cap
 
 
-def write_changes_page(file: Path, run: Run, plan: Plan, dataset: Path) -> None:
+def write_changes_page(
+    file: Path, run: Run, plan: Plan, dataset: Path, picture_of: Callable[[int], Image.Image]
+) -> None:
     rows = run.rows.drop(columns="split").join(plan.rows).assign(keeper=_keepers(run, plan))
-    keys = run.store.cache_keys(rows["digest"])
-    picture_of = Thumbnails(run.store, keys, run.store.files.cache)
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
         """Of too many, an even sample, so that the page is a fair check of them all."""

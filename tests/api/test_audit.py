@@ -92,7 +92,7 @@ def test_copies_and_leaks_are_reported(audited):
 
 def test_the_summary(audited):
     summary = json.loads((audited.run.folder / "summary.json").read_text(encoding="utf-8"))
-    assert (summary["format_version"], summary["classes"]) == (2, sorted(AWKWARD_CLASSES))
+    assert (summary["format_version"], summary["classes"]) == (3, sorted(AWKWARD_CLASSES))
     assert summary["estimated_noise_rate"] == pytest.approx(12 / 142, abs=0.01)
     assert {name: s["label_issues"] for name, s in summary["noise_by_split"].items()} == {
         "train": 12,

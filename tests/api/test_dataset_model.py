@@ -23,7 +23,7 @@ from cleanlab_cs.pipeline.dataset_model import check_model, write_model
 def dataset_of(run):
     """The run's source, unchanged and in its own order, and each row's row of the report."""
     order = run.files["source_row"].sort_values().index.to_numpy()
-    rows = run.report.join(run.files[["file", "digest"]]).loc[order]
+    rows = run.report.join(run.files["file"]).loc[order]
     listed = rows[["path", "file", "given_label", "split", "status", "note"]]
     dataset = Manifest.listing(
         run.root, run.root, list(listed.itertuples(index=False)), files=run.store.files

@@ -179,5 +179,6 @@ def test_own_embeddings_names_and_an_edited_dataframe(plain, tmp_path, cli):
     edited = run.report.copy()
     edited.loc[edited["is_label_issue"].fillna(False), "decision"] = "accept"
     done = cleanlab_cs.apply(edited, run=run, out=tmp_path / "clean")
-    assert len(done.changes) == 3
+    assert done.changes["action"].tolist() == ["relabel"] * 3 + ["drop"]
+    assert done.changes["path"].iloc[-1] == "gone.png"
     assert read_source(tmp_path / "clean").rows["label"].value_counts().to_dict() == TRUE_SIZES

@@ -107,7 +107,7 @@ def test_no_step_changes_the_manifest_that_it_is_given(tmp_path, notices):
     for result in (
         with_digests(manifest, notices),
         verified(manifest, notices)[0],
-        with_decisions(manifest, answers, notices),
+        with_decisions(manifest, answers, new_classes=False, observer=notices),
         settle_classes(manifest)[0],
     ):
         assert not result.rows.equals(before)
