@@ -14,17 +14,19 @@ from cleanlab_cs.training import checkpoints
 
 
 @pytest.fixture
-def flags(tmp_path, tiny):
+def flags(tmp_path, tiny, cold_cache):
     tree(tmp_path / "images", ("a", "b", "c"), each=40, wrong=3, first=1000)
     # These tests stop in mid-embedding, so no other test may have filled their cache.
-    return tiny | {"source": tmp_path / "images", "cache_dir": tmp_path / "cache"}
+    return tiny | {"source": tmp_path / "images", "cache_dir": cold_cache("cache")}
 
 
 def report(run):
     return (run.folder / "report.csv").read_bytes()
 
 
-def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_path, notices):
+def test_an_audit_killed_again_and_again_ends_with_the_same_report(
+    flags, tmp_path, notices, cold_cache
+):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     flags |= {"recipe": brief, "train": "finetune", "out": tmp_path / "killed"}
     processes = multiprocessing.get_context("forkserver")  # so that torch is imported only once
@@ -38,7 +40,7 @@ def test_an_audit_killed_again_and_again_ends_with_the_same_report(flags, tmp_pa
     resumed = cleanlab_cs.audit(**flags, observer=notices)
     assert "Resuming" in notices
     assert not list(resumed.folder.glob(".*"))
-    cold = flags | {"out": tmp_path / "whole", "cache_dir": tmp_path / "empty cache"}
+    cold = flags | {"out": tmp_path / "whole", "cache_dir": cold_cache("another cache")}
     assert report(resumed) == report(whole := cleanlab_cs.audit(**cold))
     assert resumed.summary["epochs"] == whole.summary["epochs"]
 
