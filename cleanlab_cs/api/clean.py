@@ -1,8 +1,9 @@
 """`clean`: an audit, and then `apply --auto`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.read import read, request_of
 from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
-from cleanlab_cs.run import RUNS_FOLDER
+from cleanlab_cs.run import RUNS_FOLDER, Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.signatures import with_parameters_of
 
@@ -76,15 +77,9 @@ def clean(
 
     earlier = workspace.finished_runs(place)
     run = workspace.reusable(earlier, place, request_of(datasets, settings), settings.train)
-    for other in earlier:
-        if other is run or flags["decisions"]:
-            break
-        if other.summary["source"] == str(manifest.source) and has_answers(other):
-            observer.notice(
-                f"The answers in {other.folder} are not used, since the images, labels or flags "
-                f"have changed. To keep them, add {shell.line(['--decisions', other.folder])}."
-            )
-            break
+    if not flags["decisions"]:
+        passed_over = takewhile(lambda other: other is not run, earlier)
+        _mention_unused_answers(passed_over, str(manifest.source), observer)
     if run:
         observer.notice(f"Using the finished audit in {run.folder}, and its answers.")
     else:
@@ -121,6 +116,17 @@ def clean(
         run.folder, [*words, *["--link"] * link, *["--convert"] * convert, "--overwrite"]
     )
     return done
+
+
+def _mention_unused_answers(runs: Iterable[Run], source: str, observer: Observer) -> None:
+    """Those of the first run of `source` that has any."""
+    for run in runs:
+        if run.summary["source"] == source and has_answers(run):
+            observer.notice(
+                f"The answers in {run.folder} are not used, since the images, labels or flags "
+                f"have changed. To keep them, add {shell.line(['--decisions', run.folder])}."
+            )
+            return
 
 
 def _has_the_default_features(settings: Settings) -> bool:

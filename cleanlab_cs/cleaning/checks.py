@@ -95,9 +95,9 @@ def about_classes(change: Change, splits: pd.Series) -> list[str]:
     if classes:
         for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
             found.append(f"No labelled image is left in the split {side!r}.")
-    losses = change.large_losses(np.ones(len(splits), bool)).drop(
-        [*gone, *[""] * bool(classes)], errors="ignore"
-    )
+    # Where there are classes, the images with no label are not one of them.
+    skipped = [*gone, ""] if classes else gone
+    losses = change.large_losses(np.ones(len(splits), bool)).drop(skipped, errors="ignore")
     if len(losses):
         shares = [f"{share:.0%} of {some([name])}" for name, share in losses.head(4).items()]
         more = f", and of {len(losses) - 4:,} more" * (len(losses) > 4)

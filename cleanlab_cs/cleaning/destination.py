@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from cleanlab_cs import atomic
@@ -72,10 +73,10 @@ class Destination:
         ours = self._is_ours()
         side_files = [self.beside(name) for name in ("changes.csv", "conflicts.csv", "report.html")]
         files = [each.resolve() for each in inputs if isinstance(each, Path) and each.is_file()]
-        for file in (file for file in side_files if file.resolve() in files):
+        if taken := [file for file in side_files if file.resolve() in files]:
             raise InputError(
-                f"{file} is an input, and --out {self.path} would replace it. Copy it to another "
-                "name, or give --out another."
+                f"{taken[0]} is an input, and --out {self.path} would replace it. Copy it to "
+                "another name, or give --out another."
             )
         for file in [*([] if self.is_tree else [self.path]), *side_files]:
             # What we wrote into a dataset's folder is none of the dataset's own files.
@@ -93,9 +94,10 @@ class Destination:
                 f"{self.path} already exists. Add --overwrite, or give --out a new folder."
             )
         # A manifest may point into a tree, at links in one, or into a Parquet file.
+        holds_folder = cache(lambda folder: folder.resolve().is_relative_to(target))
         for place in [*inputs, *images] if self.is_tree or self.is_parquet else ():
-            if isinstance(place, Path) and any(
-                each.resolve().is_relative_to(target) for each in (place, place.parent)
+            if isinstance(place, Path) and (
+                place.resolve().is_relative_to(target) or holds_folder(place.parent)
             ):
                 raise InputError(
                     f"--out {self.path} holds {place}, which is an input. Give another name."

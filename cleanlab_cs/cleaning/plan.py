@@ -148,7 +148,8 @@ def _doubts(
     bound: np.ndarray,
 ) -> np.ndarray:
     """The first flag on each row that stays which neither an action nor an answer has settled."""
-    live = actions.stays & ~mask(rows, files.changed) & ~rows["no_picture"].to_numpy()
+    as_audited = actions.stays & ~mask(rows, files.changed)
+    live = as_audited & ~rows["no_picture"].to_numpy()
     answered, wanted = mask(rows, outcome.labels), kept(rows, outcome, "copy")
     on_topic, junk = kept(rows, outcome, "topic"), rows["off_topic_probability"].fillna(0)
     # Where a person says that it is on topic, only the rest of the doubt remains.
@@ -166,6 +167,4 @@ def _doubts(
         "leak": giving_way(split, bound, live) & ~wanted,
     }
     doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")
-    return np.where(
-        actions.stays & rows["no_picture"] & ~mask(rows, files.changed), "unreadable", doubts
-    )
+    return np.where(as_audited & rows["no_picture"], "unreadable", doubts)

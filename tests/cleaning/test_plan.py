@@ -342,6 +342,14 @@ def test_overwrite_never_replaces_the_images_that_it_reads(run, tmp_path, out, l
         cleanlab_cs.apply(run=again, overwrite=True, **flags)
 
 
+def test_a_log_that_is_given_as_answers_is_not_replaced(run, tmp_path):
+    applied(run, typed(run, wrong_a="accept"))
+    before = (log := tmp_path / "out.changes.csv").read_bytes()
+    with pytest.raises(InputError, match=r"out\.changes\.csv is an input, and --out"):
+        applied(run, log)
+    assert log.read_bytes() == before
+
+
 def test_a_manifest_inside_the_source_can_be_written_twice(tmp_path):
     crafted.dataset(tmp_path, [])
     run = crafted.audit(tmp_path / "images", tmp_path / "run")

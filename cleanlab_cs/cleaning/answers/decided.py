@@ -33,10 +33,10 @@ def copies_of(run: Run) -> Copies:
 
 def has_answers(run: Run) -> bool:
     """Without reading them."""
-    report = run.folder / runs.REPORT_CSV
-    typed = report.is_file() and file_digest(report) != run.summary.get("report_digest")
     return (
-        typed or (run.folder / runs.DECISIONS).is_file() or bool(run.summary["counts"]["reviewed"])
+        _report_is_edited(run)
+        or (run.folder / runs.DECISIONS).is_file()
+        or bool(run.summary["counts"]["reviewed"])
     )
 
 
@@ -71,7 +71,7 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
     matcher, report, placed = Matcher.of_run(run), run.folder / runs.REPORT_CSV, []
     own = [run.folder, run.folder / runs.DECISIONS, report]
     named = [file for file in files if file.resolve() not in map(Path.resolve, own)]
-    if report.is_file() and file_digest(report) != run.summary.get("report_digest"):
+    if _report_is_edited(run):
         if typed := read_answers(report, matcher):
             observer.notice(f"Counting the answers typed into {report}.")
         placed += matcher.place(typed, new_classes, observer)
@@ -128,6 +128,11 @@ def with_decisions(
         .marked(list(labels), "ok", "")
         .marked(list(dropped), "dropped", notes)
     )
+
+
+def _report_is_edited(run: Run) -> bool:
+    report = run.folder / runs.REPORT_CSV
+    return report.is_file() and file_digest(report) != run.summary.get("report_digest")
 
 
 def _run_holding(file: Path, but: Run | None = None) -> bool:
