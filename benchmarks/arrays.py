@@ -11,7 +11,7 @@ import cleanlab_cs
 from benchmarks import peers
 from benchmarks.cases import CASES, read_rows
 from cleanlab_cs.evaluation.scoring import f1_score
-from cleanlab_cs.verdicts.label_issues import candidate_count
+from cleanlab_cs.verdicts.labels.initial_scores import candidate_count
 
 _CASES = ("aggregate-10k", "worst-10k", "woof-noisy25", "cifar100n", "200-classes")
 

@@ -15,9 +15,9 @@ from cleanlab_cs.reports.report import build_report, write_report
 from cleanlab_cs.reports.summary import summarise
 from cleanlab_cs.run import FORMAT_VERSION
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts.duplicates import first_of_each
-from cleanlab_cs.verdicts.keepers import copy_ranks
-from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.copies.judge import first_of_each
+from cleanlab_cs.verdicts.copies.keepers import copy_ranks
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.workspace import RunPlace
 
 
@@ -61,13 +61,13 @@ def audit(source, out, decisions=None):
     junk = sure * (names.str.startswith("junk") & ~rows["kept"].str.contains("topic")).to_numpy()
     wrong = sure * (names.str.startswith("wrong").to_numpy() & (given != len(classes) - 1))
     error, original = junk + (1 - junk) * wrong, first_of_each(names.to_numpy())
-    verdicts = Verdicts(
+    verdicts = LabelVerdicts(
         soft_labels=None,
         error_probability=np.where(given < 0, np.nan, error),
         alternative=np.where(given == len(classes) - 1, 0, len(classes) - 1),
         alternative_probability=(1 - junk) * wrong,
         off_topic_probability=junk + 1e-6,
-        sharpness=1,
+        inverse_temperature=1,
         trust=1,
         inseparable=[],
     )
@@ -76,7 +76,7 @@ def audit(source, out, decisions=None):
     edited = rows["path"].str.endswith("edited.png").to_numpy()
     findings = Findings(
         features=features / np.linalg.norm(features, axis=1, keepdims=True),
-        original=original,
+        representative=original,
         similar=first_of_each(names.str.replace(r"(?<=^frame)\d+", "", regex=True).to_numpy()),
         copy_rank=copy_ranks(original, rows["split"].to_numpy(), error, [edited]),
         defects=np.where(names.str.startswith("dark"), "dark", ""),

@@ -115,7 +115,7 @@ def apply(
         )
         for file, table in tables.items():
             write_for_people(table, file, observer)
-        keys = run.store.cache_keys(run.files["digest"])
+        keys = run.store.item_keys(run.files["digest"])
         thumbnails = Thumbnails(run.store, keys, run.store.files.cache)
         write_changes_page(page, run, plan, destination.path, thumbnails)
         write_dataset(dataset, destination, converted, observer)

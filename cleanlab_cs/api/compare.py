@@ -55,7 +55,7 @@ def compare(
     others = [source for source in (after, test) if source is not None]
     manifests = [first, *(read_beside(first, source, flags, observer) for source in others)]
 
-    from cleanlab_cs.pipeline.compare import embed_together
+    from cleanlab_cs.pipeline.embed_together import embed_together
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
         features, picture, similar, (old, new, *trusted) = embed_together(

@@ -10,10 +10,10 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import label_arrays
 from cleanlab_cs.dataset.classes import MIN_CLASS_SIZE
 from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.pipeline.from_arrays import judge_arrays
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports.report import label_columns
 from cleanlab_cs.reports.summary import verdict_warnings
-from cleanlab_cs.verdicts.from_arrays import judge_arrays
 
 _SUGGESTED = ("predicted_label", "alternative_label")
 

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 DECODER_VERSION = 2  # part of every cache key: raise it when a picture could come out differently
 MAX_PIXELS = 178_956_970  # where Pillow itself stops
+THUMBNAIL_SIDE = 160  # the longer side at which copies are aligned, and reports show images
 BACKGROUND = "white, or on dark grey (64, 64, 64) if what is drawn is white"
 RESIZE_RULE = "resize the whole picture to the input size (bicubic, antialiased); no crop"
 

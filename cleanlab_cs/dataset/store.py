@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, NewType, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -22,6 +22,9 @@ from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url, joined
 from cleanlab_cs.dataset.threads import in_threads
 
 Result = TypeVar("Result")
+# An item is what gets a label and features. Its key is a hex hash of all that decides its pixels,
+# and names it in every cache. A digest names only a file's bytes, and one file can give many items.
+ItemKey = NewType("ItemKey", str)
 
 _SMALL_FILE = 16_000  # bytes; threads over such files only fight for the GIL
 
@@ -78,12 +81,14 @@ class ImageStore:
         """The positions, so that each container is read from front to back."""
         return sorted(range(len(self)), key=lambda i: self.files.storage_order(self._file(i)))
 
-    def cache_keys(self, digests: Iterable[str]) -> list[str]:
-        """The digests, but of a TIFF, whose picture also depends on how its bands are read."""
+    def item_keys(self, digests: Iterable[str]) -> list[ItemKey]:
+        """From the files' digests. A TIFF's pixels also depend on how its bands are read."""
         return [
-            stream_digest(io.BytesIO(f"{digest} {self.bands}".encode()))
-            if self.bands or has_suffix(member, (".tif", ".tiff"))
-            else digest
+            ItemKey(
+                stream_digest(io.BytesIO(f"{digest} {self.bands}".encode()))
+                if self.bands or has_suffix(member, (".tif", ".tiff"))
+                else digest
+            )
             for member, digest in zip(self.members, digests, strict=True)
         ]
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +12,7 @@ from typing import TypeVar
 from cleanlab_cs.errors import InputError
 
 Result = TypeVar("Result")
+Key = TypeVar("Key", bound=str)
 
 _PATTERNS = ("embeddings-*.sqlite*", "graph-*.onnx")
 _OF_MACHINE = "nlclean-machine-"
@@ -40,18 +41,18 @@ class Cache:
         folder.mkdir(parents=True, exist_ok=True)
         self.file = folder / f"embeddings-{recipe_key(recipe)}.sqlite"
 
-    def get(self, keys: list[str]) -> Iterator[tuple[str, bytes]]:
+    def get(self, keys: Sequence[Key]) -> Iterator[tuple[Key, bytes]]:
         for start in range(0, len(keys), _KEYS_A_QUERY):
             for key, value, check in self._select(keys[start : start + _KEYS_A_QUERY]):
                 if isinstance(value, bytes) and _checksum(key, value) == check:
                     yield key, value
 
-    def put(self, entries: Mapping[str, bytes]) -> None:
+    def put(self, entries: Mapping[Key, bytes]) -> None:
         rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
         if rows:
             self._transact(lambda db: db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows))
 
-    def _select(self, keys: list[str]) -> list[tuple[str, object, int]]:
+    def _select(self, keys: Sequence[Key]) -> list[tuple[Key, object, int]]:
         query = f"SELECT * FROM entries WHERE key IN ({','.join('?' * len(keys))})"
         return self._transact(lambda db: db.execute(query, keys).fetchall())
 

@@ -17,7 +17,7 @@ from PIL import Image
 from cleanlab_cs.dataset.arrays import chunks, on_disk
 from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
 from cleanlab_cs.dataset.measures import MEASURES, MEASURES_VERSION
-from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.store import ImageStore, ItemKey
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache, recipe_key
 from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
@@ -28,7 +28,7 @@ from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
 
-Views = Literal["plain", "styled", "mirrored"]
+Variants = Literal["plain", "styled", "mirrored"]
 
 COPY_SIZE = 32
 _MIRROR = -1  # a view that is no style of the bank
@@ -36,8 +36,8 @@ _PROBES = 8
 _COMMIT_EVERY = 256
 
 
-class View(NamedTuple):
-    """One picture to embed: an image, by its position in the store, under a style."""
+class Variant(NamedTuple):
+    """One view to embed: an image, by its position in the store, under a style."""
 
     image: int
     style: int
@@ -52,6 +52,7 @@ class Embeddings:
     pixels: np.ndarray  # uint8, rows × 3 × COPY_SIZE × COPY_SIZE
     styled: np.ndarray  # for each styled view, its image's row and its style
     images: ImageStore  # the readable ones
+    keys: list[ItemKey]  # one for each of those
     failures: dict[int, UnreadableImage]  # why each other is not, by its position in the input
     computed: int  # views that the cache did not hold
     precision: str
@@ -63,7 +64,7 @@ class Embeddings:
 
 class _Job(NamedTuple):
     image: int
-    digest: str
+    key: ItemKey
     styles: list[int]
 
 
@@ -75,7 +76,7 @@ class Embedder:
         backbone: Backbone,
         device: torch.device,
         images: ImageStore,
-        digests: list[str],
+        keys: list[ItemKey],
         cache_folder: Path,
         observer: Observer,
         off: augment.Off = (),
@@ -92,8 +93,8 @@ class Embedder:
             "styles": augment.STYLE_VERSION,
             "runtime": onnxruntime.__version__,
         }
-        probed = _by_digest(digests)[: 4 * _PROBES]
-        probe_key = recipe_key({"probes": [digests[image] for image in probed]})
+        probed = _by_key(keys)[: 4 * _PROBES]
+        probe_key = recipe_key({"probes": [keys[image] for image in probed]})
         probe = partial(_probe, images.take(probed), backbone.size)
         self.engine: Engine = (
             TorchEngine(backbone, device, observer)
@@ -110,7 +111,7 @@ class Embedder:
         )
         kind = {"precision": self.engine.precision} | ({"middle": middle} if middle else {})
         self.cache = Cache(cache_folder, recipe | kind)
-        # Apart, since they hold for any backbone of this size.
+        # Measures have their own cache, since they hold for any backbone of this input size.
         kept_by = {"size": backbone.size, "decoder": DECODER_VERSION, "measures": MEASURES_VERSION}
         self.measured = Cache(cache_folder, kept_by)
         self.thumbnails = thumbnail_cache(cache_folder)
@@ -118,16 +119,16 @@ class Embedder:
     def embed(
         self,
         images: ImageStore,
-        digests: list[str],
+        keys: list[ItemKey],
         scratch: Path,
         title: str = "Embedding",
-        views: Views = "plain",
+        views: Variants = "plain",
     ) -> Embeddings:
         """`styled` adds styled views of some images. `mirrored` applies only if flips are safe."""
         style = _MIRROR if views == "mirrored" and "flips" not in self.off else 0
-        wanted = [View(image, style) for image in range(len(images))]
-        wanted += _styled_views(digests) if views == "styled" else []
-        arrays, failures, computed = self._fill(images, digests, wanted, scratch, title)
+        wanted = [Variant(image, style) for image in range(len(images))]
+        wanted += _styled_views(keys) if views == "styled" else []
+        arrays, failures, computed = self._fill(images, keys, wanted, scratch, title)
         kept = np.flatnonzero([view.image not in failures for view in wanted])
         for part in chunks(len(kept) if failures else 0):
             for array in arrays.values():
@@ -139,31 +140,37 @@ class Embedder:
             **{name: array[: len(kept)] for name, array in arrays.items()},
             styled=styled,
             images=images.take(readable),
+            keys=[keys[image] for image in readable],
             failures=failures,
             computed=computed,
             precision=self.engine.precision,
         )
 
-    def measures(self, images: ImageStore, digests: list[str]) -> np.ndarray:
+    def measures(self, images: ImageStore, keys: list[ItemKey]) -> np.ndarray:
         """`MEASURES` of readable images. Embedding has left them in the cache, as a rule."""
-        found = dict(self.measured.get(digests))
-        lacking = {digest: image for image, digest in enumerate(digests) if digest not in found}
+        found = dict(self.measured.get(keys))
+        lacking = {key: image for image, key in enumerate(keys) if key not in found}
         again, size = images.take(lacking.values()), self.backbone.size
         with self.observer.task("Measuring", len(again)) as advance:
-            for image, (digest, result) in enumerate(
+            for image, (key, result) in enumerate(
                 zip(lacking, again.map(lambda i: again.decoded(i, size).measures()), strict=True)
             ):
                 if isinstance(result, UnreadableImage):
                     raise InputError(
                         f"{again.location(image)} changed: {result}. Repeat the command."
                     )
-                found[digest] = result.tobytes()
+                found[key] = result.tobytes()
                 advance(1)
-        self.measured.put({digest: found[digest] for digest in lacking})
-        return np.frombuffer(b"".join(found[digest] for digest in digests), MEASURES)
+        self.measured.put({key: found[key] for key in lacking})
+        return np.frombuffer(b"".join(found[key] for key in keys), MEASURES)
 
     def _fill(
-        self, images: ImageStore, digests: list[str], views: list[View], scratch: Path, title: str
+        self,
+        images: ImageStore,
+        keys: list[ItemKey],
+        views: list[Variant],
+        scratch: Path,
+        title: str,
     ) -> tuple[dict[str, np.ndarray], dict[int, UnreadableImage], int]:
         """An array for each field of an entry, the failures, and how many views were computed."""
         fields = {name: self.entry[name] for name in self.entry.names or ()}
@@ -174,8 +181,8 @@ class Embedder:
         wanted: dict[str, list[int]] = {}
         rank, world = ranks.index(), ranks.count()
         for row, view in enumerate(views):
-            if int(digests[view.image][8:16], 16) % world == rank:
-                wanted.setdefault(self._key(digests[view.image], view.style), []).append(row)
+            if int(keys[view.image][8:16], 16) % world == rank:
+                wanted.setdefault(self._entry_key(keys[view.image], view.style), []).append(row)
 
         def keep(key: str, entry: bytes) -> None:
             rows, record = wanted.pop(key), np.frombuffer(entry, self.entry)
@@ -186,7 +193,7 @@ class Embedder:
             keep(key, entry)
         jobs: dict[str, _Job] = {}
         for image, style in (views[rows[0]] for rows in wanted.values()):
-            jobs.setdefault(digests[image], _Job(image, digests[image], [])).styles.append(style)
+            jobs.setdefault(keys[image], _Job(image, keys[image], [])).styles.append(style)
         computed, reasons = len(wanted), dict[str, UnreadableImage]()
         if jobs:
             listed = list(jobs.values())
@@ -198,7 +205,7 @@ class Embedder:
                         keep(key, entry)
                     advance(done)
         lost = (views[row].image for rows in wanted.values() for row in rows)
-        failures = {image: reasons[digests[image]] for image in lost}
+        failures = {image: reasons[keys[image]] for image in lost}
         for array in arrays.values():
             ranks.merge(array)
         failures = dict(
@@ -219,34 +226,40 @@ class Embedder:
             try:
                 decoded = images.decoded(job.image, self.backbone.size)
             except UnreadableImage as error:
-                reasons[job.digest] = error
+                reasons[job.key] = error
                 return None
             square = decoded.square(self.backbone.size)
-            measured.put((job.digest, decoded.measures().tobytes(), thumbnail_of(*decoded)))
+            measured.put((job.key, decoded.measures().tobytes(), thumbnail_of(*decoded)))
             views = np.stack([self._view(square, style) for style in job.styles])
-            keys = [self._key(job.digest, style) for style in job.styles]
-            return keys, self.engine(views) if in_workers else views, list(map(small_copy, views))
+            entry_keys = [self._entry_key(job.key, style) for style in job.styles]
+            return (
+                entry_keys,
+                self.engine(views) if in_workers else views,
+                list(map(small_copy, views)),
+            )
 
         results = in_threads(work, jobs, ahead=0 if in_workers else _COMMIT_EVERY)
         while piece := list(itertools.islice(results, _COMMIT_EVERY // (4 if in_workers else 1))):
             entries = {}
             if decoded := [result for result in piece if result]:
-                keys, arrays, copies = zip(*decoded, strict=True)
+                entry_keys, arrays, copies = zip(*decoded, strict=True)
                 stacked = np.concatenate(arrays)
                 vectors = stacked if in_workers else self.engine(stacked)
-                flat = zip(itertools.chain(*keys), vectors, itertools.chain(*copies), strict=True)
+                flat = zip(
+                    itertools.chain(*entry_keys), vectors, itertools.chain(*copies), strict=True
+                )
                 entries = {key: self._packed(vector) + small for key, vector, small in flat}
             taken = [measured.get() for _ in range(measured.qsize())]
-            self.measured.put({digest: measures for digest, measures, _ in taken})
-            self.thumbnails.put({digest: small for digest, _, small in taken if small})
+            self.measured.put({key: measures for key, measures, _ in taken})
+            self.thumbnails.put({key: small for key, _, small in taken if small})
             yield len(piece), entries
 
     def _packed(self, vector: np.ndarray) -> bytes:
         features, middle = np.split(vector, [self.backbone.width])
         return features.tobytes() + middle.astype(np.float16).tobytes()
 
-    def _key(self, digest: str, style: int) -> str:
-        return ":".join([digest, str(style), *(self.off if style > 0 else ())])
+    def _entry_key(self, key: ItemKey, style: int) -> str:
+        return ":".join([key, str(style), *(self.off if style > 0 else ())])
 
     def _view(self, square: np.ndarray, style: int) -> np.ndarray:
         if style in (0, _MIRROR):
@@ -255,19 +268,19 @@ class Embedder:
         return styled[0].mul(255).round().byte().numpy()
 
 
-def _by_digest(digests: list[str]) -> list[int]:
-    """One position for each distinct content, in an order that no label or file name can change."""
-    return list(np.unique(digests, return_index=True)[1].tolist())
+def _by_key(keys: list[ItemKey]) -> list[int]:
+    """One position for each distinct key, in an order that no label or file name can change."""
+    return list(np.unique(keys, return_index=True)[1].tolist())
 
 
-def _styled_views(digests: list[str]) -> list[View]:
+def _styled_views(keys: list[ItemKey]) -> list[Variant]:
     """One image in 25 (at least 200, at most 5,000), each under one style.
 
-    Both choices come from the image's hash, so any labels, seed or method reuse the views.
+    Both choices come from the image's key, so any labels, seed or method reuse the views.
     """
-    distinct = _by_digest(digests)
+    distinct = _by_key(keys)
     sample = distinct[: int(np.clip(len(distinct) // 25, 200, 5000))]
-    return [View(image, 1 + int(digests[image][-8:], 16) % augment.STYLES) for image in sample]
+    return [Variant(image, 1 + int(keys[image][-8:], 16) % augment.STYLES) for image in sample]
 
 
 def _probe(images: ImageStore, size: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from cleanlab_cs.dataset.decoding import DECODER_VERSION
-from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.store import ImageStore, ItemKey
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache
 from cleanlab_cs.errors import InputError
@@ -54,9 +54,9 @@ class TextImageModel:
         return F.normalize(vectors.float()).cpu().numpy()
 
     @torch.inference_mode()
-    def images(self, images: ImageStore, digests: list[str], observer: Observer) -> np.ndarray:
-        found = dict(self.cache.get(digests))
-        lacking = {digest: image for image, digest in enumerate(digests) if digest not in found}
+    def images(self, images: ImageStore, keys: list[ItemKey], observer: Observer) -> np.ndarray:
+        found = dict(self.cache.get(keys))
+        lacking = {key: image for image, key in enumerate(keys) if key not in found}
         squares = in_threads(lambda image: images.square(image, self.size), lacking.values())
         pending = zip(lacking, squares, strict=True)
         with observer.task("Comparing with the names", len(lacking)) as advance:
@@ -73,4 +73,4 @@ class TextImageModel:
                 self.cache.put(entries)
                 found |= entries
                 advance(len(batch))
-        return np.stack([np.frombuffer(found[digest], np.float32) for digest in digests])
+        return np.stack([np.frombuffer(found[key], np.float32) for key in keys])

@@ -9,7 +9,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.sides import too_large_to_bind
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation.accuracy import interval
-from cleanlab_cs.verdicts.logistic import fit_logistic, most_rows
+from cleanlab_cs.verdicts.features.logistic import fit_logistic, most_rows
 
 _FOLDS, _FEWEST = 5, 20
 _LEAST_LEFT = 0.1  # of a dataset, once its copies of test pictures are set aside

@@ -1,1 +1,1 @@
-"""An audit: read, embed, screen, train, judge, write. `audit.py` has it top to bottom."""
+"""The stages of an audit, which `audit.py` runs in order, and other jobs that need a network."""

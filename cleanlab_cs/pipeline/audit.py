@@ -1,4 +1,7 @@
-"""An audit, top to bottom. Each stage takes values and returns a new one. Every rank runs this."""
+"""An audit, top to bottom. docs/development.md describes the stages under the same names.
+
+Each stage takes values and returns a new one. With several GPUs, every rank runs this code.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +30,7 @@ def run_audit(
     request = request_of(datasets, settings)
     watch.lap("reading")
 
-    # Only now, so that bad input need not wait for torch.
+    # Torch takes seconds to import, and a message about bad input should not wait for it.
     from cleanlab_cs.models import devices, ranks
     from cleanlab_cs.pipeline import setup
 
@@ -37,7 +40,8 @@ def run_audit(
         extras = setup.extra_models(settings, backbone, cache)
         observer.notice(setup.describe(settings))
         with setup.claim(place, setup.job(datasets, settings, backbone), observer) as folders:
-            # In a function, so that no array is still mapped when its scratch file is deleted.
+            # The stages have their own function so that their memory-mapped arrays are closed
+            # before the scratch files are deleted.
             return _stages(
                 datasets, settings, backbone, extras, request, *folders, cache, watch, observer
             )
@@ -55,14 +59,14 @@ def _stages(
     watch: Stopwatch,
     observer: Observer,
 ) -> Run:
-    from cleanlab_cs.models import ranks
-    from cleanlab_cs.pipeline import embed, finish, first_ranking, judge, screen, train, write
-    from cleanlab_cs.pipeline.look_closer import hasty_errors, larger_if_noisy, look_closer
-    from cleanlab_cs.pipeline.mix_features import mix_features
+    from cleanlab_cs.models.ranks import on_rank_zero
+    from cleanlab_cs.pipeline import embed, finish, judge, screen, thorough, train, write
+    from cleanlab_cs.pipeline.choose_features import choose_features
+    from cleanlab_cs.pipeline.first_ranking import first_ranking
 
-    manifest, test_set, names, given = datasets
-    if given is not None:
-        data = embed.with_features(manifest, given, settings, work, observer)
+    manifest, test_set, names, users_features = datasets
+    if users_features is not None:
+        data = embed.with_features(manifest, users_features, settings, work, observer)
     else:
         assert backbone is not None
         test = None if settings.pretrain else test_set
@@ -72,43 +76,37 @@ def _stages(
     history = {}
     if backbone and settings.pretrain:
         backbone, history["dino"] = train.pretrain(data, backbone, settings, work, observer)
-        # These weights exist only in this run, so they stay out of the shared cache.
+        # These weights exist only in this run, so their features stay out of the shared cache.
         own = work / "cache", work / "dino"
         data = embed.embed(data.manifest, test_set, settings, backbone, *own, observer)
-    screened = ranks.on_rank_zero(
+
+    issues = on_rank_zero(
         lambda: screen.screen(data, settings, extras.reader, names.texts, cache, observer)
     )
     extras.reader = None
     if not settings.no_labels and settings.train != "scratch":
-        data, screened = mix_features(data, screened, work, observer)
-        if first_ranking.is_wanted(data, settings):
-            hasty = ranks.on_rank_zero(lambda: first_ranking.hasty_verdicts(data, screened))
-            ranks.on_rank_zero(lambda: first_ranking.show(data, screened, hasty, folder, observer))
-            if backbone and (extras.larger or settings.thorough_if_noisy):
-                error = hasty_errors(data, screened, hasty)
-                extras.larger = extras.larger or larger_if_noisy(
-                    data, error, backbone, settings, observer
-                )
-            if extras.larger:
-                data = look_closer(
-                    data, screened, error, extras.larger, settings, cache, work, observer
-                )
+        data, issues = choose_features(data, issues, work, observer)
+        quick = on_rank_zero(lambda: first_ranking(data, issues, settings, folder, observer))
+        if quick and backbone and (settings.thorough or settings.thorough_if_noisy):
+            data = thorough.embed_again(
+                data, issues, quick, backbone, extras.larger, settings, cache, work, observer
+            )
     extras.larger = None
     watch.lap("screening")
 
     trained = None
     if not settings.no_labels:
-        trained = train.train(data, screened, backbone, settings, history, work, observer)
+        trained = train.train(data, issues, backbone, settings, history, work, observer)
     watch.lap("training")
 
     def conclude() -> Run:
-        findings = judge.judge(data, screened, trained, observer)
+        findings = judge.judge(data, issues, trained, observer)
         watch.lap("verdicts")
-        finished = None
+        model = None
         if trained and findings.labels:
-            finished = finish.finish(data, screened, trained, findings.labels.verdicts, observer)
+            model = finish.finish(data, issues, trained, findings.labels.verdicts, observer)
         watch.lap("final head")
-        results = data, backbone, trained, finished, findings
+        results = data, backbone, trained, model, findings
         return write.write(folder, *results, names.shown, settings, request, cache, watch, observer)
 
-    return ranks.on_rank_zero(conclude)
+    return on_rank_zero(conclude)

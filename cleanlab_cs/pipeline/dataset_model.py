@@ -1,4 +1,4 @@
-"""`--model`: a classifier taught by the training split of a written dataset, and its scores.
+"""`--model`: a classifier trained on the training split of a written dataset, and its scores.
 
 In both functions, `report_rows[i]` is the row of the run's report for the dataset's i-th row.
 """
@@ -54,8 +54,8 @@ def write_model(
     from cleanlab_cs.pipeline.refit import refit  # a dry run need not wait for torch
 
     learns, scored = _sides(dataset)
-    picture = model_file.picture_of_each_row(run)[report_rows]
-    repeats = dataset.rows.assign(picture=picture)[learns].duplicated(["picture", "label"])
+    group = model_file.group_of_each_row(run)[report_rows]
+    repeats = dataset.rows.assign(group=group)[learns].duplicated(["group", "label"])
     training = dataset.select(repeats.index[~repeats])
     classes, is_own_trunk = sorted(training.rows["label"].unique()), bool(_how_trunk_learnt(run))
     labels = class_indices(training.rows["label"], classes)

@@ -9,21 +9,21 @@ import pandas as pd
 import torch
 
 from cleanlab_cs.dataset.arrays import on_disk
-from cleanlab_cs.dataset.classes import class_indices, settle_classes
+from cleanlab_cs.dataset.classes import class_indices, settle_classes, trainable
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.measures import MEASURES
 from cleanlab_cs.dataset.scanning import with_failures
-from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.embedding.embedder import COPY_SIZE, Embedder, Embeddings, Views, small_copy
+from cleanlab_cs.dataset.store import ImageStore, ItemKey
+from cleanlab_cs.embedding.embedder import COPY_SIZE, Embedder, Embeddings, Variants, small_copy
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.pipeline.read import require_images
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts.closer_look import CloserLook
-from cleanlab_cs.verdicts.features import normalised
+from cleanlab_cs.verdicts.features.normalising import normalised
+from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
 
 _MEASURED_AT = 168  # pixels, as with the default backbone on a CPU
 
@@ -50,7 +50,12 @@ class EmbeddedDataset:
     measures: np.ndarray  # see `dataset/measures.py`
     test: EmbeddedTestSet | None
     mixed: bool = False  # whether `features` have the middle blocks' in them
-    closer: CloserLook | None = None  # with `--thorough`
+    thorough: ThoroughFeatures | None = None  # with `--thorough`
+
+    @property
+    def trainable(self) -> np.ndarray:
+        """The mask of the labelled rows that a model may learn from."""
+        return trainable(self.manifest)[self.rows.index].to_numpy()
 
 
 def embed(
@@ -66,7 +71,7 @@ def embed(
     # Random features serve only to find copies, so they are not worth keeping or speeding up.
     folder, off = work / "cache" if from_scratch else cache, settings.switched_off
     embedder = Embedder(backbone, device, *_present(manifest), folder, observer, off, from_scratch)
-    views: Views = "plain" if settings.no_labels else "styled"
+    views: Variants = "plain" if settings.no_labels else "styled"
     embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
     manifest, classes = _settled(manifest, embeddings, settings)
     rows = manifest.rows[manifest.present()]
@@ -85,8 +90,8 @@ def embed(
 def with_features(
     manifest: Manifest, features: np.ndarray, settings: Settings, work: Path, observer: Observer
 ) -> EmbeddedDataset:
-    """`--embeddings`, by row of the manifest. Copies and defects still need the pictures."""
-    images, size = _present(manifest)[0], settings.image_size or _MEASURED_AT
+    """`features` are the user's, one for each manifest row. Copies and defects need pixels too."""
+    (images, keys), size = _present(manifest), settings.image_size or _MEASURED_AT
     pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
     measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
 
@@ -109,6 +114,7 @@ def with_features(
         pixels=pixels[: len(readable)],
         styled=np.empty((0, 2), int),
         images=images.take(readable),
+        keys=[keys[image] for image in readable],
         failures=failures,
         computed=0,
         precision="given",
@@ -147,10 +153,10 @@ def _embed_test_set(
     return EmbeddedTestSet(embeddings, labels, rows["digest"].to_numpy(), len(manifest.rows))
 
 
-def _present(manifest: Manifest) -> tuple[ImageStore, list[str]]:
+def _present(manifest: Manifest) -> tuple[ImageStore, list[ItemKey]]:
     present = manifest.select(manifest.present())
     images = present.images()
-    return images, images.cache_keys(present.rows["digest"])
+    return images, images.item_keys(present.rows["digest"])
 
 
 def _without_failures(manifest: Manifest, embeddings: Embeddings) -> Manifest:

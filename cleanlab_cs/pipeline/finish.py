@@ -8,23 +8,22 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from cleanlab_cs.dataset.classes import trainable
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.evaluation.accuracy import accuracy_of
 from cleanlab_cs.models.classifier import FINAL
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
-from cleanlab_cs.pipeline.screen import Screened
+from cleanlab_cs.pipeline.screen import ImageIssues
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.verdicts.final_head import FinalHead, fit_final_head
-from cleanlab_cs.verdicts.label_issues import Verdicts
-from cleanlab_cs.verdicts.off_topic import spared
+from cleanlab_cs.verdicts.labels.final_head import FinalHead, fit_final_head
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts
+from cleanlab_cs.verdicts.off_topic.judge import except_whole_classes
 
 _FEWEST_TO_VALIDATE = 10  # on fewer, even a perfect score's interval reaches below 70%
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finished:
+class FinalModel:
     weights: dict[str, Tensor]
     answers: np.ndarray  # for each readable image
     quality: dict[str, Any]
@@ -33,14 +32,14 @@ class Finished:
 
 def finish(
     data: EmbeddedDataset,
-    screened: Screened,
+    issues: ImageIssues,
     trained: TrainResult,
-    verdicts: Verdicts,
+    verdicts: LabelVerdicts,
     observer: Observer,
-) -> Finished:
-    first, learns = trained.first, trainable(data.manifest)[data.rows.index].to_numpy()
+) -> FinalModel:
+    first, learns = trained.first, data.trainable
     with observer.task("Fitting the final head", 1) as advance:
-        head, teachers, crossed = _final_head(data, screened, trained, verdicts, learns)
+        head, train_rows, crossed = _final_head(data, issues, trained, verdicts, learns)
         advance(1)
     weights, answers, uses_head = (
         first.weights,
@@ -57,7 +56,7 @@ def finish(
         alone, together = first.test_answers.T
         said = head.answers(first.test_features)[known] if uses_head else alone
         quality = accuracy_of(said, data.test.labels[known], data.classes)
-        learnt = data.rows["digest"].iloc[np.union1d(teachers, trained.pool)]
+        learnt = data.rows["digest"].iloc[np.union1d(train_rows, trained.pool)]
         if seen := int(pd.Series(data.test.digests[known]).isin(learnt).sum()):
             observer.notice(f"--test: the classifier learnt from {seen:,} of its images.")
         test = {
@@ -68,20 +67,20 @@ def finish(
             "accuracy_of_both_networks": float((together == data.test.labels[known]).mean()),
         }
         about = {"scored_on": "test", "blind": not seen, "checked": 0, "flagged": None}
-        return Finished(
+        return FinalModel(
             weights=weights, answers=answers, quality=own_head | about | quality, test=test
         )
 
-    # A copy of a picture that it learnt from would flatter it.
-    new = ~np.isin(screened.original, screened.original[learns])
+    # Copies of training images would make the accuracy too high.
+    new = ~np.isin(issues.groups.of_row, issues.groups.of_row[learns])
     labelled = data.labels >= 0
     rows, about = np.flatnonzero(labelled & new), {"scored_on": "validation", "blind": True}
     said = answers[rows]
     if len(rows) < _FEWEST_TO_VALIDATE:
-        unseen = labelled[teachers] & ~trained.seen[teachers]
-        is_blind = bool(unseen.sum() >= labelled[teachers].sum() / 3)
-        scored = unseen if is_blind else labelled[teachers]
-        rows, said = teachers[scored], crossed[scored]
+        unseen = labelled[train_rows] & ~trained.seen[train_rows]
+        is_blind = bool(unseen.sum() >= labelled[train_rows].sum() / 3)
+        scored = unseen if is_blind else labelled[train_rows]
+        rows, said = train_rows[scored], crossed[scored]
         about = {"scored_on": "cross-fitting", "blind": is_blind}
     stands = verdicts.error_probability[rows] <= 0.5
     right = said == data.labels[rows]
@@ -92,27 +91,32 @@ def finish(
         "accuracy_on_unflagged": float(right[stands].mean()) if stands.any() else None,
     }
     quality = own_head | about | accuracy_of(said, data.labels[rows], data.classes)
-    return Finished(weights=weights, answers=answers, quality=quality, test=None)
+    return FinalModel(weights=weights, answers=answers, quality=quality, test=None)
 
 
 def _final_head(
     data: EmbeddedDataset,
-    screened: Screened,
+    issues: ImageIssues,
     trained: TrainResult,
-    verdicts: Verdicts,
+    verdicts: LabelVerdicts,
     learns: np.ndarray,
 ) -> tuple[FinalHead, np.ndarray, np.ndarray]:
-    """The head, its teachers' rows and their cross-fitted classes."""
+    """The head, the rows that it was trained on, and their cross-fitted classes."""
     unlabelled = (data.rows["status"] == "unlabeled") & ~held_out(data.rows["split"])
     rows = np.flatnonzero(learns | unlabelled.to_numpy())
-    labels, soft = screened.labels[rows], verdicts.soft_labels[rows]
-    junk = np.where(labels >= 0, spared(screened.junk[rows], labels), screened.junk[rows])
-    # One file of each picture: a reviewed one before a labelled one before any other.
-    order = np.lexsort((labels < 0, trained.confirmed[rows] < 0))
+    labels, soft = issues.labels[rows], verdicts.soft_labels[rows]
+    junk = issues.is_off_topic[rows]
+    junk = np.where(labels >= 0, except_whole_classes(junk, labels), junk)
+    # Take one file of each duplicate group: a reviewed one if possible, or else a labelled one.
+    order = np.lexsort((labels < 0, ~(data.rows["reviewed"].to_numpy()[rows] & (labels >= 0))))
     order = order[~junk[order]]
-    chosen = np.sort(order[np.unique(screened.original[rows[order]], return_index=True)[1]])
-    teachers, first = rows[chosen], trained.first
+    chosen = np.sort(order[np.unique(issues.groups.of_row[rows[order]], return_index=True)[1]])
+    train_rows, first = rows[chosen], trained.first
     head, crossed = fit_final_head(
-        first.features, teachers, labels[chosen], soft[chosen], first.readout.candidates[teachers]
+        first.features,
+        train_rows,
+        labels[chosen],
+        soft[chosen],
+        first.readout.candidates[train_rows],
     )
-    return head, teachers, crossed
+    return head, train_rows, crossed

@@ -1,106 +1,105 @@
-"""Judging: from features and the networks' scores to a verdict on every image."""
+"""Judging the labels, and gathering every verdict into the findings that are reported."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from cleanlab_cs.pipeline import blind
+from cleanlab_cs.pipeline import held_out_labels
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
-from cleanlab_cs.pipeline.networks import View
-from cleanlab_cs.pipeline.screen import Screened
+from cleanlab_cs.pipeline.networks import NetworkOutputs
+from cleanlab_cs.pipeline.screen import ImageIssues
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports.findings import Findings, LabelFindings
-from cleanlab_cs.verdicts import keepers, label_issues, names, outliers, start
-from cleanlab_cs.verdicts.closer_look import with_closer_look
-from cleanlab_cs.verdicts.label_issues import Verdicts
-from cleanlab_cs.verdicts.off_topic import spared, with_off_topic
-from cleanlab_cs.verdicts.pictures import pictures_of
+from cleanlab_cs.verdicts.copies.keepers import copy_ranks, signs_of_editing
+from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
+from cleanlab_cs.verdicts.labels.judge import judge_labels
+from cleanlab_cs.verdicts.labels.result import merged, with_off_topic
+from cleanlab_cs.verdicts.off_topic import outliers
+from cleanlab_cs.verdicts.off_topic.names import against_given
 
 
 def judge(
-    data: EmbeddedDataset, screened: Screened, trained: TrainResult | None, observer: Observer
+    data: EmbeddedDataset, issues: ImageIssues, trained: TrainResult | None, observer: Observer
 ) -> Findings:
+    """`trained` is None with `--no-labels`."""
     features, labels, error = data.features, None, np.zeros(len(data.rows))
     if trained is None:
-        outlier_score = outliers.isolation_scores(screened.pictures)
+        outlier_score = outliers.isolation_scores(issues.groups)
     else:
-        features = _features(data, trained.views[0])
         with observer.task("Judging labels", 1) as advance:
-            labels, outlier_score = _judge_labels(data, screened, trained)
+            evidence = [with_networks(data, issues, trained, each) for each in trained.outputs]
+            labels, outlier_score = _judge_labels(data, issues, trained, evidence)
             advance(1)
-        error = labels.verdicts.error_probability
+        features, error = evidence[0].features, labels.verdicts.error_probability
+    group, similar, losses = issues.copies
+    edits = signs_of_editing(group, losses, data.measures, issues.defects.names)
     return Findings(
         features=features,
-        original=screened.original,
-        similar=screened.similar,
-        copy_rank=keepers.copy_ranks(
-            screened.original, data.rows["split"].to_numpy(), error, screened.edits
-        ),
-        defects=screened.defects,
-        useless=screened.useless,
+        representative=group,
+        similar=similar,
+        copy_rank=copy_ranks(group, data.rows["split"].to_numpy(), error, edits),
+        defects=issues.defects.names,
+        useless=issues.defects.useless,
         measures=data.measures,
         outlier_score=outlier_score,
         labels=labels,
     )
 
 
-def label_verdicts(
-    data: EmbeddedDataset, screened: Screened, trained: TrainResult, rows: np.ndarray | None = None
-) -> Verdicts:
-    """On `screened.labels`. With `rows`, on those alone, as if there were no others."""
-    part = slice(None) if rows is None else rows
-    given, classes = trained.given[part], len(data.classes)
-    teaches = (given >= 0) & ~spared(screened.junk[part], given)
-
-    def by(view: View) -> Verdicts:
-        features, candidates = _features(data, view)[part], view.readout.candidates[part]
-        linear = start.by_discriminant(features, given, teaches, classes, candidates)[1]
-        disputed = (view.readout.model_class[part] != given)[teaches].mean()
-        evidence = label_issues.Evidence(
-            features=features,
-            original=screened.original[part],
-            pictures=screened.pictures if view.features is None and rows is None else None,
-            given=given,
-            confirmed=trained.confirmed[part],
-            teaches=teaches,
-            candidates=candidates,
-            model_scores=start.tempered(view.readout.scores[part], linear, disputed),
-            classes=classes,
-        )
-        fitted = label_issues.fit(evidence)
-        if data.closer and view.features is None:
-            look = data.closer._replace(of_row=data.closer.of_row[part])
-            fitted = with_closer_look(fitted, look, teaches)
-        return label_issues.score(fitted)
-
-    first, *others = map(by, trained.views)
-    return label_issues.merged(first, others[0], trained.seen[part]) if others else first
+def evidence_of(data: EmbeddedDataset, issues: ImageIssues) -> Evidence:
+    """All that is known of the labels before any network has been trained."""
+    return Evidence(
+        features=data.features,
+        groups=issues.groups,
+        given=issues.labels,
+        classes=len(data.classes),
+        confirmed=np.where(data.rows["reviewed"], issues.labels, -1),
+        off_topic=issues.is_off_topic,
+        thorough=data.thorough,
+    )
 
 
-def _features(data: EmbeddedDataset, view: View) -> np.ndarray:
-    return data.features if view.features is None else view.features
+def with_networks(
+    data: EmbeddedDataset, issues: ImageIssues, trained: TrainResult, outputs: NetworkOutputs
+) -> Evidence:
+    """That evidence with the networks' scores, and with their features if they have their own."""
+    readout, features = outputs
+    model = ModelScores(readout.candidates, readout.scores, readout.model_class)
+    evidence = replace(evidence_of(data, issues), given=trained.given, model=model)
+    if features is None:
+        return evidence
+    groups = duplicate_groups(features, issues.copies.representative)
+    return replace(evidence, features=features, groups=groups, thorough=None)
 
 
 def _judge_labels(
-    data: EmbeddedDataset, screened: Screened, trained: TrainResult
+    data: EmbeddedDataset, issues: ImageIssues, trained: TrainResult, evidence: list[Evidence]
 ) -> tuple[LabelFindings, np.ndarray]:
-    held, readout = blind.held_mask(data), trained.first.readout
-    verdicts = blind.verdicts_by_side(partial(label_verdicts, data, screened, trained), held)
-    believed = verdicts.believed(screened.labels)
-    verdicts = names.against_given(verdicts, screened.labels, data.labels)
+    """The findings on labels, and the outlier scores, which depend on the corrected labels."""
+    held, readout = held_out_labels.held_mask(data), trained.first.readout
+    verdicts, *other_half = (
+        held_out_labels.verdicts_by_side(judge_labels(each), each, held) for each in evidence
+    )
+    if other_half:
+        verdicts = merged(verdicts, other_half[0], trained.seen)
     findings = LabelFindings(
-        verdicts=with_off_topic(verdicts, screened.off_topic),
+        verdicts=with_off_topic(
+            against_given(verdicts, issues.labels, data.labels), issues.off_topic_probability
+        ),
         content=readout.content,
         clean_probability=readout.clean_probability,
-        confident=readout.confident & (screened.labels == data.labels),
+        confident=readout.confident & (issues.labels == data.labels),
         mixture=readout.mixture.described(),
-        names=screened.names,
+        names=issues.names,
         memorised=trained.memorised,
     )
-    # Training draws strangers into some class, so they show best in pretrained features.
-    pictures = screened.pictures
-    if "scratch" in trained.history:
-        pictures = pictures_of(_features(data, trained.views[0]), screened.original)
-    distances = partial(outliers.outlier_scores, pictures)
-    return findings, blind.values_by_side(distances, believed, held, readout.model_class)
+    # Training draws outliers into some class, so pretrained features show them best.
+    groups = evidence[0].groups if "scratch" in trained.history else issues.groups
+    distances, corrected = (
+        partial(outliers.outlier_scores, groups),
+        verdicts.corrected(issues.labels),
+    )
+    return findings, held_out_labels.values_by_side(distances, corrected, held, readout.model_class)

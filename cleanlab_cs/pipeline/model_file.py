@@ -31,7 +31,7 @@ def require_model_name(file: Path) -> None:
         raise InputError(f"{file} cannot be written, as {in_the_way[0]} is a file. Check the path.")
 
 
-def picture_of_each_row(run: Run) -> np.ndarray:
+def group_of_each_row(run: Run) -> np.ndarray:
     """A number for each row of the report, which copies of one picture share."""
     groups = run.report["duplicate_group"]
     return np.where(groups.isna(), -1 - np.arange(len(groups)), groups.fillna(0).to_numpy(int))
@@ -48,8 +48,8 @@ def rows_learnt_in_audit(run: Run) -> np.ndarray:
 
 def with_copies(run: Run, rows: np.ndarray) -> np.ndarray:
     """That mask over the report, widened to every file of the same pictures."""
-    picture = picture_of_each_row(run)
-    return np.isin(picture, picture[rows])
+    group = group_of_each_row(run)
+    return np.isin(group, group[rows])
 
 
 def stored_classifier(run: Run) -> "Classifier":

@@ -16,10 +16,10 @@ from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.pipeline.model_file import stored_classifier
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import Run
-from cleanlab_cs.verdicts import start
-from cleanlab_cs.verdicts.features import Normaliser, normalised
-from cleanlab_cs.verdicts.final_head import FinalHead, fit_final_head
-from cleanlab_cs.verdicts.sparse import table
+from cleanlab_cs.verdicts.features.normalising import Normaliser, normalised
+from cleanlab_cs.verdicts.features.sparse import table
+from cleanlab_cs.verdicts.labels import initial_scores
+from cleanlab_cs.verdicts.labels.final_head import FinalHead, fit_final_head
 
 _SAMPLED = 10_000  # images, for the content layer's axes
 
@@ -58,15 +58,15 @@ def _features(
 ) -> np.ndarray:
     settings, images = run.summary["settings"], training.images()
     device = devices.choose_device("cpu" if settings["device"] == "cpu" else "auto", observer)
-    # The audit's name for it and the audit's images lead to the audit's entries in the cache.
+    # With the audit's backbone name and images, the embedder finds the audit's cached features.
     trunk.name = settings["backbone"]
     read = np.flatnonzero(run.report["embedding_row"].notna())
     audited = run.store.take(read)
-    probed = audited, audited.cache_keys(run.files["digest"].iloc[read])
+    probed = audited, audited.item_keys(run.files["digest"].iloc[read])
     # Weights that exist only in this run stay out of the shared cache.
     cache = work / "cache" if is_own_trunk else images.files.cache
     embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=is_own_trunk)
-    embeddings = embedder.embed(images, images.cache_keys(training.rows["digest"]), work / "images")
+    embeddings = embedder.embed(images, images.item_keys(training.rows["digest"]), work / "images")
     for image, error in embeddings.failures.items():
         raise InputError(
             f"The model cannot learn from {images.location(image)}: {error}. "
@@ -77,7 +77,7 @@ def _features(
 
 def _head(features: np.ndarray, labels: np.ndarray, classes: int) -> FinalHead:
     every = np.ones(len(labels), bool)
-    candidates = start.by_discriminant(normalised(features), labels, every, classes)[0]
+    candidates = initial_scores.by_discriminant(normalised(features), labels, every, classes)[0]
     hard = table(labels[:, None], every[:, None], classes)
     return fit_final_head(features, np.arange(len(labels)), labels, hard, candidates)[0]
 

@@ -1,4 +1,4 @@
-"""Screening, before any training: duplicates, defects and off-topic pictures."""
+"""Screening, before any training: copies, defects and off-topic images."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,43 +9,36 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from cleanlab_cs.dataset.classes import trainable
 from cleanlab_cs.dataset.manifest import held_out
-from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.embedding.text_image import TextImageModel
-from cleanlab_cs.pipeline import blind
-from cleanlab_cs.pipeline.compare_pairs import by_pixels
+from cleanlab_cs.pipeline import held_out_labels
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
+from cleanlab_cs.pipeline.find_copies import find_copies
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports import naming
 from cleanlab_cs.settings import Settings
-from cleanlab_cs.verdicts import duplicates, keepers, names, off_topic
-from cleanlab_cs.verdicts.defects import find_defects, find_useless
-from cleanlab_cs.verdicts.features import anchored
-from cleanlab_cs.verdicts.neighbours import Neighbours, nearest
-from cleanlab_cs.verdicts.pictures import Pictures, pictures_of, pooled
+from cleanlab_cs.verdicts.copies.judge import CopyVerdicts, first_of_each, one_of_each
+from cleanlab_cs.verdicts.defects.judge import DefectVerdicts, judge_defects
+from cleanlab_cs.verdicts.features.groups import DuplicateGroups, duplicate_groups
+from cleanlab_cs.verdicts.off_topic.judge import TopicVerdicts, except_whole_classes, judge_topics
+from cleanlab_cs.verdicts.off_topic.names import NameVerdicts, judge_names
 
 
 @dataclass(frozen=True, kw_only=True)
-class Screened:
-    """Arrays have one row for each readable image."""
+class ImageIssues:
+    """What is wrong with the images themselves. Arrays have one row for each readable image."""
 
-    original: np.ndarray  # the row that stands for each row's duplicates
-    similar: np.ndarray  # the same for its duplicates and their near relatives
-    pictures: Pictures
-    edits: list[np.ndarray]  # signs that a file is not its group's original, gravest first
-    defects: np.ndarray
-    useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
-    off_topic: np.ndarray  # a probability, or NaN where there is none
-    junk: np.ndarray  # off topic, and so left out of all learning
-    labels: np.ndarray  # to learn from: the given ones, but where the names overrule them
-    names: names.Findings | None
+    copies: CopyVerdicts
+    groups: DuplicateGroups
+    defects: DefectVerdicts
+    off_topic_probability: np.ndarray  # NaN where the question was not asked
+    names: NameVerdicts | None  # with `--use-names`
+    labels: np.ndarray  # the given labels, except where the class names overrule them
+    train_rows: np.ndarray  # the rows to learn from: one file of each duplicate group, and no junk
 
-    def pool(self, data: EmbeddedDataset) -> np.ndarray:
-        """The rows to learn from: one file of each picture, and no junk."""
-        allowed = np.flatnonzero(trainable(data.manifest)[data.rows.index] & (self.labels >= 0))
-        allowed = allowed[~off_topic.spared(self.junk[allowed], self.labels[allowed])]
-        return duplicates.one_of_each(self.original, self.labels, allowed)
+    @property
+    def is_off_topic(self) -> np.ndarray:
+        return self.off_topic_probability > 0.5
 
 
 def reader_of_names(settings: Settings, cache: Path) -> TextImageModel | None:
@@ -59,110 +52,96 @@ def screen(
     descriptions: dict[str, str],
     cache: Path,
     observer: Observer,
-) -> Screened:
-    (original, similar, losses), pictures = _duplicates(data, cache, observer)
-    found = find_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
-    defects = np.where(_kept(data, "defect"), "", found)
-    chances, labels, named = np.full(len(original), np.nan), data.labels, None
-    # Random features cannot tell junk from anything else.
+) -> ImageIssues:
+    """People's earlier answers, from `--decisions`, overrule each verdict."""
+    copies, groups = _copies(data, cache, observer)
+    found = judge_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
+    accepted = _kept(data, "defect")
+    defects = DefectVerdicts(np.where(accepted, "", found.names), found.useless & ~accepted)
+
+    off_topic, labels, names = np.full(len(data.rows), np.nan), data.labels, None
+    # Before training from scratch the features are random, and cannot tell junk from anything.
     if data.classes and settings.train != "scratch":
-        held = blind.held_mask(data)
-        teaches = trainable(data.manifest)[data.rows.index].to_numpy() & (labels >= 0)
-        # Spoilt files would pass for junk, and so lower the bar for every good picture.
-        teaches[teaches] = ~off_topic.spared((defects != "")[teaches], labels[teaches])
-        with observer.task("Finding off-topic pictures", 1) as advance:
-            shared = pooled(anchored(data.embeddings.plain), pictures.of_row)
-            leaked = held & blind.has_training_file(pictures, held)
-            topics = off_topic.judge_topics(pictures, shared, np.where(leaked, -1, labels), teaches)
-            advance(1)
-        log_odds = topics.log_odds
+        topics, train_mask = _topics(data, groups, defects, observer)
         if reader:
-            texts = [descriptions.get(label, label) for label in data.classes]
-            looker = _looker(data, pictures, reader, observer)
-            consult = partial(
-                names.consult,
-                pictures,
-                teaches=teaches,
-                texts=texts,
-                read=reader.texts,
-                look=looker,
-            )
-            named = blind.names_by_side(consult, topics, labels, pictures, held)
-            log_odds = named.log_odds
-            labels = np.where(data.rows["reviewed"], labels, named.labels)
-            for text in naming.notices(named, data.classes):
-                observer.notice(text)
-        vouched = np.isin(original, original[data.rows["reviewed"] | _kept(data, "topic")])
-        chances = np.where(vouched, 0, expit(log_odds)[pictures.of_row])
-        chances[data.rows["status"] == "too_few"] = np.nan
-    return Screened(
-        original=original,
-        similar=similar,
-        pictures=pictures,
-        edits=keepers.signs_of_editing(original, losses, data.measures, defects),
+            names = _names(data, groups, topics, train_mask, reader, descriptions, observer)
+            labels = np.where(data.rows["reviewed"], labels, names.labels)
+        answered = groups.of_row[data.rows["reviewed"] | _kept(data, "topic")]
+        off_topic = expit((names or topics).log_odds)[groups.of_row]
+        off_topic[np.isin(groups.of_row, answered)] = 0
+        off_topic[data.rows["status"] == "too_few"] = np.nan
+
+    rows = np.flatnonzero(data.trainable & (labels >= 0))
+    rows = rows[~except_whole_classes(off_topic[rows] > 0.5, labels[rows])]
+    return ImageIssues(
+        copies=copies,
+        groups=groups,
         defects=defects,
-        useless=find_useless(data.measures, defects),
-        off_topic=chances,
-        junk=chances > 0.5,
+        off_topic_probability=off_topic,
+        names=names,
         labels=labels,
-        names=named,
+        train_rows=one_of_each(copies.representative, labels, rows),
     )
 
 
-def find_copies(
-    embeddings: Embeddings,
-    features: np.ndarray,
-    digests: list[str],
-    cache: Path,
-    observer: Observer,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The row that stands for each row's copies, and the one for its copies and relatives."""
-    groups = _find_groups(embeddings, features, digests, None, cache, observer)[0]
-    return groups.original, groups.similar
-
-
-def _find_groups(
-    embeddings: Embeddings,
-    features: np.ndarray,
-    digests: list[str],
-    labels: np.ndarray | None,
-    cache: Path,
-    observer: Observer,
-) -> tuple[duplicates.Groups, Neighbours]:
-    same_bytes = duplicates.first_of_each(np.array(digests, object))
-    with observer.task("Finding neighbours", 1) as advance:
-        distinct = np.unique(same_bytes)
-        neighbours = nearest(features, among=distinct if len(distinct) < len(digests) else None)
-        advance(1)
-    compare = by_pixels(embeddings.images, embeddings.images.cache_keys(digests), cache, observer)
-    groups = duplicates.find_groups(same_bytes, neighbours, embeddings.pixels, compare, labels)
-    return groups, neighbours
-
-
-def _duplicates(
+def _copies(
     data: EmbeddedDataset, cache: Path, observer: Observer
-) -> tuple[duplicates.Groups, Pictures]:
+) -> tuple[CopyVerdicts, DuplicateGroups]:
     digests, given = data.rows["digest"], data.rows["label"]
-    # By name, since `data.labels` leaves out the classes that are too small to judge.
+    # Labels go by name here, since `data.labels` leaves out the classes too small to judge.
     labels = pd.factorize(given.where((given != "") & ~held_out(data.rows["split"])))[0]
-    groups, neighbours = _find_groups(
+    copies, neighbours = find_copies(
         data.embeddings, data.features, digests.tolist(), labels, cache, observer
     )
-    apart = -1 - pd.factorize(digests)[0]
-    original = duplicates.first_of_each(np.where(_kept(data, "distinct"), apart, groups.original))
-    return groups._replace(original=original), pictures_of(data.features, original, neighbours)
+    own_group = -1 - pd.factorize(digests)[0]
+    first = first_of_each(np.where(_kept(data, "distinct"), own_group, copies.representative))
+    return copies._replace(representative=first), duplicate_groups(data.features, first, neighbours)
 
 
-def _looker(
-    data: EmbeddedDataset, pictures: Pictures, reader: TextImageModel, observer: Observer
-) -> names.Look:
-    def look(chosen: np.ndarray) -> np.ndarray:
-        rows = pictures.first[chosen]
-        images = data.embeddings.images.take(rows)
-        return reader.images(images, images.cache_keys(data.rows["digest"].iloc[rows]), observer)
+def _topics(
+    data: EmbeddedDataset, groups: DuplicateGroups, defects: DefectVerdicts, observer: Observer
+) -> tuple[TopicVerdicts, np.ndarray]:
+    """The verdict, and the mask of the rows that it learnt the classes from."""
+    train_mask, held = data.trainable & (data.labels >= 0), held_out_labels.held_mask(data)
+    # Spoilt files would pass for junk, and so lower the bar for every good image.
+    spoilt = (defects.names != "")[train_mask]
+    train_mask[train_mask] = ~except_whole_classes(spoilt, data.labels[train_mask])
+    labels = np.where(held & held_out_labels.has_training_file(groups, held), -1, data.labels)
+    with observer.task("Finding off-topic pictures", 1) as advance:
+        topics = judge_topics(groups, data.embeddings.plain, labels, train_mask)
+        advance(1)
+    return topics, train_mask
 
-    return look
+
+def _names(
+    data: EmbeddedDataset,
+    groups: DuplicateGroups,
+    topics: TopicVerdicts,
+    train_mask: np.ndarray,
+    reader: TextImageModel,
+    descriptions: dict[str, str],
+    observer: Observer,
+) -> NameVerdicts:
+    def embed_images(chosen: np.ndarray) -> np.ndarray:
+        rows = groups.first[chosen]
+        keys = [data.embeddings.keys[row] for row in rows]
+        return reader.images(data.embeddings.images.take(rows), keys, observer)
+
+    judge = partial(
+        judge_names,
+        groups,
+        train_mask=train_mask,
+        texts=[descriptions.get(label, label) for label in data.classes],
+        embed_texts=reader.texts,
+        embed_images=embed_images,
+    )
+    held = held_out_labels.held_mask(data)
+    names = held_out_labels.names_by_side(judge, topics, data.labels, groups, held)
+    for text in naming.notices(names, data.classes):
+        observer.notice(text)
+    return names
 
 
 def _kept(data: EmbeddedDataset, question: str) -> np.ndarray:
+    """The rows where a person has answered that question with "keep it"."""
     return data.rows["kept"].str.contains(question).to_numpy()

@@ -47,7 +47,7 @@ def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbon
 
 @dataclass
 class ExtraModels:
-    """Loaded before any long work, and let go after their stage: training needs the memory."""
+    """These load early, so a failed download shows at once, and are freed before training."""
 
     larger: Backbone | None  # for `--thorough`
     reader: TextImageModel | None  # for `--use-names`

@@ -16,7 +16,7 @@ from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
-from cleanlab_cs.pipeline.finish import Finished
+from cleanlab_cs.pipeline.finish import FinalModel
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
 from cleanlab_cs.reports.findings import Findings
@@ -32,7 +32,7 @@ def write(
     data: EmbeddedDataset,
     backbone: Backbone | None,
     trained: TrainResult | None,
-    finished: Finished | None,
+    model: FinalModel | None,
     findings: Findings,
     names: dict[str, str],
     settings: Settings,
@@ -43,7 +43,7 @@ def write(
 ) -> run.Run:
     manifest, embeddings = data.manifest, data.embeddings
     report, files, source_columns = build_report(
-        manifest, data.classes, findings, finished.answers if finished else None, names
+        manifest, data.classes, findings, model.answers if model else None, names
     )
     write_report(folder, report, files, findings, observer)
     summary = {
@@ -61,7 +61,7 @@ def write(
             manifest.reading.tables if manifest.layout == "manifest" else []
         ),
         **summarise(report, data.classes, findings, names),
-        **_write_training(folder, data, backbone, trained, finished),
+        **_write_training(folder, data, backbone, trained, model),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
@@ -78,7 +78,7 @@ def write(
         "versions": _versions(),
     }
     images = manifest.images().take(files["source_row"])
-    thumbnails = Thumbnails(images, images.cache_keys(files["digest"]), cache)
+    thumbnails = Thumbnails(images, images.item_keys(files["digest"]), cache)
     write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, findings.content)
     watch.lap("writing")
     summary["timings"] = watch.laps
@@ -91,7 +91,7 @@ def _write_training(
     data: EmbeddedDataset,
     backbone: Backbone | None,
     trained: TrainResult | None,
-    finished: Finished | None,
+    model: FinalModel | None,
 ) -> dict[str, Any]:
     """The weights and the epochs' figures. It returns the summary's part about them."""
     splits = data.rows["split"].iloc[trained.pool if trained else []]
@@ -100,7 +100,7 @@ def _write_training(
         "splits": sorted(set(splits.unique()) - {""}),
         "held_out_labels": bool(held_out(splits).any()),
     }
-    if trained is None or finished is None:
+    if trained is None or model is None:
         return {
             "trained_on": trained_on,
             "test": None,
@@ -109,7 +109,7 @@ def _write_training(
             "finetuning": None,
             "epochs": [],
         }
-    save_weights(finished.weights, folder / run.MODEL, backbone)
+    save_weights(model.weights, folder / run.MODEL, backbone)
     if trained.first.style_weights:
         save_weights(trained.first.style_weights, folder / run.STYLE_MODEL)
     epochs = [
@@ -120,8 +120,8 @@ def _write_training(
     atomic.write_text(folder / run.EPOCHS, pd.DataFrame(epochs).to_csv(index=False))
     return {
         "trained_on": trained_on,
-        "test": finished.test,
-        "quality": finished.quality,
+        "test": model.test,
+        "quality": model.quality,
         "recipe": with_aliases(trained.first.recipe.values()),
         "finetuning": trained.finetuning,
         "epochs": epochs,

@@ -4,25 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cleanlab_cs.verdicts import names as name_verdicts
-from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts
+from cleanlab_cs.verdicts.off_topic.names import NameVerdicts
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelFindings:
-    verdicts: Verdicts
+    verdicts: LabelVerdicts
     content: np.ndarray
     clean_probability: np.ndarray
     confident: np.ndarray
     mixture: dict[str, list[float]]
-    names: name_verdicts.Findings | None
+    names: NameVerdicts | None
     memorised: bool = False  # the last networks had the labels by heart, so earlier ones judged
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
     features: np.ndarray
-    original: np.ndarray
+    representative: np.ndarray  # the row that stands for each row's copies
     similar: np.ndarray  # the row that stands for each row's copies and near relatives
     copy_rank: np.ndarray  # 0 for the file of a picture to keep
     defects: np.ndarray

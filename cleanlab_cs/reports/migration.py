@@ -8,7 +8,7 @@ import pandas as pd
 from cleanlab_cs.cleaning import policy
 from cleanlab_cs.cleaning.plan import with_auto_columns
 from cleanlab_cs.reports.columns import NAMED, completed, source_names
-from cleanlab_cs.verdicts.keepers import copy_ranks
+from cleanlab_cs.verdicts.copies.keepers import copy_ranks
 
 
 def renamed_source_columns(stored: dict[str, str]) -> dict[str, str]:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from cleanlab_cs.errors import some
-from cleanlab_cs.verdicts.names import Findings
+from cleanlab_cs.verdicts.off_topic.names import NameVerdicts
 
 
-def notices(found: Findings, classes: list[str]) -> list[str]:
+def notices(found: NameVerdicts, classes: list[str]) -> list[str]:
     if not (ignored := _ignored(found, classes)):
         return []
     which = "every class name" if len(ignored) == len(classes) else "some class names"
@@ -16,7 +16,7 @@ def notices(found: Findings, classes: list[str]) -> list[str]:
     ]
 
 
-def warnings(found: Findings, classes: list[str]) -> list[str]:
+def warnings(found: NameVerdicts, classes: list[str]) -> list[str]:
     texts = []
     if found.swapped:
         moves = (f"{classes[a]!r} holds {classes[b]!r}" for a, b in found.swapped.items())
@@ -32,7 +32,7 @@ def warnings(found: Findings, classes: list[str]) -> list[str]:
     return texts
 
 
-def described(found: Findings, classes: list[str]) -> dict[str, Any]:
+def described(found: NameVerdicts, classes: list[str]) -> dict[str, Any]:
     return {
         "agreement": dict(zip(classes, found.agreement.tolist(), strict=True)),
         "ignored": _ignored(found, classes),
@@ -44,5 +44,5 @@ def described(found: Findings, classes: list[str]) -> dict[str, Any]:
     }
 
 
-def _ignored(found: Findings, classes: list[str]) -> list[str]:
+def _ignored(found: NameVerdicts, classes: list[str]) -> list[str]:
     return [name for name, trusted in zip(classes, found.trusted, strict=True) if not trusted]

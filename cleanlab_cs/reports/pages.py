@@ -9,12 +9,10 @@ import jinja2
 import pandas as pd
 from PIL import Image
 
-from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE, UnreadableImage
 from cleanlab_cs.dataset.store import as_jpeg
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.reports import TEMPLATES
-
-_SIDE = 160
 
 
 @cache
@@ -38,7 +36,7 @@ def with_pictures(
 
     def thumbnail(row: int) -> str:
         try:
-            return data_url("jpeg", as_jpeg(picture_of(row), _SIDE, quality=80))
+            return data_url("jpeg", as_jpeg(picture_of(row), THUMBNAIL_SIDE, quality=80))
         except UnreadableImage:
             return ""
 

@@ -15,8 +15,8 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.summary import is_reliable
-from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.label_issues import Verdicts
+from cleanlab_cs.verdicts.copies.judge import group_numbers
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 
 
 def build_report(
@@ -73,7 +73,7 @@ def write_report(
             np.save(scratch, array)
 
 
-def label_columns(rows: pd.DataFrame, names: np.ndarray, verdicts: Verdicts) -> pd.DataFrame:
+def label_columns(rows: pd.DataFrame, names: np.ndarray, verdicts: LabelVerdicts) -> pd.DataFrame:
     """The verdict as columns, for `rows` with a `label` and a `status`. `names` are the classes."""
     error, alternative = verdicts.error_probability.astype(float), names[verdicts.alternative]
     judged, flagged = ~np.isnan(error), error > 0.5
@@ -106,8 +106,8 @@ def _file_columns(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     wanted = rows["kept"].str.contains("copy").to_numpy()
     columns = {
         "embedding_row": np.arange(len(rows)),
-        "duplicate_group": duplicates.group_numbers(findings.original),
-        "similar_group": duplicates.group_numbers(findings.similar),
+        "duplicate_group": group_numbers(findings.representative),
+        "similar_group": group_numbers(findings.similar),
         "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])),
         "is_extra_copy": (findings.copy_rank > 0) & ~wanted,
         "outlier_score": findings.outlier_score,

@@ -10,8 +10,8 @@ from cleanlab_cs.reports import naming
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.run import flagged, in_another_class
-from cleanlab_cs.verdicts.label_issues import Verdicts
-from cleanlab_cs.verdicts.outliers import outlier_threshold
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts
+from cleanlab_cs.verdicts.off_topic.outliers import outlier_threshold
 
 _CONFUSIONS = 1000
 _TRUSTED = 0.9
@@ -64,7 +64,7 @@ def summarise(
     }
 
 
-def is_reliable(verdicts: Verdicts) -> bool:
+def is_reliable(verdicts: LabelVerdicts) -> bool:
     return verdicts.trust >= _TRUSTED
 
 
@@ -107,7 +107,7 @@ def _about_the_verdict(
         + (naming.warnings(named, classes) if named else []),
         "inseparable_classes": [[classes[a], classes[b]] for a, b in verdicts.inseparable],
         "verdict": {
-            "sharpness": verdicts.sharpness,
+            "sharpness": verdicts.inverse_temperature,
             "trust": verdicts.trust,
             "memorised": findings.memorised,
         },
@@ -126,7 +126,9 @@ def _noise_by(report: pd.DataFrame, column: str) -> dict[str, dict[str, float]]:
     return dict(table.to_dict("index"))
 
 
-def verdict_warnings(verdicts: Verdicts, classes: list[Any], of_images: bool = True) -> list[str]:
+def verdict_warnings(
+    verdicts: LabelVerdicts, classes: list[Any], of_images: bool = True
+) -> list[str]:
     """Without `of_images`, the features were the caller's, so no flag of ours can help."""
     pairs = [(classes[a], classes[b]) for a, b in verdicts.inseparable]
     remedy, better = (_REMEDY, "--train finetune") if of_images else (_ROW_ORDER, "better features")

@@ -24,10 +24,10 @@ from safetensors.torch import save_file
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.pipeline import first_ranking, judge, setup, train
+from cleanlab_cs.pipeline import first_ranking, setup, train
 from cleanlab_cs.training.learner import Learner
-from cleanlab_cs.verdicts import closer_look
-from cleanlab_cs.verdicts.constants import Constants
+from cleanlab_cs.verdicts.labels import judge, thorough
+from cleanlab_cs.verdicts.labels.constants import Constants
 
 SCORES = [
     "predicted_probability",
@@ -181,10 +181,14 @@ def test_a_test_set_gives_an_accuracy(images, tmp_path, tiny):
 
 
 def test_thorough_shows_the_larger_backbone_some_pictures(tmp_path, tiny, monkeypatch):
-    second, looks, join = random_backbone("test_resnet", 48, 1, True), [], judge.with_closer_look
+    second, looks, join = (
+        random_backbone("test_resnet", 48, 1, True),
+        [],
+        judge.with_thorough_features,
+    )
     monkeypatch.setattr(setup, "thorough_backbone", lambda *_: second)
-    monkeypatch.setattr(closer_look, "CONSTANTS", Constants(looked_at_least=40))
-    monkeypatch.setattr(judge, "with_closer_look", lambda *a: looks.append(a[1]) or join(*a))
+    monkeypatch.setattr(thorough, "CONSTANTS", Constants(thorough_least=40))
+    monkeypatch.setattr(judge, "with_thorough_features", lambda *a: looks.append(a[1]) or join(*a))
     misplaced = tree(images := tmp_path / "images", ("a", "b", "c"), each=20, wrong=2)
     tree(images, ("a", "b", "c"), each=1, first=50)
     shutil.copy(images / "a/a 50.png", images / "unlabelled.png")

@@ -12,7 +12,7 @@ from torchvision.datasets import ImageFolder
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.models.backbones import load_backbone
-from cleanlab_cs.pipeline import first_ranking, look_closer, setup
+from cleanlab_cs.pipeline import first_ranking, setup, thorough
 from cleanlab_cs.review import views
 from cleanlab_cs.review.session import ReviewSession
 
@@ -89,7 +89,7 @@ def test_the_larger_network_looks_at_a_noisy_set_alone_and_can_be_done_without(q
     small, asked = load_backbone("test_resnet", 32, quick.pop("weights"), True), []
     monkeypatch.setattr(setup, "load_backbone", lambda *_: small)
     monkeypatch.setattr(first_ranking, "_WORTH_IT", 0)
-    monkeypatch.setattr(look_closer, "thorough_backbone", lambda *_: asked.append(1) or small)
+    monkeypatch.setattr(thorough, "thorough_backbone", lambda *_: asked.append(1) or small)
     del quick["backbone"]
 
     def looks(source, out, **more):
@@ -103,7 +103,7 @@ def test_the_larger_network_looks_at_a_noisy_set_alone_and_can_be_done_without(q
     def offline(*_):
         raise InputError
 
-    monkeypatch.setattr(look_closer, "thorough_backbone", offline)
+    monkeypatch.setattr(thorough, "thorough_backbone", offline)
     assert "goes on without" in looks("images", "d", seed=1)[1]
 
 

@@ -13,7 +13,7 @@ import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset import decoding
 from cleanlab_cs.pipeline import screen
-from cleanlab_cs.verdicts import off_topic
+from cleanlab_cs.verdicts.off_topic.judge import TopicVerdicts
 
 
 @pytest.fixture
@@ -75,10 +75,10 @@ def test_planted_junk_is_not_learnt_and_is_scored(tmp_path, quick, cli, monkeypa
     ]
     assert "10 of 100 labels" in cli("corrupt", tmp_path / "images", *words).out
 
-    def last_ten(pictures, *_):  # these features are random, so the verdict is given
-        return off_topic.Topics(np.where(pictures.first >= 90, 5.0, -9), pictures.first * 0)
+    def last_ten(groups, *_):  # these features are random, so the verdict is given
+        return TopicVerdicts(np.where(groups.first >= 90, 5.0, -9), groups.first * 0)
 
-    monkeypatch.setattr(off_topic, "judge_topics", last_ten)
+    monkeypatch.setattr(screen, "judge_topics", last_ten)
     run = cleanlab_cs.audit(tmp_path / "m.csv", out=tmp_path / "run", **quick)
     assert run.summary["trained_on"]["images"] == 90
     words = ["score", tmp_path / "m.truth.csv", "--run", run.folder, "--json"]

@@ -9,9 +9,10 @@ from making import tree
 from safetensors.torch import load_file
 
 import cleanlab_cs
-from cleanlab_cs.pipeline import judge, setup, stages
+from cleanlab_cs.pipeline import depths, judge, setup
 from cleanlab_cs.pipeline.setup import resolve
 from cleanlab_cs.settings import Settings
+from cleanlab_cs.verdicts.labels.judge import judge_labels
 
 
 @pytest.fixture
@@ -59,8 +60,8 @@ def test_if_autos_fine_tuning_fails_the_frozen_run_is_given(images, auto, notice
     def fail(*_):
         raise RuntimeError("no kernel image is available")
 
-    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.well_separated", lambda *_: False)
-    monkeypatch.setattr(stages, "finetune", fail)
+    monkeypatch.setattr("cleanlab_cs.verdicts.features.selection.well_separated", lambda *_: False)
+    monkeypatch.setattr(depths, "finetune", fail)
     assert cleanlab_cs.audit(images, **auto).summary["counts"]["label_issues"] == 6
     assert "it failed: no kernel image" in notices
 
@@ -68,9 +69,9 @@ def test_if_autos_fine_tuning_fails_the_frozen_run_is_given(images, auto, notice
 def test_kept_fine_tuning_judges_each_image_by_a_backbone_that_never_saw_it(
     images, tmp_path, tiny, monkeypatch, hurried
 ):
-    pools, results, train, judge_all = [], [], stages._train, judge.judge
-    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.advantage", lambda *_: 9.0)
-    monkeypatch.setattr(stages, "_train", lambda d, *rest: pools.append(d.pool) or train(d, *rest))
+    pools, results, train, judge_all = [], [], depths._train, judge.judge
+    monkeypatch.setattr("cleanlab_cs.verdicts.features.selection.advantage", lambda *_: 9.0)
+    monkeypatch.setattr(depths, "_train", lambda d, *rest: pools.append(d.pool) or train(d, *rest))
     monkeypatch.setattr(judge, "judge", lambda *given: results.append(given) or judge_all(*given))
     run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", recipe=hurried, **tiny)
     before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
@@ -79,11 +80,11 @@ def test_kept_fine_tuning_judges_each_image_by_a_backbone_that_never_saw_it(
     assert run.summary["counts"]["label_issues"] == 6
     assert (run.summary["quality"]["images"], run.summary["quality"]["blind"]) == (30, True)
 
-    (data, screened, trained, _), (_, *halves) = results[0], pools
+    (data, issues, trained, _), (_, *halves) = results[0], pools
     said = run.report.sort_values("embedding_row")["error_probability"].to_numpy()
     assert sorted(np.concatenate(halves)) == list(range(60))
-    for view, other_half in zip(trained.views, halves[::-1], strict=True):
-        alone = judge.label_verdicts(data, screened, replace(trained, views=[view]))
+    for outputs, other_half in zip(trained.outputs, halves[::-1], strict=True):
+        alone = judge_labels(judge.with_networks(data, issues, trained, outputs))
         assert said[other_half] == pytest.approx(alone.error_probability[other_half], abs=1e-3)
 
 

@@ -8,8 +8,8 @@ from making import ColourReader, picture, save, write_csv
 import cleanlab_cs
 from cleanlab_cs.models.backbones import load_backbone
 from cleanlab_cs.pipeline import screen, setup
-from cleanlab_cs.verdicts import closer_look
-from cleanlab_cs.verdicts.constants import Constants
+from cleanlab_cs.verdicts.labels import thorough
+from cleanlab_cs.verdicts.labels.constants import Constants
 
 CLASSES = np.array(["red", "green", "blue"], object)
 
@@ -50,7 +50,7 @@ def compare_audits(rows, folder, **flags):
 def test_held_out_labels_are_judged_but_judge_nothing(rows, tmp_path, tiny, hurried, monkeypatch):
     larger = load_backbone("test_resnet", 32, tiny["weights"], True)  # whose graph is cached
     monkeypatch.setattr(setup, "thorough_backbone", lambda *_: larger)
-    monkeypatch.setattr(closer_look, "CONSTANTS", Constants(looked_at_least=30))
+    monkeypatch.setattr(thorough, "CONSTANTS", Constants(thorough_least=30))
     run = compare_audits(rows, tmp_path, thorough=True, recipe=hurried, **tiny)
     flagged = run.report["path"][run.report["is_label_issue"].fillna(False)]
     assert set(flagged) == set(rows["path"][:135:11])

@@ -25,7 +25,7 @@ def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, cache, me
 def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
     tmp_path, cache, monkeypatch
 ):
-    monkeypatch.setattr("cleanlab_cs.verdicts.comparison.CONVINCING", -99)
+    monkeypatch.setattr("cleanlab_cs.verdicts.features.selection.CONVINCING", -99)
     rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/0*"))[::3]]
     source = write_csv(tmp_path / "m.csv", [("path", "label"), *rows])
     flags = {"backbone": "resnet18.a1_in1k", "train": "finetune", "image_size": 64, "epochs": 1}

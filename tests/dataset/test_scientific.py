@@ -48,7 +48,7 @@ def test_bands_are_chosen_and_never_guessed(tmp_path, planar, caplog, monkeypatc
         with pytest.raises(UnreadableImage, match=r"a TIFF of 13 bands.*--bands"):
             seen(file, bands)
     assert not caplog.records
-    keys = [ImageStore(tmp_path, ["a.tif"], bands=b).cache_keys(["0"])[0] for b in ((1,), (2,))]
+    keys = [ImageStore(tmp_path, ["a.tif"], bands=b).item_keys(["0"])[0] for b in ((1,), (2,))]
     assert keys[0] != keys[1]
     monkeypatch.setitem(sys.modules, "tifffile", None)
     with pytest.raises(UnreadableImage, match=r"nlclean\[tiff\]"):

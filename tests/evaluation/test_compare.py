@@ -12,7 +12,7 @@ from cleanlab_cs import InputError
 from cleanlab_cs.evaluation import compare as evaluation
 from cleanlab_cs.evaluation.accuracy import accuracy_of
 from cleanlab_cs.evaluation.compare import Labelled, compare, paired_difference
-from cleanlab_cs.verdicts.features import normalised
+from cleanlab_cs.verdicts.features.normalising import normalised
 
 RNG = np.random.default_rng(0)
 ROWS, TRUTH = np.arange(1500), np.arange(1500) % 5
@@ -66,7 +66,7 @@ def test_a_test_set_that_holds_the_training_pictures_is_refused(images, in_test)
 
 def test_too_many_rows_give_both_sides_the_same_sample(monkeypatch):
     taught, fit = [], evaluation.fit_logistic
-    monkeypatch.setattr("cleanlab_cs.verdicts.logistic._MOST_CELLS", 5 * 400)
+    monkeypatch.setattr("cleanlab_cs.verdicts.features.logistic._MOST_CELLS", 5 * 400)
     monkeypatch.setattr(evaluation, "fit_logistic", lambda *a: taught.append(a[1]) or fit(*a))
     kept = RNG.permutation(1200)[:1000]
     before, test = Labelled(ROWS[:1200], TRUTH[:1200]), Labelled(ROWS[1200:], TRUTH[1200:])
@@ -138,7 +138,7 @@ def test_a_tree_of_sites_beside_its_cleaned_tree(tmp_path, tiny, cli, monkeypatc
     tree(tmp_path / "before/north", ("a", "b"), each=10)
     tree(tmp_path / "before/south", ("a", "b"), each=10, first=10)
     tree(tmp_path / "after", ("a", "b"), each=20)
-    monkeypatch.setattr("cleanlab_cs.verdicts.logistic._MOST_CELLS", 2 * 30)
+    monkeypatch.setattr("cleanlab_cs.verdicts.features.logistic._MOST_CELLS", 2 * 30)
     words = flags({name: value for name, value in tiny.items() if name != "epochs"})
     said = cli("compare", tmp_path / "before", tmp_path / "after", "--label-level", 2, *words).out
     assert "40 pictures that have the same label" in said

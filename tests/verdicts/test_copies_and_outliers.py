@@ -1,9 +1,9 @@
 import numpy as np
 
-from cleanlab_cs.verdicts import duplicates
-from cleanlab_cs.verdicts.features import normalised
-from cleanlab_cs.verdicts.outliers import outlier_scores, outlier_threshold
-from cleanlab_cs.verdicts.pictures import pictures_of
+from cleanlab_cs.verdicts.copies import judge as duplicates
+from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.normalising import normalised
+from cleanlab_cs.verdicts.off_topic.outliers import outlier_scores, outlier_threshold
 
 
 def test_training_takes_one_copy_and_none_whose_labels_disagree():
@@ -17,5 +17,5 @@ def test_strangers_score_highest_even_in_a_crowd_of_their_own():
     features = normalised(
         (2 * rng.normal(size=(4, 32))[kinds] + rng.normal(size=(612, 32))).astype("f")
     )
-    scores = outlier_scores(pictures_of(features, np.arange(612)), kinds % 3)
+    scores = outlier_scores(duplicate_groups(features, np.arange(612)), kinds % 3)
     assert scores[600:].min() > max(scores[:600].max(), outlier_threshold(scores))

@@ -5,7 +5,7 @@ from making import scene
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from cleanlab_cs.dataset.measures import measure
-from cleanlab_cs.verdicts.defects import find_defects, find_useless
+from cleanlab_cs.verdicts.defects.judge import judge_defects
 
 SPOILT = {
     "blurry": lambda image: image.filter(ImageFilter.GaussianBlur(4)),
@@ -29,8 +29,7 @@ def good():
 def verdicts(good, images):
     """The defects of `images` among good pictures, and which of them are useless."""
     every = measures([*good, *images])
-    defects = find_defects(every, np.zeros(len(every), int))
-    return defects[len(good) :].tolist(), find_useless(every, defects)[len(good) :].tolist()
+    return [each[len(good) :].tolist() for each in judge_defects(every, np.zeros(len(every), int))]
 
 
 def on_white(box, **style):
@@ -41,9 +40,11 @@ def on_white(box, **style):
 @pytest.mark.parametrize("defect", SPOILT)
 def test_a_defect_is_one_only_where_it_is_unusual(good, defect):
     spoilt, labels = list(map(SPOILT[defect], good)), np.zeros(26, int)
-    assert find_defects(measures([*good, spoilt[0]]), labels).tolist() == [""] * 25 + [defect]
-    assert not find_defects(measures(spoilt), labels[:25]).any()
-    assert not find_defects(measures(good * 3 + spoilt), np.arange(100) // 75).any()
+    assert judge_defects(measures([*good, spoilt[0]]), labels).names.tolist() == [""] * 25 + [
+        defect
+    ]
+    assert not judge_defects(measures(spoilt), labels[:25]).names.any()
+    assert not judge_defects(measures(good * 3 + spoilt), np.arange(100) // 75).names.any()
 
 
 def test_a_white_backdrop_a_white_object_and_coloured_light_are_no_defects(good):
@@ -66,5 +67,5 @@ def test_only_a_file_that_shows_nothing_is_useless(good):
 def test_held_out_labels_set_no_standard(good):
     every = measures(good * 3 + list(map(SPOILT["dark"], good)))
     labels, train_mask = np.arange(100) // 75, np.arange(100) <= 75
-    assert find_defects(every, labels)[75] == ""
-    assert find_defects(every, labels, train_mask)[75] == "dark"
+    assert judge_defects(every, labels).names[75] == ""
+    assert judge_defects(every, labels, train_mask).names[75] == "dark"

@@ -14,12 +14,13 @@ from making import picture, scene
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from cleanlab_cs.dataset.measures import measure
-from cleanlab_cs.verdicts import duplicates, keepers
-from cleanlab_cs.verdicts.features import normalised
-from cleanlab_cs.verdicts.neighbours import nearest
-from cleanlab_cs.verdicts.pairs import relation
-from cleanlab_cs.verdicts.pairs.relation import Relation
-from cleanlab_cs.verdicts.pairs.sketch import Sketch
+from cleanlab_cs.verdicts.copies import judge as duplicates
+from cleanlab_cs.verdicts.copies import keepers
+from cleanlab_cs.verdicts.copies.pairs import relation
+from cleanlab_cs.verdicts.copies.pairs.relation import Relation
+from cleanlab_cs.verdicts.copies.pairs.sketch import Sketch
+from cleanlab_cs.verdicts.features.neighbours import nearest
+from cleanlab_cs.verdicts.features.normalising import normalised
 
 
 def captioned(image):
@@ -83,7 +84,7 @@ def groups(images, labels=None, features=None, same_bytes=None):
     angles = np.arange(len(images)) / 20
     features = np.c_[np.cos(angles), np.sin(angles)] if features is None else features
     same_bytes = np.arange(len(images)) if same_bytes is None else np.array(same_bytes)
-    return duplicates.find_groups(
+    return duplicates.judge_copies(
         same_bytes,
         nearest(normalised(features.astype("f")), among=np.unique(same_bytes)),
         np.stack([image.resize((32, 32)) for image in images]).transpose(0, 3, 1, 2),
@@ -173,14 +174,14 @@ def test_resized_and_recompressed_copies_are_grouped_whatever_the_features_say()
     images += [images[0], images[1].resize((50, 50)), recompressed(images[2], 60)]
     features = np.random.default_rng(0).normal(size=(33, 64))
     found = groups(images, features=features, same_bytes=[*range(30), 0, 31, 32])
-    assert found.original.tolist() == found.similar.tolist() == [*range(30), 0, 1, 2]
-    assert duplicates.group_numbers(found.original).dropna().tolist() == [1, 2, 3, 1, 2, 3]
+    assert found.representative.tolist() == found.similar.tolist() == [*range(30), 0, 1, 2]
+    assert duplicates.group_numbers(found.representative).dropna().tolist() == [1, 2, 3, 1, 2, 3]
 
 
 def test_a_slow_pan_is_one_scene_and_many_pictures():
     wide = scene(0, (200, 100))
     found = groups([wide.crop((4 * n, 0, 4 * n + 120, 100)) for n in range(10)])
-    assert np.bincount(found.original).max() <= 3
+    assert np.bincount(found.representative).max() <= 3
     assert not found.similar.any()
 
 
@@ -191,7 +192,7 @@ def test_the_frames_of_a_camera_meet_although_they_gather_by_animal():
     ]
     features = np.eye(2).repeat(4, 0) + np.random.default_rng(0).normal(0, 0.05, (8, 2))
     found = groups(frames, features=features)
-    assert found.original.tolist() == list(range(8))
+    assert found.representative.tolist() == list(range(8))
     assert not found.similar.any()
 
 
@@ -206,7 +207,7 @@ def test_the_frames_of_a_camera_meet_although_they_gather_by_animal():
 )
 def test_under_another_label_only_a_plain_copy_is_a_copy(labels, original):
     found = groups([scene(0), scene(0).reduce(2), ImageOps.mirror(scene(0))], labels)
-    assert found.original.tolist() == original
+    assert found.representative.tolist() == original
     assert not found.similar.any()
 
 

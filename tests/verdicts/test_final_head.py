@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from cleanlab_cs.models.classifier import KernelHead
-from cleanlab_cs.verdicts.final_head import fit_final_head, targets_of
-from cleanlab_cs.verdicts.logistic import fit_logistic
+from cleanlab_cs.verdicts.features.logistic import fit_logistic
+from cleanlab_cs.verdicts.labels.final_head import fit_final_head, targets_of
 
 
 def unit(points):

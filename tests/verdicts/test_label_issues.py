@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 
 from cleanlab_cs.evaluation import noise
 from cleanlab_cs.evaluation.scoring import calibration_error, f1_score
-from cleanlab_cs.verdicts import neighbours
-from cleanlab_cs.verdicts.constants import CONSTANTS, Constants, Origin
-from cleanlab_cs.verdicts.features import normalised, side_by_side
-from cleanlab_cs.verdicts.label_issues import Evidence, fit, score
-from cleanlab_cs.verdicts.neighbours import nearest
-from cleanlab_cs.verdicts.noise_transition import NoiseTransition
-from cleanlab_cs.verdicts.sharpness import excess_doubt
+from cleanlab_cs.verdicts.features import neighbours
+from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.neighbours import nearest
+from cleanlab_cs.verdicts.features.normalising import normalised, side_by_side
+from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants, Origin
+from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
+from cleanlab_cs.verdicts.labels.judge import judge_labels
+from cleanlab_cs.verdicts.labels.noise_transition import NoiseTransition
+from cleanlab_cs.verdicts.labels.temperature import excess_doubt
 
 
 def clusters(classes=5, each=150, apart=0.9):
@@ -24,22 +26,23 @@ def clusters(classes=5, each=150, apart=0.9):
     return points.astype(np.float32), truth, rng
 
 
-def verdicts(points, labels, original=None, confirmed=None, width=None, constants=CONSTANTS):
+def verdicts(points, labels, representative=None, confirmed=None, width=None, constants=CONSTANTS):
     """The networks' part is played by the distance to each label's mean."""
     features, classes = normalised(points), labels.max() + 1
     scores = 10 * features @ np.stack([features[labels == c].mean(0) for c in range(classes)]).T
     candidates = np.argsort(-scores - 99 * (np.arange(classes) == labels[:, None]))[:, :width]
     evidence = Evidence(
         features=features,
-        teaches=labels >= 0,
-        original=np.arange(len(features)) if original is None else original,
+        groups=duplicate_groups(
+            features, np.arange(len(features)) if representative is None else representative
+        ),
         given=labels,
-        confirmed=np.full(len(features), -1) if confirmed is None else confirmed,
-        candidates=candidates,
-        model_scores=np.take_along_axis(scores, candidates, 1),
         classes=classes,
+        confirmed=np.full(len(features), -1) if confirmed is None else confirmed,
+        off_topic=np.zeros(len(features), bool),
+        model=ModelScores(candidates, np.take_along_axis(scores, candidates, 1)),
     )
-    return score(fit(evidence, constants), constants)
+    return judge_labels(evidence, constants)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +75,7 @@ def test_close_neighbours_do_not_pass_overlap_off_as_human_error():
     points, truth, rng = clusters(apart=0.45, each=100)
     points = np.repeat(points, 3, axis=0) + 0.35 * rng.normal(size=(1500, 32)).astype(np.float32)
     found = verdicts(points, noise.symmetric(np.repeat(truth, 3), 5, 0.2, rng))
-    assert found.sharpness < 1.3
+    assert found.inverse_temperature < 1.3
 
 
 def test_sharpening_finds_the_errors_that_people_make():
@@ -82,11 +85,11 @@ def test_sharpening_finds_the_errors_that_people_make():
     distances = np.square(points[:, None] - centres).sum(2)
     labels = (distances / 16 - rng.gumbel(size=distances.shape)).argmin(1)
     found = verdicts(points, labels)
-    blunt = verdicts(points, labels, constants=replace(CONSTANTS, sharpest=1))
+    blunt = verdicts(points, labels, constants=replace(CONSTANTS, most_inverse_temperature=1))
     with_it, without = (
         f1_score(v.error_probability > 0.5, labels != truth) for v in (found, blunt)
     )
-    assert found.sharpness > 2
+    assert found.inverse_temperature > 2
     assert with_it > max(0.9, without + 0.1)
 
 
@@ -122,7 +125,8 @@ def test_copies_do_not_vouch_for_each_other():
     labels[0] = 1
     rows = np.r_[np.arange(len(points)), np.zeros(15, int)]
     assert (
-        verdicts(points[rows], labels[rows], original=rows).error_probability[rows == 0].min() > 0.5
+        verdicts(points[rows], labels[rows], representative=rows).error_probability[rows == 0].min()
+        > 0.5
     )
     assert verdicts(points[rows], labels[rows]).error_probability[0] < 0.5
 
@@ -175,11 +179,11 @@ def test_sharpening_finds_the_errors_that_people_make_on_look_alikes():
     likeness = points @ centres.T - (centres**2).sum(1) / 2
     labels = (0.25 * likeness + rng.gumbel(size=likeness.shape)).argmax(1)
     found = verdicts(points, labels)
-    blunt = verdicts(points, labels, constants=replace(CONSTANTS, sharpest=1))
+    blunt = verdicts(points, labels, constants=replace(CONSTANTS, most_inverse_temperature=1))
     sharp_f1, blunt_f1 = (
         f1_score(v.error_probability > 0.5, labels != truth) for v in (found, blunt)
     )
-    assert found.sharpness > 2
+    assert found.inverse_temperature > 2
     assert sharp_f1 > blunt_f1 + 0.1
 
 

@@ -4,55 +4,61 @@ from scipy.special import expit
 
 from cleanlab_cs import find_label_issues
 from cleanlab_cs.evaluation.scoring import f1_score
-from cleanlab_cs.verdicts import names
-from cleanlab_cs.verdicts.features import anchored, normalised
-from cleanlab_cs.verdicts.label_issues import Verdicts
-from cleanlab_cs.verdicts.off_topic import judge_topics, with_off_topic
-from cleanlab_cs.verdicts.pictures import pictures_of
+from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.normalising import normalised
+from cleanlab_cs.verdicts.labels.result import LabelVerdicts, with_off_topic
+from cleanlab_cs.verdicts.off_topic import names
+from cleanlab_cs.verdicts.off_topic.judge import judge_topics
 
-RNG = np.random.default_rng(0)
 WIDTH, NAMES = 384, ["ant", "bee", "cat", "dog"]
-CENTRES, TRUTH = RNG.normal(size=(12, WIDTH)), np.arange(800) % 4
+CENTRES, TRUTH = np.random.default_rng(0).normal(size=(12, WIDTH)), np.arange(800) % 4
 
 
-def around(kinds, spread=0.8):
-    return (CENTRES[kinds] + spread * RNG.normal(size=(len(kinds), WIDTH))).astype("f")
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
 
 
-def judged(extra, labels):
-    table = find_label_issues(np.r_[TRUTH, labels], np.r_[around(TRUTH), extra])
+def around(rng, kinds, spread=0.8):
+    return (CENTRES[kinds] + spread * rng.normal(size=(len(kinds), WIDTH))).astype("f")
+
+
+def judged(rng, extra, labels):
+    table = find_label_issues(np.r_[TRUTH, labels], np.r_[around(rng, TRUTH), extra])
     return table, table["is_off_topic"].to_numpy(bool)
 
 
-@pytest.mark.parametrize(
-    ("extra", "labels"),
-    [
-        (RNG.normal(size=(40, WIDTH)), RNG.integers(0, 4, 40)),
-        (around(4 + np.arange(80) % 4), RNG.integers(0, 4, 80)),
-        (around(np.full(50, 5), 0.3), np.zeros(50, int)),
-        (np.repeat(around([6]), 50, axis=0), np.zeros(50, int)),
-    ],
-    ids=["lone", "clumps under any label", "a clump under one", "one tile many times"],
-)
-def test_junk_is_found_and_given_no_class(extra, labels):
-    table, off_topic = judged(extra, labels)
+JUNK = {
+    "lone": lambda rng: (rng.normal(size=(40, WIDTH)), rng.integers(0, 4, 40)),
+    "clumps under any label": lambda rng: (
+        around(rng, 4 + np.arange(80) % 4),
+        rng.integers(0, 4, 80),
+    ),
+    "a clump under one": lambda rng: (around(rng, np.full(50, 5), 0.3), np.zeros(50, int)),
+    "one tile many times": lambda rng: (np.repeat(around(rng, [6]), 50, axis=0), np.zeros(50, int)),
+}
+
+
+@pytest.mark.parametrize("kind", JUNK)
+def test_junk_is_found_and_given_no_class(rng, kind):
+    table, off_topic = judged(rng, *JUNK[kind](rng))
     assert f1_score(off_topic, np.arange(len(table)) >= 800) > 0.95
     assert table["is_label_issue"][off_topic].all()
     assert table["predicted_probability"][off_topic].max() < 0.5
     assert (table["off_topic_probability"] <= table["error_probability"] + 1e-9).all()
 
 
-def test_neither_a_rare_look_nor_a_wrong_label_is_off_topic():
+def test_neither_a_rare_look_nor_a_wrong_label_is_off_topic(rng):
     table, off_topic = judged(
-        np.r_[around([0] * 30) + 0.9 * CENTRES[7], around([1] * 30)], [0] * 60
+        rng, np.r_[around(rng, [0] * 30) + 0.9 * CENTRES[7], around(rng, [1] * 30)], [0] * 60
     )
     assert not off_topic.any()
     assert np.flatnonzero(table["is_label_issue"]).tolist() == list(range(830, 860))
 
 
 def test_the_three_way_choice_by_hand():
-    given = {"alternative": np.array([1]), "sharpness": 1, "trust": 1, "inseparable": []}
-    before = Verdicts(
+    given = {"alternative": np.array([1]), "inverse_temperature": 1, "trust": 1, "inseparable": []}
+    before = LabelVerdicts(
         soft_labels=None,
         error_probability=np.array([0.5]),
         alternative_probability=np.array([0.4]),
@@ -64,12 +70,15 @@ def test_the_three_way_choice_by_hand():
     )
 
 
-def consulted(kinds, labels, texts=NAMES):
+def consulted(rng, kinds, labels, texts=NAMES):
     """The model is played by vectors near each kind's own, and a name's is its kind's."""
-    features, asked = around(kinds), []
-    pictures, teaches = pictures_of(normalised(features), np.arange(len(kinds))), labels >= 0
-    topics = judge_topics(pictures, anchored(features), labels, teaches)
-    seen = 0.08 * np.eye(20)[kinds] + 0.005 * RNG.normal(size=(len(kinds), 20))
+    features, asked = around(rng, kinds), []
+    pictures, train_mask = (
+        duplicate_groups(normalised(features), np.arange(len(kinds))),
+        labels >= 0,
+    )
+    topics = judge_topics(pictures, features, labels, train_mask)
+    seen = 0.08 * np.eye(20)[kinds] + 0.005 * rng.normal(size=(len(kinds), 20))
 
     def read(prompts):
         return np.eye(20)[[next((k for k, n in enumerate(NAMES) if n in p), 19) for p in prompts]]
@@ -78,19 +87,23 @@ def consulted(kinds, labels, texts=NAMES):
         asked.extend(chosen)
         return seen[chosen]
 
-    return names.consult(pictures, topics, labels, teaches, texts, read, look), topics, set(asked)
+    return (
+        names.judge_names(pictures, topics, labels, train_mask, texts, read, look),
+        topics,
+        set(asked),
+    )
 
 
-def test_swapped_folders_are_put_right_from_a_sample():
-    found, _, asked = consulted(TRUTH, np.array([1, 0, 2, 3])[TRUTH])
+def test_swapped_folders_are_put_right_from_a_sample(rng):
+    found, _, asked = consulted(rng, TRUTH, np.array([1, 0, 2, 3])[TRUTH])
     assert (found.swapped, found.subgroups) == ({0: 1, 1: 0}, [])
     assert (found.labels == TRUTH).all()
     assert len(asked) < 0.25 * len(TRUTH)
 
 
 @pytest.mark.parametrize(("kind", "looks_like"), [(8, -1), (1, 1)])
-def test_a_subgroup_under_the_wrong_name(kind, looks_like):
-    found = consulted(np.r_[TRUTH, [kind] * 150], np.r_[TRUTH, [0] * 150])[0]
+def test_a_subgroup_under_the_wrong_name(rng, kind, looks_like):
+    found = consulted(rng, np.r_[TRUTH, [kind] * 150], np.r_[TRUTH, [0] * 150])[0]
     assert found.subgroups == [names.Subgroup(0, 150, looks_like)]
     changed = (expit(found.log_odds) > 0.5) | (found.labels != np.r_[TRUTH, [0] * 150])
     assert np.flatnonzero(changed).tolist() == list(range(800, 950))
@@ -99,13 +112,15 @@ def test_a_subgroup_under_the_wrong_name(kind, looks_like):
 @pytest.mark.parametrize(
     "texts", [["n02086240", "class_3", "7", "B"], ["foo", "bar", "qux", "zed"]]
 )
-def test_meaningless_names_change_nothing(texts):
-    found, topics, _ = consulted(TRUTH, TRUTH, texts)
+def test_meaningless_names_change_nothing(rng, texts):
+    found, topics, _ = consulted(rng, TRUTH, TRUTH, texts)
     assert not found.trusted.any()
     assert np.array_equal(found.log_odds, topics.log_odds)
     assert np.array_equal(found.labels, TRUTH)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_shuffled_labels_make_nothing_off_topic(classes):
-    assert not find_label_issues(RNG.integers(0, classes, 800), around(TRUTH))["is_off_topic"].any()
+def test_shuffled_labels_make_nothing_off_topic(rng, classes):
+    assert not find_label_issues(rng.integers(0, classes, 800), around(rng, TRUTH))[
+        "is_off_topic"
+    ].any()

@@ -1,0 +1,1 @@
+"""Is the file too poor to use? The entry point is `judge.py`."""

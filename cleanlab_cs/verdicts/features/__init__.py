@@ -1,0 +1,1 @@
+"""Arithmetic on features that several verdicts share: scaling, neighbours and linear models."""

@@ -1,0 +1,1 @@
+"""Does the image belong to none of the classes? The entry point is `judge.py`."""

@@ -1,0 +1,92 @@
+"""The probability that an image is of none of the classes. docs/verdicts.md explains the method."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp
+
+from cleanlab_cs.verdicts.features.groups import DuplicateGroups, pooled
+from cleanlab_cs.verdicts.features.normalising import anchored
+from cleanlab_cs.verdicts.off_topic.signals import TopicEvidence, topic_evidence
+
+Weights = Mapping[str, Mapping[str, float]]
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.toml")  # written by `benchmarks/fit_off_topic.py`
+WEIGHTS: Weights = tomllib.loads(WEIGHTS_FILE.read_text("utf-8"))
+
+# The numbers below were chosen by hand, on the off-topic sets that docs/results.md names.
+
+# Below this contamination, odd images are mostly hard ones, and the bar rises five times as fast.
+# It lies between the flowers, which have junk, and Imagewoof, which has none.
+_HARDLY_CONTAMINATED = -1.1
+# In any dataset, a lone image or a cluster with this much `off_core` is junk.
+_FOREIGN, _FOREIGN_CLUSTER, _STEEPNESS = 0.85, 0.7, 30
+_CLUSTER_OF_COPIES = 5  # a group with this many times the usual number of files is a cluster
+_FEWEST_IMAGES = 20
+# Each of these maps a range to a penalty on the log-odds: see `log_odds`.
+_BY_CLASSES, _BY_AGREEMENT = ((2, 4), (4, 0)), ((0.2, 0.35), (30, 0))
+
+
+class TopicVerdicts(NamedTuple):
+    """Arrays have a row for each duplicate group."""
+
+    log_odds: np.ndarray  # that it is off topic
+    likeliest: np.ndarray  # the class whose core is nearest
+
+
+def judge_topics(
+    groups: DuplicateGroups, embeddings: np.ndarray, given: np.ndarray, train_mask: np.ndarray
+) -> TopicVerdicts:
+    """The arrays have a row for each image. `embeddings` are the backbone's output, uncentred."""
+    # A group has the label of one of its files, and of a training file if it has any.
+    order = np.lexsort((given < 0, ~train_mask, groups.of_row))
+    chosen = order[np.unique(groups.of_row[order], return_index=True)[1]]
+    given, train_mask = given[chosen], train_mask[chosen]
+    if train_mask.sum() < _FEWEST_IMAGES or len(np.unique(given[train_mask])) < 2:
+        return TopicVerdicts(np.full(len(given), -np.inf), given.clip(0))
+    evidence = topic_evidence(
+        groups, pooled(anchored(embeddings), groups.of_row), given, train_mask
+    )
+    return TopicVerdicts(log_odds(evidence), evidence.likeliest)
+
+
+def log_odds(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> np.ndarray:
+    """An image is junk if it is far from the classes, scattered among them, or wholly foreign."""
+    signals = evidence.signals
+    values = signals._asdict() | {"contamination": contamination(evidence, weights)}
+    is_repeated = evidence.copies >= _CLUSTER_OF_COPIES * np.median(evidence.copies)
+    cluster_off_core = np.where(
+        is_repeated, signals.off_core, np.minimum(signals.off_core, signals.off_core_around)
+    )
+    ways = [
+        linear(weights["far"], values),
+        # Among two or three classes, a hard image on their border looks scattered too.
+        linear(weights["scattered"], values) - np.interp(evidence.classes, *_BY_CLASSES),
+        _STEEPNESS * np.maximum(signals.off_core - _FOREIGN, cluster_off_core - _FOREIGN_CLUSTER),
+    ]
+    # With shuffled labels or useless features, no class has a usual member to compare with.
+    return logsumexp(ways, axis=0) - np.interp(evidence.agreement, *_BY_AGREEMENT)
+
+
+def contamination(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> float:
+    """The log of the share of plain junk in the whole set, which is 0 at 3%.
+
+    It sets the bar for every image, so that a clean set gets next to no flags.
+    """
+    plain_junk = expit(linear(weights["plain_junk"], evidence.signals._asdict()))
+    level = np.log((plain_junk[evidence.train_mask].mean() + 0.001) / 0.03)
+    return level + 4 * min(0, level - _HARDLY_CONTAMINATED)
+
+
+def linear(weights: Mapping[str, float], values: dict[str, Any]) -> np.ndarray:
+    """The weighted sum of the named `values`, and the weight named `bias`."""
+    return np.asarray(sum(w if name == "bias" else w * values[name] for name, w in weights.items()))
+
+
+def except_whole_classes(junk: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The mask `junk`, cleared for any class that would have no image left to learn from."""
+    return junk & (pd.Series(~junk).groupby(given).transform("sum") > 0).to_numpy()
