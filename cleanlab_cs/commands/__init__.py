@@ -3,13 +3,12 @@
 import errno
 import gc
 import os
-import sys
 from typing import Annotated
 
 import typer
 
 from cleanlab_cs import __version__
-from cleanlab_cs.commands import audit, clean, compare, evaluation, export, review
+from cleanlab_cs.commands import audit, clean, compare, evaluation, export, options, review
 from cleanlab_cs.commands.terminal import fail
 from cleanlab_cs.errors import InputError
 
@@ -24,15 +23,20 @@ for command in (
     *(compare.compare, review.explain, export.export, export.predict),
     *(evaluation.corrupt, evaluation.score, audit.cache),
 ):
-    app.command()(command)
+    app.command(cls=options.SectionedCommand)(command)
 
-_NO_ROOM = "Free some space, then repeat the command: finished work is kept."
-_ELSEWHERE = "Choose another place, or change its permissions."
 _FIXES = {
-    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), _NO_ROOM),
-    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), _ELSEWHERE),
-    **dict.fromkeys((errno.ENOTDIR, errno.EEXIST, errno.EISDIR), "Check the path."),
-    **dict.fromkeys((errno.ENOENT, errno.ENAMETOOLONG, errno.ELOOP), "Check the path."),
+    **dict.fromkeys(
+        (errno.ENOSPC, errno.EDQUOT, errno.EFBIG),
+        "Free some space, then repeat the command: finished work is kept.",
+    ),
+    **dict.fromkeys(
+        (errno.EACCES, errno.EPERM, errno.EROFS), "Choose another place, or change its permissions."
+    ),
+    **dict.fromkeys(
+        (errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENOENT, errno.ENAMETOOLONG, errno.ELOOP),
+        "Check the path.",
+    ),
 }
 
 
@@ -48,15 +52,17 @@ def _nlclean(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Clean wrong labels, junk and copies out of image datasets.
+    """Clean an image dataset of wrong labels, off-topic pictures, copies and bad files.
 
-    Try: nlclean clean ./images --out clean
+    Start with: nlclean clean ./images --out clean
+
+    Your own files are never changed. nlclean COMMAND --help explains each command.
     """
 
 
 def main() -> None:
-    """Exit status 2 is for the user to fix. Anything else that goes wrong is ours, and is 1."""
-    # Searching torch's many objects for garbage costs seconds while importing.
+    """Exit with 2 for a problem that the user can fix. Any other is a bug, and exits with 1."""
+    # At the default threshold, garbage collection adds seconds to the import of torch.
     gc.set_threshold(20_000)
     # NumPy's and SciPy's idle threads would otherwise spin for a tenth of a second after each call.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
@@ -64,13 +70,10 @@ def main() -> None:
         app(prog_name="nlclean")
     except InputError as error:
         fail(str(error))
-        sys.exit(2)
     except MemoryError:
         fail("This machine ran out of memory. Close other programs, or give the dataset in parts.")
-        sys.exit(2)
     except OSError as error:
         if error.errno not in _FIXES:
             raise
         place = f"{error.filename}: " if error.filename else ""
         fail(f"{place}{error.strerror}. {_FIXES[error.errno]}")
-        sys.exit(2)

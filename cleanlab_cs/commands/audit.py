@@ -4,12 +4,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 import cleanlab_cs
 from cleanlab_cs.commands.options import (
+    BACKBONE,
+    FINDING,
+    TRAINING,
     Backbone,
     Bands,
     CacheDir,
@@ -22,27 +25,21 @@ from cleanlab_cs.commands.options import (
     Seed,
     Sources,
     Weights,
+    flag,
 )
 from cleanlab_cs.commands.summary import PROBLEMS, print_next_steps, print_summary
 from cleanlab_cs.commands.terminal import Terminal, say
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS
 from cleanlab_cs.progress import QUIET
-from cleanlab_cs.settings import DEPTHS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BARS, _EXAMPLES = 20, 3
 _LAYOUTS = {
-    "folders": "a class-per-folder tree",
+    "folders": "a folder tree",
     "manifest": "a manifest",
-    "shards": "WebDataset shards",
-    "parquet": "Parquet",
+    "shards": "a set of WebDataset shards",
+    "parquet": "Parquet data",
 }
-NewClasses = Annotated[
-    bool, Option("--new-classes", help="Allow answers that name a class not yet in the data.")
-]
 
 
 def check(
@@ -55,7 +52,11 @@ def check(
     bands: Bands = None,
     cache_dir: CacheDir = None,
 ) -> None:
-    """Show what an audit would see, and what is wrong with the files."""
+    """Show how a dataset is read, and which files are broken.
+
+    This needs no model, so it is a quick first look. It counts the images of each class, and
+    lists unreadable files, identical files, tiny classes and class names that look alike.
+    """
     found = cleanlab_cs.check(
         source,
         out=out,
@@ -70,12 +71,12 @@ def check(
     images = found.images
     sizes = images["label"][images["label"] != ""].value_counts()
     splits = [name for name in images["split"].unique() if name]
-    within = f", in splits {', '.join(splits)}" if splits else ""
+    within = f". Its splits are {', '.join(splits)}" if splits else ""
     say(
-        f"{found.source}: {_LAYOUTS[found.layout]} of {count(len(images), 'image')} in "
+        f"The source is {_LAYOUTS[found.layout]} with {count(len(images), 'image')} in "
         f"{count(len(sizes), 'class', 'classes')}{within}.\n"
     )
-    _print_bars(sizes)
+    _print_bars(sizes.to_dict())
     if len(decoded := images.dropna(subset="width")):
         by_area = decoded.loc[(decoded["width"] * decoded["height"]).sort_values().index]
         shapes = [
@@ -88,7 +89,7 @@ def check(
         for row in rows.head(_EXAMPLES).itertuples():
             say(f"  {row.path or row.label}: {row.detail}")
     if found.problems.empty:
-        say("No problems found.")
+        say("No problems were found in the files.")
     else:
         say(f"\nAll are listed in {out}." if out else "\nTo list them all, add --out problems.csv.")
     if found.obstacle:
@@ -97,53 +98,102 @@ def check(
 
 def audit(
     source: Sources,
-    method: Annotated[str, Option(help=f"{', '.join(METHODS)}.")] = DEFAULT_METHOD,
-    backbone: Backbone = None,
-    train: Annotated[str, Option(help=f"What learns: {', '.join(DEPTHS)}.")] = "auto",
-    image_size: ImageSize = None,
-    epochs: Annotated[int | None, Option(help="Passes after warm-up.")] = None,
-    batch_size: Annotated[int | None, Option(help="Labelled images a step.")] = None,
-    device: Device = "auto",
-    seed: Seed = 0,
-    weights: Weights = None,
-    thorough: Annotated[
-        bool, Option("--thorough", help="Show doubtful images to a larger network. Twice as slow.")
-    ] = False,
-    recipe: Annotated[
-        str | None, Option(help="A paper's settings, such as cifar10, or a TOML file of your own.")
-    ] = None,
-    pretrain: Annotated[
-        str | None, Option(help="dino: first train the backbone on the images, without labels.")
-    ] = None,
-    pretrain_epochs: Annotated[int | None, Option(help="Passes of --pretrain.")] = None,
     out: Annotated[
-        Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
+        Path | None,
+        Option(help="Write the run to this folder. Default: a new one in ./nlclean-runs."),
     ] = None,
+    seed: Seed = 0,
     cache_dir: CacheDir = None,
-    test: Annotated[str | None, Option(help="A trusted set to report accuracy on.")] = None,
+    thorough: Annotated[
+        bool,
+        flag(
+            FINDING,
+            "Also show the doubtful images to a larger network. This finds wrong labels better, "
+            "and takes about twice as long.",
+            "--thorough",
+        ),
+    ] = False,
+    use_names: Annotated[
+        bool,
+        flag(
+            FINDING,
+            "Also ask a vision-language model whether each image fits its class's name. This "
+            "finds off-topic pictures better.",
+            "--use-names",
+        ),
+    ] = False,
+    names: Annotated[
+        Path | None,
+        flag(
+            FINDING,
+            "A CSV file that gives each label a readable name. Its columns are label, name and "
+            "optionally description.",
+        ),
+    ] = None,
+    no_labels: Annotated[
+        bool,
+        flag(FINDING, "Ignore labels, and find only copies, defects and outliers.", "--no-labels"),
+    ] = False,
+    decisions: Annotated[
+        list[Path] | None,
+        flag(FINDING, "Trust the answers in this reviewed run or file. You can repeat the flag."),
+    ] = None,
+    new_classes: Annotated[
+        bool, flag(FINDING, "Allow answers that name a class the dataset lacks.", "--new-classes")
+    ] = False,
+    test: Annotated[
+        str | None,
+        flag(FINDING, "Report the classifier's accuracy on this dataset, whose labels you trust."),
+    ] = None,
     root: Root = None,
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
-    decisions: Annotated[
-        list[Path] | None, Option(help="Answers to trust: a reviewed run, or a file. Repeatable.")
-    ] = None,
-    new_classes: NewClasses = False,
-    use_names: Annotated[
-        bool, Option("--use-names", help="Also ask a vision-language model about the class names.")
-    ] = False,
-    names: Annotated[
-        Path | None, Option(help="A CSV file of label,name[,description], to show classes by.")
-    ] = None,
-    no_labels: Annotated[
-        bool, Option("--no-labels", help="Only find duplicates, defects and outliers.")
-    ] = False,
-    embeddings: Annotated[
-        Path | None, Option(help="A .npy file of your own features, one row for each image.")
-    ] = None,
     label_level: LabelLevel = None,
     bands: Bands = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    image_size: ImageSize = None,
+    device: Device = "auto",
+    embeddings: Annotated[
+        Path | None,
+        flag(BACKBONE, "Use your own features instead: a .npy file with a row for each image."),
+    ] = None,
+    method: Annotated[
+        str, flag(TRAINING, f"How to learn from noisy labels. Choose from {', '.join(METHODS)}.")
+    ] = DEFAULT_METHOD,
+    train: Annotated[
+        str,
+        flag(
+            TRAINING,
+            "Whether the backbone learns. frozen leaves it as it is, finetune adapts it to your "
+            "images, and scratch starts from random weights. auto is frozen, but may fine-tune "
+            "on a CUDA GPU.",
+        ),
+    ] = "auto",
+    epochs: Annotated[
+        int | None, flag(TRAINING, "Make this many full passes over the data after the warm-up.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, flag(TRAINING, "Use this many labelled images in each training step.")
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        flag(TRAINING, "Use a paper's settings, such as cifar10, or your own from a TOML file."),
+    ] = None,
+    pretrain: Annotated[
+        str | None,
+        flag(TRAINING, "Give dino to train the backbone on your images first, without labels."),
+    ] = None,
+    pretrain_epochs: Annotated[
+        int | None, flag(TRAINING, "Make this many passes over the data in --pretrain.")
+    ] = None,
 ) -> None:
-    """Find wrong labels, off-topic pictures, duplicates and defects, and train a classifier."""
+    """Find a dataset's problems and report them, but fix nothing.
+
+    An audit looks for wrong labels, off-topic pictures, copies and defects, and trains a
+    classifier. It saves all this in a folder called a run, which review, apply and export read.
+    """
+    # Under torchrun every process runs this command, and only the first should print.
     speaks = "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
     with resumable():
         run = cleanlab_cs.audit(
@@ -177,17 +227,20 @@ def audit(
             bands=bands,
             observer=Terminal() if speaks else QUIET,
         )
-    if not speaks:
-        return
-    print_summary(run.summary)
-    print_next_steps(run.summary, run.folder, ["--run", run.folder] if out else [])
+    if speaks:
+        print_summary(run.summary)
+        print_next_steps(run.summary, run.folder, ["--run", run.folder] if out else [])
 
 
 def cache(
-    clear: Annotated[bool, Option("--clear", help="Delete embeddings and downloads.")] = False,
+    clear: Annotated[bool, Option("--clear", help="Delete what the cache holds.")] = False,
     cache_dir: CacheDir = None,
 ) -> None:
-    """Show the embedding cache's place and size, or clear it."""
+    """Show where the cache is and how large it is, or clear it.
+
+    The cache holds the features computed from your images, and copies of remote images. It makes
+    a second audit of the same images much faster.
+    """
     use = cleanlab_cs.cache(cache_dir=cache_dir, clear=clear)
     size = f"{use.bytes / 1e6:,.1f} MB"
     say(f"Cleared {size} from {use.folder}." if clear else f"{use.folder} holds {size}.")
@@ -198,14 +251,14 @@ def resumable() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        say("Stopped. Repeat the command to go on from here.", error=True)
+        say("Stopped. Repeat the command to continue from here.", error=True)
         raise
 
 
-def _print_bars(sizes: "pd.Series") -> None:
-    width = min(30, max(map(len, sizes.index), default=0))
+def _print_bars(sizes: dict[str, int]) -> None:
+    width, largest = min(30, max(map(len, sizes), default=0)), max(sizes.values(), default=0)
     for at, (name, size) in enumerate(sizes.items()):
         if at < _BARS // 2 or at >= len(sizes) - _BARS // 2:
-            say(f"  {name:<{width}} {size:>9,} {'█' * max(1, round(30 * size / sizes.iloc[0]))}")
+            say(f"  {name:<{width}} {size:>9,} {'█' * max(1, round(30 * size / largest))}")
         elif at == _BARS // 2:
             say(f"  ... {len(sizes) - _BARS:,} more ...")

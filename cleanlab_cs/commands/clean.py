@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import cleanlab_cs
-from cleanlab_cs.commands.audit import NewClasses, audit, resumable
-from cleanlab_cs.commands.options import MovedRoot, RunFolder, Seed, Sources
+from cleanlab_cs.commands.audit import audit, resumable
+from cleanlab_cs.commands.options import (
+    CHANGING,
+    FINDING,
+    WRITING,
+    MovedRoot,
+    RunFolder,
+    Seed,
+    Sources,
+    flag,
+)
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 from cleanlab_cs.signatures import with_parameters_of
@@ -17,22 +26,34 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 
-Out = Annotated[Path, Option(help="A new folder for a tree, a .csv manifest or a .parquet file.")]
-Split = Annotated[str | None, Option(help="Make splits, such as val=0.2,test=0.1.")]
-GroupColumn = Annotated[
-    str | None, Option(help="A column, such as patient, whose images stay in one split.")
+Out = Annotated[
+    Path,
+    Option(
+        help="Where to write the cleaned dataset. A name that ends in .csv gives a manifest, and "
+        ".parquet gives one file that holds the images. Any other gives a new folder tree."
+    ),
+]
+Split = Annotated[
+    str | None, Option(help="Set aside validation and test splits, such as val=0.2,test=0.1.")
 ]
 Model = Annotated[
-    Path | None, Option(help="Also export a classifier of the training split to this .onnx file.")
-]
-Link = Annotated[bool, Option("--link", help="Fill the tree with links, not copies.")]
-Convert = Annotated[
-    bool, Option("--convert", help="Write files that common loaders skip as .jpg or .png.")
+    Path | None,
+    Option(help="Also train a classifier on the training split, and write it to this .onnx file."),
 ]
 Overwrite = Annotated[
-    bool, Option("--overwrite", help="Replace a result that nlclean wrote and nobody has changed.")
+    bool, Option("--overwrite", help="Replace an earlier result, unless somebody has changed it.")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="Show the changes, and write no dataset.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the changes, but write no dataset.")]
+GroupColumn = Annotated[
+    str | None,
+    flag(
+        WRITING, "Keep images in one split if they share a value in this column, such as patient."
+    ),
+]
+Link = Annotated[bool, flag(WRITING, "Link to the images instead of copying them.", "--link")]
+Convert = Annotated[
+    bool, flag(WRITING, "Convert files that common loaders skip to .jpg or .png.", "--convert")
+]
 
 
 @with_parameters_of(audit)
@@ -48,17 +69,25 @@ def clean(
     dry_run: DryRun = False,
     thorough: Annotated[
         bool | None,
-        Option(
+        flag(
+            FINDING,
+            "Also show the doubtful images to a larger network, which takes about twice as long. "
+            "By default this happens if many labels look wrong.",
             "--thorough/--no-thorough",
-            help="Show doubtful images to a larger network. Default: if many labels look wrong.",
         ),
     ] = None,
     run_dir: Annotated[
-        Path | None, Option(help="The run's folder. Default: in ./nlclean-runs.")
+        Path | None,
+        Option(help="Keep the audit in this folder. Default: a new one in ./nlclean-runs."),
     ] = None,
     **flags: Any,
 ) -> None:
-    """Audit, fix what is sure, and write the dataset. The originals are never touched."""
+    """Find a dataset's problems, and write a cleaned copy of it.
+
+    This audits the dataset, corrects the labels that it is sure are wrong, and drops spare copies
+    and images that are surely of no use. Doubtful images stay, and nlclean review shows them to
+    you. Your own files are never changed. Only SOURCE and --out are needed.
+    """
     with resumable():
         done = cleanlab_cs.clean(
             source,
@@ -83,19 +112,30 @@ def apply(
     out: Out,
     answers: Annotated[
         list[Path] | None,
-        Argument(help="Exports or an edited report, beside the review page's own decisions."),
+        Argument(
+            help="Files of answers: a CSV file with the columns path and decision, an edited "
+            "report, or an export from Label Studio or CVAT. Answers given in the review page "
+            "always count, and need no file."
+        ),
     ] = None,
     run: RunFolder = None,
     root: MovedRoot = None,
     auto: Annotated[
-        bool, Option("--auto", help="Also act on what the audit is sure of, as clean does.")
+        bool, Option("--auto", help="Also fix what the audit is sure of, as clean does.")
     ] = False,
     accept_above: Annotated[
-        float | None, Option(help="Also take suggestions whose probability is above this.")
+        float | None,
+        flag(
+            CHANGING, "Accept every suggested label whose probability is above this, such as 0.9."
+        ),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        Option(help="Also drop all flagged, sure or not, of copies,leaks,off-topic,defects."),
+        flag(
+            CHANGING,
+            "Drop every image that is flagged as one of these kinds, even if the audit is unsure. "
+            "Give any of copies,leaks,off-topic,defects.",
+        ),
     ] = None,
     split: Split = None,
     group_column: GroupColumn = None,
@@ -104,10 +144,16 @@ def apply(
     link: Link = False,
     convert: Convert = False,
     overwrite: Overwrite = False,
-    new_classes: NewClasses = False,
+    new_classes: Annotated[
+        bool, flag(CHANGING, "Allow answers that name a class the dataset lacks.", "--new-classes")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Write the corrected dataset from a run and its answers. The originals are never touched."""
+    """Write the cleaned dataset from an audit and your answers.
+
+    Use this after a review. It does not audit again, and never changes your own files. With
+    --auto it makes the same fixes as clean, and your answers override them.
+    """
     done = cleanlab_cs.apply(
         answers,
         out=out,
@@ -131,47 +177,43 @@ def apply(
 
 
 def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -> None:
-    # With pandas, which --help does not wait for.
+    # These import pandas, which would slow down --help.
     from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
     from cleanlab_cs.evaluation.model_scores import lines
 
     dropped = int((done.changes["action"] == "drop").sum())
-    confirmed = f", {done.confirmed:,} confirmed" * bool(done.confirmed or not auto)
     say(
-        f"{len(done.changes) - dropped:,} relabelled, {dropped:,} dropped{confirmed}. "
+        f"Relabelled {count(len(done.changes) - dropped, 'image')} and dropped {dropped:,}. "
         f"The result has {count(sum(done.splits.values()), 'image')}."
+        + (f" Your answers confirmed {done.confirmed:,} of them." if done.confirmed else "")
     )
     if dropped:
         say(f"Dropped: {tally(done.changes['reason'], DROPPED_AS)}.")
     if set(done.splits) - {""}:
         say("Splits: " + ", ".join(f"{k or 'none'} ({n:,})" for k, n in done.splits.items()) + ".")
     if listed:
-        _print_changes(done)
+        for row in done.changes.head(_SHOWN).itertuples():
+            say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
+        if len(done.changes) > _SHOWN:
+            say(f"  and {len(done.changes) - _SHOWN:,} more")
     if len(done.conflicts):
         disputed = count(done.conflicts["path"].nunique(), "image")
-        say(f"Answers conflict, so nothing changes, for {disputed}:")
+        say(f"The answers about {disputed} disagree with each other, so they were not applied:")
         for row in done.conflicts.head(_SHOWN).itertuples():
             say(f"  {row.path}: {row.new_label or 'drop'} ({row.origin})")
     for line in lines(done.model) if done.model else ():
         say(line)
     written = ", ".join(str(f) for f in done.written if not (done.model and f == done.model.file))
-    say(f"Wrote {written}." if written else "A dry run: no dataset was written.")
+    say(f"Wrote {written}." if written else "This was a dry run, so no dataset was written.")
 
     if done.needs_review.empty:
-        say("Nothing is left for a person to review.")
+        say("Nothing is left for you to review.")
         return
     doubts = done.needs_review["doubt"]
-    left = f"{count(len(doubts), 'image')} ({tally(doubts, DOUBTED_AS)})"
     which = ["--run", done.run.folder, *(["--root", root] if root else [])]
-    if auto:
-        say(f"Left for a person: {left}. To look at them:")
-    else:
-        say(f"Flagged, and left unchanged: {left}. --auto fixes the sure ones. To look at them:")
-    say(f"  {command('review', *['--needs-review'] * auto, *which)}")
-
-
-def _print_changes(done: "Applied") -> None:
-    for row in done.changes.head(_SHOWN).itertuples():
-        say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
-    if len(done.changes) > _SHOWN:
-        say(f"  and {len(done.changes) - _SHOWN:,} more")
+    hint = "" if auto else "Add --auto to fix those that the audit is sure of.\n"
+    say(
+        f"Left {count(len(doubts), 'flagged image')} unchanged: {tally(doubts, DOUBTED_AS)}.\n"
+        f"{hint}To look at them and decide, run:\n"
+        f"  {command('review', *['--needs-review'] * auto, *which)}"
+    )

@@ -13,8 +13,8 @@ from cleanlab_cs.errors import count
 
 _LEFT_OUT = {
     "relabelled": "whose labels differ",
-    "removed": "in BEFORE alone",
-    "added": "in AFTER alone",
+    "removed": "that are only in the first dataset",
+    "added": "that are only in the second dataset",
     "of_no_class": "test pictures of no class",
     "training_copies_of_test": "training files that are copies or near relatives of test pictures",
 }
@@ -23,7 +23,9 @@ _LEFT_OUT = {
 def compare(
     before: Annotated[str, Argument(help="The dataset as it was.")],
     after: Annotated[str, Argument(help="The cleaned dataset.")],
-    test: Annotated[str | None, Option(help="A trusted set to judge both on.")] = None,
+    test: Annotated[
+        str | None, Option(help="Score both on this dataset, whose labels you trust.")
+    ] = None,
     as_json: options.AsJson = False,
     backbone: options.Backbone = None,
     image_size: options.ImageSize = None,
@@ -37,7 +39,11 @@ def compare(
     label_level: options.LabelLevel = None,
     bands: options.Bands = None,
 ) -> None:
-    """Say whether cleaning gave a better classifier."""
+    """Measure whether cleaning gave a better classifier.
+
+    The same simple classifier is trained on each dataset, and both are scored on the same
+    pictures, which neither has learnt from.
+    """
     result = cleanlab_cs.compare(
         before,
         after,
@@ -56,13 +62,13 @@ def compare(
         observer=Terminal(),
     )
     if as_json:
-        return say(json.dumps(asdict(result), indent=1))
+        say(json.dumps(asdict(result), indent=1))
+        return
     say(f"{'':<8}{'images':>9}{'accuracy':>10}  95% interval")
     for name, side in (("Before", result.before), ("After", result.after)):
         say(f"{name:<8}{side.images:>9,}{side.accuracy:>10.1%}  {side.low:.1%} to {side.high:.1%}")
-    say(f"\n{result.sentence}\n")
     which = "of --test" if test else "that have the same label in both, each held out in turn"
-    say(f"Judged on {count(result.pictures, 'picture')} {which}.")
+    say(f"\n{result.sentence}\n\nBoth were scored on {count(result.pictures, 'picture')} {which}.")
     if result.sample is not None:
         say(
             "There are too many images and classes to learn from all at once, so both sides were "
@@ -74,10 +80,9 @@ def compare(
             "and had to be split between learning and judging. Both accuracies may run high."
         )
     if left := [f"{n:,} {_LEFT_OUT[why]}" for why, n in result.left_out.items() if n]:
-        say(f"Left out: {', '.join(left)}.")
+        say(f"That leaves out {', '.join(left)}.")
     if left and not test:
         say(
-            "Those are often the hard ones, so both accuracies run high, and this cannot show "
-            "whether they were rightly changed. --test with a trusted set can."
+            "Those are often the hard pictures, so both accuracies run high. To measure whether "
+            "they were rightly changed, add --test with a dataset whose labels you trust."
         )
-    return None

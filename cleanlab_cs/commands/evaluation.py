@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import cleanlab_cs
 from cleanlab_cs.commands.options import (
+    SOURCE,
     AsJson,
     Bands,
     CacheDir,
@@ -18,16 +19,21 @@ from cleanlab_cs.commands.options import (
     Root,
     RunFolder,
     Seed,
-    Source,
 )
 from cleanlab_cs.commands.terminal import Terminal, command, say
 
 
 def corrupt(
-    source: Source,
-    noise: Annotated[str, Option(help="idn (instance-dependent), symmetric, pair or junk.")],
+    source: Annotated[str, Argument(help=SOURCE)],
+    noise: Annotated[
+        str,
+        Option(
+            help="The kind of error. symmetric picks any other class, pair picks the next class, "
+            "and idn picks a class that depends on the image. junk adds images from --junk."
+        ),
+    ],
     rate: Annotated[float, Option(help="The share of labels to make wrong, from 0 to 1.")],
-    out: Annotated[Path, Option(help="The manifest to write.")],
+    out: Annotated[Path, Option(help="Write the noisy labels to this CSV manifest.")],
     seed: Seed = 0,
     root: Root = None,
     path_column: PathColumn = None,
@@ -35,9 +41,15 @@ def corrupt(
     label_level: LabelLevel = None,
     bands: Bands = None,
     cache_dir: CacheDir = None,
-    junk: Annotated[Path | None, Option(help="Images of other things, for --noise junk.")] = None,
+    junk: Annotated[
+        Path | None, Option(help="Images of none of the classes, which --noise junk adds.")
+    ] = None,
 ) -> None:
-    """Write a manifest with planted errors, to measure the tool."""
+    """Plant wrong labels in a dataset, to test nlclean on it.
+
+    This writes a new manifest, and leaves the dataset as it is. Audit that manifest, and then run
+    nlclean score to see how many of the planted errors were found.
+    """
     result = cleanlab_cs.corrupt(
         source,
         noise=noise,
@@ -54,19 +66,19 @@ def corrupt(
         observer=Terminal(),
     )
     say(
-        f"Wrote {out}: {result.changed:,} of {result.labelled:,} labels changed, "
-        f"a realised rate of {result.realised_rate:.2%}."
+        f"Wrote {out} with {result.changed:,} of {result.labelled:,} labels changed, "
+        f"which is {result.realised_rate:.2%}."
     )
     reading = _words(
         root=root, path_column=path_column, label_column=label_column, label_level=label_level
     )
     truth = [out.with_suffix(".truth.csv"), "--junk"] if junk else [source, *reading]
     audit = command("audit", out, *_words(bands=bands, cache_dir=cache_dir))
-    say(f"Next: {audit}\n      {command('score', *truth)}")
+    say(f"To see how many an audit finds, run:\n  {audit}\n  {command('score', *truth)}")
 
 
 def _words(**flags: object) -> list[object]:
-    """Those that were given, as they would be typed."""
+    """The flags that have a value, as the words of a command line."""
     given = {f"--{name.replace('_', '-')}": value for name, value in flags.items() if value}
     return [word for pair in given.items() for word in pair]
 
@@ -80,12 +92,19 @@ def score(
     label_column: LabelColumn = None,
     label_level: LabelLevel = None,
     cache_dir: CacheDir = None,
-    junk: Annotated[bool, Option("--junk", help="An empty true label means off topic.")] = False,
+    junk: Annotated[
+        bool, Option("--junk", help="Read an empty true label as off topic, and score that too.")
+    ] = False,
     ignore_label: Annotated[
-        list[str] | None, Option(help="Leave out images with this true label. Repeatable.")
+        list[str] | None,
+        Option(help="Leave out images with this true label. You can repeat the flag."),
     ] = None,
 ) -> None:
-    """Measure a run against the true labels."""
+    """Score an audit against labels that you know to be true.
+
+    Precision is the share of flagged labels that are really wrong. Recall is the share of wrong
+    labels that were flagged.
+    """
     scores = cleanlab_cs.score(
         truth,
         run=run,
@@ -99,10 +118,10 @@ def score(
         observer=Terminal(),
     )
     if as_json:
-        return say(json.dumps(asdict(scores), indent=1))
-    for name, value in asdict(scores).items():
-        shown = (
-            "n/a" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.1%}"
-        )
-        say(f"{name.replace('_', ' ').capitalize():<28}{shown:>9}")
-    return None
+        say(json.dumps(asdict(scores), indent=1))
+    else:
+        for name, value in asdict(scores).items():
+            shown = (
+                "n/a" if value is None else format(value, "," if isinstance(value, int) else ".1%")
+            )
+            say(f"{name.replace('_', ' ').capitalize():<28}{shown:>9}")

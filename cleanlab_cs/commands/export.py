@@ -14,16 +14,25 @@ from cleanlab_cs.errors import count
 def export(
     model: Annotated[Path, Argument(help="The .onnx file to write.")], run: RunFolder = None
 ) -> None:
-    """Write a run's classifier as one ONNX file."""
+    """Write an audit's classifier as one ONNX file.
+
+    It has learnt from every image outside the source's own validation and test splits. For a
+    classifier that a new split can test, use clean or apply with --split and --model.
+    """
     file = cleanlab_cs.export(model, run=run, observer=Terminal())
-    say(f"Wrote {file} ({file.stat().st_size / 1e6:.0f} MB), and checked it against torch.")
-    say(f"Next: {command('predict', file, 'IMAGES', '--out', 'predictions.csv')}")
+    say(
+        f"Wrote {file} ({file.stat().st_size / 1e6:.0f} MB), and checked that it gives the same "
+        "answers as the PyTorch model.\nTo classify images with it, run:\n"
+        f"  {command('predict', file, 'IMAGES', '--out', 'predictions.csv')}"
+    )
 
 
 def predict(
-    model: Annotated[Path, Argument(help="A file from nlclean export, or from --model.")],
-    source: Annotated[str, Argument(help="An image, or any source that audit takes.")],
-    out: Annotated[Path, Option(help="The CSV file to write.")],
+    model: Annotated[Path, Argument(help="An .onnx file that export or --model wrote.")],
+    source: Annotated[str, Argument(help="One image, a folder of images, or any other dataset.")],
+    out: Annotated[
+        Path, Option(help="Write each image's path, label and probability to this CSV file.")
+    ],
     root: Root = None,
     path_column: PathColumn = None,
     bands: Bands = None,

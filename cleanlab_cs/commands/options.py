@@ -1,32 +1,85 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, and the sections that `--help` sorts flags into."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from cleanlab_cs.settings import DEFAULT_BACKBONE
 
-# Text, since a Path would fold a URL's two slashes into one.
-_SOURCE = "A folder with one folder a class, a manifest, an archive, Parquet, shards or a URL."
-Source = Annotated[str, Argument(help=_SOURCE)]
-Sources = Annotated[list[str], Argument(help=f"{_SOURCE} Or a file for each split.")]
-LabelLevel = Annotated[int | None, Option(help="Which folder of a path is the class, from 1.")]
-Bands = Annotated[str | None, Option(help="A TIFF's bands to show as red, green, blue: 4,3,2.")]
-RunFolder = Annotated[
-    Path | None, Option("--run", help="A run's folder. Default: the newest in ./nlclean-runs.")
+# A flag with no section stands under "Options", which is for the few that a newcomer needs.
+CHANGING = "Further changes"
+WRITING = "How the dataset is written"
+FINDING = "What the audit looks for, and what it may use"
+READING = "How the source is read (needed only if nlclean guesses wrongly)"
+BACKBONE = "The backbone, a pretrained network that turns each image into features"
+TRAINING = "Training (the defaults need no tuning)"
+
+
+class SectionedCommand(TyperCommand):
+    """Typer shows sections only in Rich's boxes, which leave little room for the text."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        titles = ("Arguments", "Options", CHANGING, WRITING, FINDING, READING, BACKBONE, TRAINING)
+        sections: dict[str, list[Any]] = {title: [] for title in titles}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            title = getattr(parameter, "rich_help_panel", None) or usual
+            sections[title].append(parameter.get_help_record(ctx))
+        for title in filter(sections.get, titles):
+            with formatter.section(title):
+                formatter.write_dl(sections[title])
+
+
+def flag(section: str, text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel=section)
+
+
+# A source is text, because a Path would fold the two slashes of a URL into one.
+SOURCE = (
+    "The dataset. It can be a folder that has one folder for each class, a manifest (a table of "
+    "paths and labels), an archive, Parquet files, WebDataset shards or a URL."
+)
+Sources = Annotated[
+    list[str], Argument(help=f"{SOURCE} You can also give one file for each split.")
 ]
+RunFolder = Annotated[
+    Path | None,
+    Option("--run", help="The folder of the audit to use. Default: the newest in ./nlclean-runs."),
+]
+MovedRoot = Annotated[
+    str | None, Option(help="Where the images are now, if they have moved since the audit.")
+]
+CacheDir = Annotated[
+    Path | None,
+    Option(help="Keep computed features and downloaded images here. Default: your cache folder."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, in which shares run from 0 to 1.")]
+Seed = Annotated[int, Option(help="The seed of every random choice.")]
+
 Root = Annotated[
     str | None,
-    Option(help="The folder, archive or URL that a manifest's paths start from. Default: its own."),
+    flag(
+        READING,
+        "The folder, archive or URL that a manifest's paths start from. Default: the manifest's "
+        "own folder.",
+    ),
 ]
-MovedRoot = Annotated[str | None, Option(help="Where the run's images are, if they have moved.")]
-PathColumn = Annotated[str | None, Option(help="The manifest's column of image paths or ids.")]
-LabelColumn = Annotated[str | None, Option(help="The manifest's column of labels.")]
-CacheDir = Annotated[Path | None, Option(help="The embedding cache. Default: the user's cache.")]
-Backbone = Annotated[str | None, Option(help=f"Any timm model. Default: {DEFAULT_BACKBONE}.")]
-ImageSize = Annotated[int | None, Option(help="Pixels a side for the backbone.")]
-Weights = Annotated[Path | None, Option(help="A local file of the backbone's weights.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, with shares from 0 to 1.")]
-Seed = Annotated[int, Option(help="The seed of every random choice.")]
+PathColumn = Annotated[str | None, flag(READING, "The manifest's column of image paths or ids.")]
+LabelColumn = Annotated[str | None, flag(READING, "The manifest's column of labels.")]
+LabelLevel = Annotated[
+    int | None, flag(READING, "Which folder in a path names the class. In site/cat/1.jpg it is 2.")
+]
+Bands = Annotated[
+    str | None, flag(READING, "Which bands of a TIFF to use as red, green and blue, such as 4,3,2.")
+]
+
+Backbone = Annotated[
+    str | None, flag(BACKBONE, f"The name of any timm model. Default: {DEFAULT_BACKBONE}.")
+]
+Weights = Annotated[
+    Path | None, flag(BACKBONE, "Read its weights from this file instead of downloading them.")
+]
+ImageSize = Annotated[int | None, flag(BACKBONE, "Resize each image to this many pixels a side.")]
+Device = Annotated[str, flag(BACKBONE, "Where to compute: auto, cpu, cuda, cuda:N or mps.")]

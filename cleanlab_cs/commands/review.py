@@ -15,20 +15,26 @@ from cleanlab_cs.errors import count
 def review(
     run: RunFolder = None,
     root: MovedRoot = None,
-    port: Annotated[int, Option(help="0 chooses one.")] = 0,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    port: Annotated[int, Option(help="Serve the page on this port. 0 chooses a free one.")] = 0,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Print the page's address, but do not open it.")
+    ] = False,
     needs_review: Annotated[
-        bool, Option("--needs-review", help="Leave out what clean and apply --auto settle.")
+        bool, Option("--needs-review", help="Leave out the images that clean has fixed by itself.")
     ] = False,
 ) -> None:
-    """Decide on labels, junk, copies and defects in your browser."""
+    """Look at the flagged images in your browser, and decide.
+
+    The page is served to this machine only. Each answer is saved in the run at once, and no
+    dataset changes until you run nlclean apply.
+    """
 
     def ready(url: str) -> None:
-        say(f"Reviewing at {url} (Ctrl-C stops; every decision is already saved).")
+        say(f"Reviewing at {url} (press Ctrl-C to stop). Each answer is saved at once.")
         if not no_browser:
             webbrowser.open(url)
 
-    from cleanlab_cs.cleaning import advice  # with pandas, which --help does not wait for
+    from cleanlab_cs.cleaning import advice  # imports pandas, which would slow down --help
 
     opened = cleanlab_cs.open_run(run, root=root, observer=Terminal())
     cleanlab_cs.serve_review(
@@ -37,24 +43,35 @@ def review(
     which = ["--run", opened.folder, *(["--root", root] if root else [])]
     unattended = needs_review or advice.flags_of_clean(opened.folder)
     flags = advice.auto_flags(opened.folder) if unattended else ["--out", "fixed.csv"]
-    say(f"\nNext: {command('apply', *flags, *which)}")
+    say(f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}")
 
 
 def handoff(
-    tool: Annotated[str, Argument(help="label-studio, cvat or fiftyone.")],
-    out: Annotated[Path, Option(help="A new folder for what the tool imports.")],
+    tool: Annotated[str, Argument(help="The tool: label-studio, cvat or fiftyone.")],
+    out: Annotated[Path, Option(help="Write the files for the tool to this new folder.")],
     run: RunFolder = None,
-    top: Annotated[int | None, Option(help="How many suspects. Default: all flagged.")] = None,
+    top: Annotated[
+        int | None, Option(help="Send this many of the most suspect images. Default: all flagged.")
+    ] = None,
     kind: Annotated[
-        str, Option(help="Any of labels,off-topic,copies,leaks,defects,outliers.")
+        str,
+        Option(
+            help="Which problems to send. Give any of labels,off-topic,copies,leaks,defects,outliers."
+        ),
     ] = "labels",
     root: MovedRoot = None,
     url: Annotated[
         str | None,
-        Option(help="A Label Studio server to create the project on, with LABEL_STUDIO_API_KEY."),
+        Option(
+            help="Create the project on the Label Studio server at this address. Put your token "
+            "in the environment variable LABEL_STUDIO_API_KEY."
+        ),
     ] = None,
 ) -> None:
-    """Hand the suspects to a labeling tool."""
+    """Send the flagged images to Label Studio, CVAT or FiftyOne.
+
+    This writes files that the tool can import, and prints the steps that bring the answers back.
+    """
     done = cleanlab_cs.handoff(
         tool, out=out, run=run, top=top, kind=kind, root=root, url=url, observer=Terminal()
     )
@@ -64,11 +81,17 @@ def handoff(
 
 
 def explain(
-    images: Annotated[list[str], Argument(help="Image files, or paths as the report has them.")],
-    out: Annotated[Path, Option(help="A new folder for the pictures.")],
+    images: Annotated[
+        list[str], Argument(help="Image files, or paths from the path column of the report.")
+    ],
+    out: Annotated[Path, Option(help="Write the pictures to this new folder.")],
     run: RunFolder = None,
     root: MovedRoot = None,
 ) -> None:
-    """Draw where the classifier sees the given and the suggested class."""
+    """Draw heat maps that show why an image was flagged.
+
+    One map shows where the classifier sees the class that the image was labelled as. Another
+    shows where it sees the class that it suggests.
+    """
     written = cleanlab_cs.explain(images, out=out, run=run, root=root, observer=Terminal())
     say(f"Wrote {count(len(written), 'picture')} to {out}.")

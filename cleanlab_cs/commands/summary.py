@@ -12,7 +12,7 @@ PROBLEMS = {
     "missing": "missing",
     "unlabeled": "without a label",
     "too_few": "in classes too small to judge",
-    "dropped": "dropped by a reviewer",
+    "dropped": "dropped by an answer",
     "duplicate": "byte-identical copies",
     "class_name": "suspicious class names",
 }
@@ -35,7 +35,8 @@ def print_summary(summary: dict[str, Any]) -> None:
         say(f"Also: {', '.join(also)}.")
     for name, split in list(summary["noise_by_split"].items())[:10]:
         say(
-            f"In {name or 'no split'}: {split['label_issues']:,} of {split['images']:,} look wrong."
+            f"In {name or 'no split'}, {split['label_issues']:,} of {split['images']:,} labels "
+            "look wrong."
         )
     if splits := summary["trained_on"]["splits"]:
         say(f"The classifier learnt from {', '.join(splits)} only.")
@@ -46,28 +47,30 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 
 def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:
-    from cleanlab_cs.cleaning.advice import unused_folder  # with pandas, which is slow to load
+    from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
 
     counts = summary["counts"]
     if counts["off_topic"] and not summary["settings"]["use_names"]:
         say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
-    say(f"\nReport: {folder / 'report.html'} (and report.csv beside it)")
-    say(f"Next:   {command('review', *which)}")
+    say(
+        f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
+        f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
+    )
     if counts["auto_relabel"] or counts["auto_drop"]:
-        say(f"Or:     {command('apply', '--auto', '--out', unused_folder(), *which)}")
         say(
-            f"        which relabels {counts['auto_relabel']:,}, drops {counts['auto_drop']:,} "
-            f"and leaves {counts['needs_review']:,} for review"
+            f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
+            f"looking, which leaves {counts['needs_review']:,} for review, run:\n"
+            f"  {command('apply', '--auto', '--out', unused_folder(), *which)}"
         )
     if summary["classes"] and not summary["settings"]["embeddings"]:
-        say(f"Model:  {command('export', 'model.onnx', *which)}")
+        say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
 
 
 def _print_labels(summary: dict[str, Any]) -> None:
     counts = summary["counts"]
     say(
-        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong "
-        f"(estimated noise {summary['estimated_noise_rate']:.1%})."
+        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong. "
+        f"The estimated share of wrong labels is {summary['estimated_noise_rate']:.1%}."
     )
     _finding("Another class", counts["other_class"], [])
     for confusion in summary["confusions"][:5]:
@@ -78,18 +81,19 @@ def _print_labels(summary: dict[str, Any]) -> None:
 
 
 def _print_quality(figures: dict[str, Any], shown: dict[str, str]) -> None:
-    from cleanlab_cs.reports import quality  # with pandas, which --help does not wait for
+    from cleanlab_cs.reports import quality  # imports pandas, which would slow down --help
 
     title = "Test accuracy" if figures["scored_on"] == "test" else "The classifier's accuracy"
-    say(f"\n{title}: {quality.headline(figures)}")
-    if notes := quality.caveats(figures):
-        say(" ".join(notes))
+    say("\n".join([f"\n{title}: {quality.headline(figures)}", *quality.caveats(figures)]))
     matrix, classes = quality.confusion_matrix(figures, _CLASSES), figures["recall_by_class"]
     names = [shown.get(label, label) for label in matrix.index]
     names = [name if len(name) <= _NAME else f"{name[: _NAME - 3]}..." for name in names]
     left, cell = max(5, *map(len, names)), max(3, len(str(matrix.to_numpy().max())) + 1)
     numbers = "".join(f"{number:>{cell}}" for number in range(1, len(names) + 1))
-    say(f"     {'label':<{left}}  recall  as:{numbers}")
+    say(
+        "\nEach row counts the classifier's answers for one label. Recall is the share that agree."
+        f"\n     {'label':<{left}}  recall  as:{numbers}"
+    )
     for number, (label, row) in enumerate(matrix.iterrows()):
         cells = "".join(f"{n or '.':>{cell}}" for n in row)
         say(

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from cleanlab_cs import shell
 from cleanlab_cs.progress import Advance
@@ -14,15 +15,16 @@ _LOG_EVERY = 30  # seconds between progress lines where the output is not a term
 
 
 def say(text: str = "", *, error: bool = False) -> None:
-    """Users' text is shown as it is, except what a terminal would obey or cannot encode."""
+    """Print `text`, escaping control characters and whatever the terminal cannot encode."""
     stream = sys.stderr if error else sys.stdout
     text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
-def fail(text: str) -> None:
+def fail(text: str) -> NoReturn:
     say(f"Error: {text}", error=True)
+    sys.exit(2)
 
 
 def command(*words: object) -> str:
@@ -42,7 +44,7 @@ class Terminal:
 
 @contextmanager
 def _bar(title: str, total: int) -> Iterator[Advance]:
-    from rich import console, progress  # `--help` need not wait for it
+    from rich import console, progress  # imported late, to keep --help fast
 
     columns = [progress.TextColumn("{task.description:<30}"), progress.BarColumn(24)]
     if total > 1:

@@ -29,7 +29,7 @@ def test_one_command_makes_the_dataset_and_a_model_that_has_not_seen_its_test(qu
     before = contents(tmp_path / "images")
     words = ["clean", "images", "--out", "clean", "--split", "test=0.2", "--model", "m.onnx"]
     said = cli(*words, *flags(quick)).out
-    assert "9 relabelled, 1 dropped" in said
+    assert "Relabelled 9 images and dropped 1." in said
     assert "Its accuracy on test is 100.0% (18 images)" in said
     for split, size in {"train": 72, "test": 18}.items():
         folder = ImageFolder(tmp_path / "clean" / split)
@@ -43,7 +43,7 @@ def test_one_command_makes_the_dataset_and_a_model_that_has_not_seen_its_test(qu
     session.decide([{"row": 50, "action": "drop"}])
     suggested = shlex.split(views.commands(session.now)["suggested"])
     assert {"--auto", "--overwrite", "test=0.2", str(tmp_path / "m.onnx")} <= set(suggested)
-    assert "2 dropped" in cli(*(w for w in suggested[1:] if not w.endswith(("model", "onnx")))).out
+    assert "dropped 2." in cli(*(w for w in suggested[1:] if not w.endswith(("model", "onnx")))).out
     assert len(list(tmp_path.glob("clean/*/*/*"))) == 89
 
 

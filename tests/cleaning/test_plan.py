@@ -108,7 +108,7 @@ def test_answers_override_auto_and_settle_doubts(run):
 
 def test_without_auto_the_flags_that_are_left_are_counted(run, cli, tmp_path):
     said = cli("apply", "--run", run.folder, "--drop", "off-topic", "--out", tmp_path / "f.csv").out
-    assert "0 relabelled" in said
+    assert "Relabelled 0 images" in said
     assert "3 doubtful labels" in said
     assert "--auto" in said
 

@@ -71,7 +71,7 @@ def test_corrupt_then_audit_then_score(tmp_path, tiny, cli, kind):
     noisy = tmp_path / "elsewhere/noisy.csv"
     made = cli("corrupt", tmp_path / "images", "--noise", kind, "--rate", 0.15, "--out", noisy)
     changed = sum(row["path"].split("/")[-2] != row["label"] for row in read_csv(noisy))
-    assert f"{changed} of 90 labels changed, a realised rate of {changed / 90:.2%}" in made.out
+    assert f"{changed} of 90 labels changed, which is {changed / 90:.2%}" in made.out
     run = cleanlab_cs.audit(noisy, out=tmp_path / "run", **tiny, method="dividemix")
     scores = json.loads(cli("score", tmp_path / "images", "--run", run.folder, "--json").out)
     assert (scores["images"], scores["wrong"]) == (90, changed)

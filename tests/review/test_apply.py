@@ -65,7 +65,7 @@ def test_a_dry_run_writes_nothing(run, cli, tmp_path):
         tmp_path / "f.csv",
         "--dry-run",
     )
-    assert "12 relabelled" in result.out
+    assert "Relabelled 12 images" in result.out
     assert list(tmp_path.iterdir()) == [run.folder]
 
 

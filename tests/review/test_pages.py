@@ -148,8 +148,8 @@ def test_the_command_for_the_rest_does_what_its_caption_says(
     ).groups()
     said = cli(*shlex.split(page.inner_text("#command-all"))[1:]).out
     assert int(drops) > 0
-    assert f"{relabels} relabelled, {drops} dropped" in said
-    assert f"Left for a person: {leaves} images" in said
+    assert f"Relabelled {relabels} images and dropped {drops}." in said
+    assert f"Left {leaves} flagged images" in said
 
 
 def test_a_relative_of_a_test_image_can_be_dropped(page, tmp_path):
