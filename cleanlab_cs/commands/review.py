@@ -55,9 +55,7 @@ def handoff(
     ] = None,
     kind: Annotated[
         str,
-        Option(
-            help="Which problems to send. Give any of labels,off-topic,copies,leaks,defects,outliers."
-        ),
+        Option(help="What to send. Give any of labels,off-topic,copies,leaks,defects,outliers."),
     ] = "labels",
     root: MovedRoot = None,
     url: Annotated[
