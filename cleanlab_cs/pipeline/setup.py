@@ -64,12 +64,12 @@ def describe(settings: Settings) -> str:
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
     if settings.embeddings:
-        return f"{settings.method} on the features in {settings.embeddings}, on {place}."
+        return f"Auditing the features in {settings.embeddings} with {settings.method} on {place}."
     if settings.no_labels:
-        return f"{settings.backbone} ({settings.image_size} px), on {place}."
+        return f"Auditing on {place}, with {settings.backbone} at {settings.image_size} px."
     return (
-        f"{settings.method} on {settings.backbone} ({settings.train}, {settings.image_size} px), "
-        f"on {place}."
+        f"Auditing on {place}, with the method {settings.method} and the backbone "
+        f"{settings.backbone} ({settings.train}, {settings.image_size} px)."
     )
 
 
