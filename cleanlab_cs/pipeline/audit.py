@@ -60,9 +60,17 @@ def _stages(
     observer: Observer,
 ) -> Run:
     from cleanlab_cs.models.ranks import on_rank_zero
-    from cleanlab_cs.pipeline import embed, finish, judge, screen, thorough, train, write
-    from cleanlab_cs.pipeline.choose_features import choose_features
-    from cleanlab_cs.pipeline.first_ranking import first_ranking
+    from cleanlab_cs.pipeline import (
+        choose_features,
+        embed,
+        finish,
+        first_ranking,
+        judge,
+        screen,
+        thorough,
+        train,
+        write,
+    )
 
     manifest, test_set, names, users_features = datasets
     if users_features is not None:
@@ -85,8 +93,8 @@ def _stages(
     )
     extras.reader = None
     if not settings.no_labels and settings.train != "scratch":
-        data, issues = choose_features(data, issues, work, observer)
-        quick = on_rank_zero(lambda: first_ranking(data, issues, settings, folder, observer))
+        data, issues = choose_features.choose(data, issues, work, observer)
+        quick = on_rank_zero(lambda: first_ranking.rank(data, issues, settings, folder, observer))
         if quick and backbone and (settings.thorough or settings.thorough_if_noisy):
             data = thorough.embed_again(
                 data, issues, quick, backbone, extras.larger, settings, cache, work, observer

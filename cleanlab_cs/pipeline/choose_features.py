@@ -19,7 +19,7 @@ _WEIGHT = 0.7  # for the middle blocks. By hand: on EuroSAT, 0.5 to 1.4 do about
 _TRIED_ON, _A_CLASS = 3000, 20  # the images in the trial: this many in all, or for each class
 
 
-def choose_features(
+def choose(
     data: EmbeddedDataset, issues: ImageIssues, work: Path, observer: Observer
 ) -> tuple[EmbeddedDataset, ImageIssues]:
     """This follows screening, as copies in both halves of the trial would favour the blocks."""

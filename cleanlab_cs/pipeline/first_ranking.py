@@ -21,7 +21,7 @@ from cleanlab_cs.workspace import FIRST_RANKING
 _WORTH_IT = 500  # with fewer images, a frozen run is over before anybody has opened a file
 
 
-def first_ranking(
+def rank(
     data: EmbeddedDataset, issues: ImageIssues, settings: Settings, folder: Path, observer: Observer
 ) -> LabelVerdicts | None:
     """Write the suspects into the run's folder. A small, quick run skips this, and gets None."""

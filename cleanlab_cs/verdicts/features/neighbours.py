@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from cleanlab_cs.dataset.arrays import chunks
-from cleanlab_cs.verdicts.labels.constants import CONSTANTS
 
-_EXACT_UP_TO = 25_000
+NEIGHBOURS = 20  # chosen by hand, like the numbers in `labels/constants.py`
+_EXACT_UP_TO = 25_000  # this and the numbers below only bound time and memory
 _GROUP = 16
 _CELL_SIZE, _PROBED = 200, 16
 _AT_ONCE = 4_000_000  # cosines
@@ -25,7 +25,7 @@ class Neighbours(NamedTuple):
 
 
 def nearest(
-    features: np.ndarray, k: int = CONSTANTS.neighbours, among: np.ndarray | None = None
+    features: np.ndarray, k: int = NEIGHBOURS, among: np.ndarray | None = None
 ) -> Neighbours:
     """`among` are the rows that may be neighbours. By default, all."""
     searched = features if among is None else features[among]

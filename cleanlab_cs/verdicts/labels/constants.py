@@ -23,10 +23,8 @@ Range = tuple[float, float]
 @dataclass(frozen=True, kw_only=True)
 class Constants:
     # The ensemble, and how its members are weighed.
-    neighbours: Annotated[int, Origin.TUNED] = 20
     vote_temperature: Annotated[float, Origin.TUNED] = 0.1
     folds: Annotated[int, Origin.COST] = 10
-    shrinkage: Annotated[float, Origin.TUNED] = 0.4  # of the discriminant's covariance
     landmarks: Annotated[int, Origin.COST] = 1200
     kernel_width: Annotated[float, Origin.TUNED] = 1.5
     ridge: Annotated[float, Origin.TUNED] = 0.5

@@ -93,7 +93,6 @@ class Ensemble:
                 sums - targets[out].T @ self.features[out],
                 sizes - targets[out].sum(0),
                 scatter - self.scatter[fold],
-                self.constants.shrinkage,
             )
             judged = np.flatnonzero(self.fold[self.judged] == fold)
             for rows in (judged[part] for part in chunks(len(judged), 1024)):
@@ -125,7 +124,7 @@ class Ensemble:
     def whole_discriminant(self, targets: sparse.csr_array) -> Discriminant:
         """Fitted on all training rows, with no fold left out."""
         sums, scatter = targets.T @ self.features, np.sum(self.scatter, axis=0)
-        return discriminant.from_moments(sums, targets.sum(0), scatter, self.constants.shrinkage)
+        return discriminant.from_moments(sums, targets.sum(0), scatter)
 
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from kernel moments to weights, and each row's leverage on its own score."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.neighbours import NEIGHBOURS
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS
 from cleanlab_cs.verdicts.labels.ensemble import predictor
 from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
@@ -36,7 +37,7 @@ def with_thorough_features(
     pairs = np.flatnonzero(thorough.of_row[rows] >= 0)
     rows, candidates = rows[pairs], fitted.candidates[pairs]
     train_rows = np.flatnonzero(train_mask[rows])
-    if len(train_rows) <= CONSTANTS.neighbours:
+    if len(train_rows) <= NEIGHBOURS:
         return fitted
     embedded, group = np.unique(thorough.of_row[rows], return_inverse=True)
     groups = duplicate_groups(thorough.features[embedded], np.arange(len(embedded)))
