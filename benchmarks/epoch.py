@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from joblib import cpu_count
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 from torchvision.transforms import v2
 
 from benchmarks.synthetic import small_images
 from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.methods.dividemix import co_divide, mixmatch_epoch
 from cleanlab_cs.methods.parts import new_term
 from cleanlab_cs.methods.table import METHODS
@@ -78,7 +78,7 @@ class PlainInputs:
 
     def _loading(self, pictures: Pictures, batch: int) -> Callable[[torch.Tensor], torch.Tensor]:
         endless = RandomSampler(pictures, replacement=True, num_samples=10**9)
-        workers = max(1, min(5, usable_cores() // 3))
+        workers = max(1, min(5, cpu_count() // 3))
         loader: Iterator = iter(DataLoader(pictures, batch, sampler=endless, num_workers=workers))
 
         def take(rows: torch.Tensor) -> torch.Tensor:

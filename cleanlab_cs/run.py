@@ -10,7 +10,7 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning.rows import rows_of
-from cleanlab_cs.dataset.manifest import Reading
+from cleanlab_cs.dataset.manifest import SourceDetails
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
 from cleanlab_cs.dataset.store import ImageStore
@@ -47,7 +47,7 @@ class Run:
             )
         place = as_place(root) if root else self.summary["root"]
         self.root: Place = place if is_url(place) else (self.folder / place).resolve()
-        self.reading = Reading(**self.summary.get("reading", {}))
+        self.reading = SourceDetails(**self.summary.get("reading", {}))
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"

@@ -10,10 +10,10 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning import result, splits
 from cleanlab_cs.cleaning.answers.decided import outcome_of
 from cleanlab_cs.cleaning.answers.outcome import Outcome
-from cleanlab_cs.cleaning.answers.reading import Files, as_paths
+from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths
+from cleanlab_cs.cleaning.changed_files import changed_files
 from cleanlab_cs.cleaning.choices import Choices, parse_drops
 from cleanlab_cs.cleaning.destination import Destination
-from cleanlab_cs.cleaning.drift import changed_files
 from cleanlab_cs.cleaning.output import prepare, write_dataset
 from cleanlab_cs.cleaning.plan import make_plan
 from cleanlab_cs.dataset.storage.places import Place, joined, name_of, stored_place
@@ -41,7 +41,7 @@ class Applied:
 
 @checked
 def apply(
-    answers: Files | pd.DataFrame = None,
+    answers: AnswerFiles | pd.DataFrame = None,
     *,
     out: str | Path,
     run: Run | str | Path | None = None,

@@ -27,7 +27,7 @@ _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class SourceDetails:
     bands: Sequence[int] = ()
     label_level: int | None = None
     label_column: str | None = None
@@ -59,7 +59,7 @@ class Manifest:
     extra: pd.DataFrame
     layout: str = "manifest"
     files: Files = field(default_factory=Files)
-    reading: Reading = field(default_factory=Reading)
+    reading: SourceDetails = field(default_factory=SourceDetails)
 
     @classmethod
     def listing(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cleanlab_cs import __version__, workspace
 from cleanlab_cs.cleaning.answers.decided import with_decisions
-from cleanlab_cs.cleaning.answers.reading import Files
+from cleanlab_cs.cleaning.answers.reading import AnswerFiles
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.digests import file_digest
@@ -33,7 +33,7 @@ class Sources:
     root: str | Path | None = None
     path_column: str | None = None
     label_column: str | None = None
-    decisions: Files = None
+    decisions: AnswerFiles = None
     new_classes: bool = False
     names: str | Path | None = None
     label_level: int | None = None

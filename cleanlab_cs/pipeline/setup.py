@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from joblib import cpu_count
 
 from cleanlab_cs import workspace
-from cleanlab_cs.dataset.threads import usable_cores
 from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
@@ -22,7 +22,7 @@ from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
 def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbone | None]:
     """Settings with nothing left to choose, and their backbone, if they need one."""
-    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    torch.set_num_threads(min(torch.get_num_threads(), cpu_count()))
     if settings.embeddings:
         return replace(settings, device=str(device), train="frozen"), None
     on_cpu, depth = device.type == "cpu", settings.train

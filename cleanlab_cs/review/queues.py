@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.review.standing import Standing
+from cleanlab_cs.review.state import ReviewState
 
 KINDS = (
     *("label", "other_class", "off_topic", "defect", "duplicate", "leak", "outlier"),
@@ -21,7 +21,7 @@ class Filters(NamedTuple):
     like: int = 0
 
 
-def queue(now: Standing, kind: str, filters: Filters) -> np.ndarray:
+def queue(now: ReviewState, kind: str, filters: Filters) -> np.ndarray:
     audited, rows = now.audited, _ordered(now, kind, filters.like)
     if filters.given is not None:
         rows = rows[(now.label if kind == "browse" else audited.given)[rows] == filters.given]
@@ -33,7 +33,7 @@ def queue(now: Standing, kind: str, filters: Filters) -> np.ndarray:
     return once_each(now, rows) if kind in ("other_class", "off_topic", "outlier") else rows
 
 
-def left(now: Standing) -> dict[str, int]:
+def left(now: ReviewState) -> dict[str, int]:
     """The questions that the audit raised and nobody has answered."""
     audited = now.audited
 
@@ -50,7 +50,7 @@ def left(now: Standing) -> dict[str, int]:
     }
 
 
-def confusions(now: Standing, most: int) -> list[dict[str, int]]:
+def confusions(now: ReviewState, most: int) -> list[dict[str, int]]:
     rows = once_each(now, np.flatnonzero(now.class_open & now.class_flag))
     pairs = pd.DataFrame(
         {"given": now.audited.given[rows], "suggested": now.audited.suggested[rows]}
@@ -58,11 +58,11 @@ def confusions(now: Standing, most: int) -> list[dict[str, int]]:
     return list(pairs.value_counts().head(most).reset_index().to_dict("records"))
 
 
-def once_each(now: Standing, rows: np.ndarray) -> np.ndarray:
+def once_each(now: ReviewState, rows: np.ndarray) -> np.ndarray:
     return rows[~pd.Series(now.outcome.picture[rows]).duplicated().to_numpy()]
 
 
-def _ordered(now: Standing, kind: str, like: int) -> np.ndarray:
+def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
     audited = now.audited
     match kind:
         case "label":

@@ -1,4 +1,4 @@
-"""Behind the review page: a run's journal, and the current `Standing`. Rows are the report's."""
+"""Behind the review page: a run's journal, and the current `ReviewState`. Rows are the report's."""
 
 import threading
 from typing import Any
@@ -14,7 +14,7 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.progress import QUIET
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review.similarity import Similarity
-from cleanlab_cs.review.standing import Audited, Standing
+from cleanlab_cs.review.state import Audited, ReviewState
 from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
 Decision = dict[
@@ -38,7 +38,7 @@ class ReviewSession:
         exemplary = is_true(run.report["confident"]).to_numpy() & ~self.audited.flagged
         self.similarity = Similarity(run, self.audited.given, exemplary)
         self._copies, self._typed = decided.copies_of(run), decided.from_files(run, [], True, QUIET)
-        self.now = self._standing()
+        self.now = self._state()
 
     def decide(
         self, decisions: list[Decision], tab: str = "", seen: int | None = None, sure: bool = True
@@ -56,7 +56,7 @@ class ReviewSession:
             if not sure and self._takes_a_last_copy(entries):
                 raise LastCopy
             self.journal.record(entries, tab)
-            self.now = self._standing()
+            self.now = self._state()
 
     def take_plain_groups(self, tab: str = "", seen: int | None = None) -> None:
         """Every group under one label and in one split keeps its keeper alone."""
@@ -72,19 +72,19 @@ class ReviewSession:
 
     def undo(self, tab: str = "") -> list[Entry]:
         with self._writing:
-            entries, self.now = self.journal.undo(tab), self._standing()
+            entries, self.now = self.journal.undo(tab), self._state()
         return entries
 
     def redo(self, tab: str = "") -> list[Entry]:
         with self._writing:
-            entries, self.now = self.journal.redo(tab), self._standing()
+            entries, self.now = self.journal.redo(tab), self._state()
         return entries
 
-    def _standing(self) -> Standing:
+    def _state(self) -> ReviewState:
         entries = decided.standing_entries(self.run, self.journal)
         placed = from_journal(entries, self._copies) + self._typed
         outcome = with_carried(self.run.rows, placed, self._copies)
-        return Standing(
+        return ReviewState(
             self.run, self.audited, self.similarity, outcome, entries, self.journal.version
         )
 

@@ -9,7 +9,7 @@ from cleanlab_cs import shell
 from cleanlab_cs.cleaning import advice
 from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.review import queues
-from cleanlab_cs.review.standing import Standing
+from cleanlab_cs.review.state import ReviewState
 
 Json = dict[str, Any]
 
@@ -17,7 +17,7 @@ _EXAMPLES, _CONFUSIONS, _COPIES, _GROUPS = 4, 200, 9, 4
 _RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
 
 
-def overview(now: Standing, identity: str) -> Json:
+def overview(now: ReviewState, identity: str) -> Json:
     run, so_far = now.run, progress(now)
     return {
         "name": run.folder.resolve().name,
@@ -33,7 +33,7 @@ def overview(now: Standing, identity: str) -> Json:
     }
 
 
-def progress(now: Standing) -> Json:
+def progress(now: ReviewState) -> Json:
     return {
         "decided": int((now.dropped | now.labelled).sum())
         + sum(
@@ -52,7 +52,7 @@ def progress(now: Standing) -> Json:
     }
 
 
-def commands(now: Standing) -> Json:
+def commands(now: ReviewState) -> Json:
     """`decided` applies people's answers alone. `suggested` also does what `auto` counts."""
     run, plan = now.run, now.auto_plan
     which = ["--run", str(run.folder.resolve())]
@@ -72,7 +72,7 @@ def commands(now: Standing) -> Json:
     }
 
 
-def item(now: Standing, row: int, kind: str = "") -> Json:
+def item(now: ReviewState, row: int, kind: str = "") -> Json:
     """`suspect`: whether the audit believes in the problem that the screen `kind` asks about."""
     audited = now.audited
 
@@ -101,13 +101,13 @@ def item(now: Standing, row: int, kind: str = "") -> Json:
     }
 
 
-def queue(now: Standing, kind: str, filters: queues.Filters, start: int, most: int) -> Json:
+def queue(now: ReviewState, kind: str, filters: queues.Filters, start: int, most: int) -> Json:
     rows = queues.queue(now, kind, filters)
     items = [item(now, row, kind) for row in rows[start : start + most].tolist()]
     return {"open": len(rows), "items": items, "progress": progress(now)}
 
 
-def groups(now: Standing) -> Json:
+def groups(now: ReviewState) -> Json:
     """Those that need a person most come first: different labels, then different splits."""
     skipped = now.skipped_at("copy")
     first = sorted(
@@ -117,7 +117,7 @@ def groups(now: Standing) -> Json:
     return {"open": len(first), "groups": shown, "progress": progress(now)}
 
 
-def related(now: Standing, row: int) -> Json:
+def related(now: ReviewState, row: int) -> Json:
     """The nearest confident images of the given and the suggested class, and any copies."""
     picture, similarity = now.outcome.picture, now.similarity
     copies = np.flatnonzero(picture == picture[row])[:_COPIES].tolist()
@@ -129,7 +129,7 @@ def related(now: Standing, row: int) -> Json:
     }
 
 
-def history(now: Standing, search: str, start: int, most: int) -> Json:
+def history(now: ReviewState, search: str, start: int, most: int) -> Json:
     """The standing decisions, newest first, that hold every word of `search`."""
 
     def matches(entry: Entry) -> bool:

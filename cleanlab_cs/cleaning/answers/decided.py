@@ -17,7 +17,7 @@ from cleanlab_cs.cleaning.answers.outcome import (
     from_journal,
     settle,
 )
-from cleanlab_cs.cleaning.answers.reading import Files, as_paths, frame_answers, read_answers
+from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths, frame_answers, read_answers
 from cleanlab_cs.cleaning.copies import last_copies
 from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.dataset.digests import file_digest
@@ -84,7 +84,7 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
 
 
 def with_decisions(
-    manifest: Manifest, decisions: Files, new_classes: bool, observer: Observer
+    manifest: Manifest, decisions: AnswerFiles, new_classes: bool, observer: Observer
 ) -> Manifest:
     """`manifest` with the decided labels and drops, and those rows marked `reviewed`."""
     rows = manifest.rows

@@ -13,10 +13,10 @@ from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.errors import InputError, some
 
-Files = str | Path | Sequence[str | Path] | None
+AnswerFiles = str | Path | Sequence[str | Path] | None
 
 
-def as_paths(files: Files) -> list[Path]:
+def as_paths(files: AnswerFiles) -> list[Path]:
     return [
         Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files or [])
     ]

@@ -1,6 +1,6 @@
 """A class-per-folder tree, with or without split folders."""
 
-from cleanlab_cs.dataset.manifest import Manifest, Reading
+from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.readers.layout import Placed, place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import Listing, Parts, shown
 from cleanlab_cs.dataset.storage.files import Files
@@ -45,7 +45,7 @@ def read_folder(
     if labelled:
         for note in (*_how_read(images, places), *notes, *_gaps(listing, images, places)):
             observer.notice(note)
-    reading = Reading(label_level=level)
+    reading = SourceDetails(label_level=level)
     return Manifest.listing(root, root, rows, layout="folders", files=files, reading=reading)
 
 

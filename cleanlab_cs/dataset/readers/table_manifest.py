@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cleanlab_cs.dataset.manifest import Manifest, Reading
+from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.readers import columns
 from cleanlab_cs.dataset.readers.columns import Column
 from cleanlab_cs.dataset.readers.locating import Locator
@@ -67,7 +67,9 @@ def from_table(
         observer.notice(_how_read(rows, paths, labels, splits))
     with_urls = [name for name in others if others[name].str.contains("://", regex=False).any()]
     extra = others.assign(**{name: others[name].map(without_secrets) for name in with_urls})
-    reading = Reading(label_column=labels.used[0] if labels and len(labels.used) == 1 else None)
+    reading = SourceDetails(
+        label_column=labels.used[0] if labels and len(labels.used) == 1 else None
+    )
     return Manifest.listing(
         source,
         locator.root,

@@ -76,7 +76,7 @@ class Audited(NamedTuple):
         )
 
 
-class Standing:
+class ReviewState:
     """Never changed: each decision makes a new one, so a reader always sees a whole state."""
 
     def __init__(
