@@ -1,4 +1,9 @@
-"""An API function's annotations, enforced: a wrong type is an `InputError` like any bad input."""
+"""Checks an API function's arguments against its annotations, and raises `InputError` for a misfit.
+
+`pydantic.validate_call` cannot do this job. It refuses `os.PathLike` objects, generators and arrays
+of paths, and it either refuses NumPy's integers (strict mode) or takes the text "3" for a number
+(lax mode).
+"""
 
 import functools
 import inspect

@@ -2,12 +2,14 @@
 
 import errno
 import hashlib
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -70,6 +72,14 @@ def _contents(folder: Path) -> list[Path]:
 def write_text(target: Path, text: str) -> None:
     with writing(target) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def read_json(file: Path, default: Any) -> Any:
+    """For a file that can be done without: `default` if it is missing, damaged or another type."""
+    try:
+        return type(default)(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return default
 
 
 @contextmanager

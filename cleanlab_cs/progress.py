@@ -2,11 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 Advance = Callable[[int], None]
+Item = TypeVar("Item")
 
 
 @runtime_checkable
@@ -33,6 +34,14 @@ class LogObserver:
 
 
 LOG, QUIET = LogObserver(), LogObserver(logging.DEBUG)
+
+
+def tracked(items: Iterable[Item], total: int, title: str, observer: Observer) -> Iterator[Item]:
+    """The items, with each one counted as a unit of a task's progress."""
+    with observer.task(title, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
 
 
 class Stopwatch:

@@ -17,7 +17,7 @@ from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports import migration
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import source_names
 
 FORMAT_VERSION = 3
 RUNS_FOLDER = Path("nlclean-runs")
@@ -38,16 +38,18 @@ class Run:
             started = self.folder.is_dir() and any(self.folder.glob(".work"))
             fix = "Repeat its audit command to finish it." if started else "Check the path."
             raise InputError(f"{self.folder} is not a finished run: it has no {SUMMARY}. {fix}")
-        self.summary: dict[str, Any] = self._read(SUMMARY, lambda f: json.loads(f.read_bytes()))
-        version = self.summary.get("format_version") if isinstance(self.summary, dict) else None
+        stored = self._read(SUMMARY, lambda file: json.loads(file.read_bytes()))
+        version: Any = stored.get("format_version") if isinstance(stored, dict) else None
         if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{self.folder} has format version {version}, and this nlclean reads versions "
                 f"up to {FORMAT_VERSION}. Upgrade nlclean, or audit again."
             )
+        self.summary = migration.migrated_summary(stored)
+        self.missing_verdicts = migration.MISSING_VERDICTS.get(version, [])
         place = as_place(root) if root else self.summary["root"]
         self.root: Place = place if is_url(place) else (self.folder / place).resolve()
-        self.reading = SourceDetails(**self.summary.get("reading", {}))
+        self.reading = SourceDetails(**self.summary["reading"])
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -69,9 +71,12 @@ class Run:
         return self._tables[0]
 
     @property
-    def source_columns(self) -> dict[str, str]:
-        """The report's name for each of the source's other columns."""
-        return migration.renamed_source_columns(self.summary["source_columns"])
+    def source_columns(self) -> pd.DataFrame:
+        """The source's columns other than path, label and split, under the source's own names."""
+        stored = self.summary["source_columns"]
+        # A column that the report has gained since this run may have taken a stored name.
+        in_report = source_names(stored.values()).values()
+        return self.report[list(in_report)].set_axis(list(stored), axis=1)
 
     @cached_property
     def files(self) -> pd.DataFrame:
@@ -88,9 +93,7 @@ class Run:
     @cached_property
     def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         report, files = (self._read(name, pd.read_parquet) for name in (REPORT_PARQUET, FILES))
-        if self.summary["format_version"] == FORMAT_VERSION:
-            return report, files
-        return migration.migrated(self.summary, report, files)
+        return migration.migrated_tables(self.summary, report, files)
 
     @cached_property
     def embeddings(self) -> np.ndarray:
@@ -105,7 +108,7 @@ class Run:
     @cached_property
     def store(self) -> ImageStore:
         """The images, by row of the report."""
-        files = Files(self.summary.get("cache_dir"))
+        files = Files(self.summary["cache_dir"])
         return ImageStore(self.root, self.files["file"].tolist(), files, tuple(self.reading.bands))
 
     def image(self, row: int) -> Place:
@@ -121,7 +124,7 @@ class Run:
 
     def require_classifier(self) -> None:
         self.require_labels("classifier")
-        if name := self.summary["settings"].get("embeddings"):
+        if name := self.summary["settings"]["embeddings"]:
             raise InputError(
                 f"{self.folder} was audited with --embeddings {name}. The network that made them "
                 "is yours, so the run has no classifier of images. Audit without that flag."
@@ -129,7 +132,7 @@ class Run:
 
     def shown(self, label: str) -> str:
         """Its name from `--names`, if there is one."""
-        return str(self.summary.get("class_names", {}).get(label, label))
+        return str(self.summary["class_names"].get(label, label))
 
     def require_images(self) -> None:
         rows = np.flatnonzero(self.report["embedding_row"].notna())[:20]
@@ -167,13 +170,3 @@ def open_run(
         run = max(finished, key=lambda file: (file.stat().st_mtime_ns, file)).parent
         observer.notice(f"Using the newest run, {run}.")
     return Run(run, root)
-
-
-def flagged(report: pd.DataFrame) -> pd.Series:
-    """`is_label_issue`, false where it is empty."""
-    return is_true(report["is_label_issue"])
-
-
-def in_another_class(report: pd.DataFrame) -> pd.Series:
-    """Flagged, and not as off topic."""
-    return flagged(report) & ~is_true(report["is_off_topic"])

@@ -62,7 +62,7 @@ def reusable(runs: list[Run], place: RunPlace, request: str, depth: str) -> Run 
     """The first of them that was made for the same request, at a depth that `depth` allows."""
     depths = ("frozen", "finetune") if depth == "auto" else (depth,)
     for run in runs:
-        if run.summary.get("request") == request and run.summary["settings"]["train"] in depths:
+        if run.summary["request"] == request and run.summary["settings"]["train"] in depths:
             (run.folder / SUMMARY).touch()  # so that later commands take it as the newest
             return run
     if place.folder and (place.folder / SUMMARY).exists():
@@ -83,22 +83,19 @@ def claim(place: RunPlace, job: Job, observer: Observer) -> Iterator[Path]:
     folder = place.folder or _default_folder(job, observer)
     work = folder / WORK
     work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(work / "lock")
     try:
-        lock.acquire(blocking=False)
+        lock = FileLock(work / "lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"Another audit is working in {folder}. Wait for it, or give {place.flag} a new one."
         ) from None
-    try:
+    with lock:
         if (folder / SUMMARY).exists():
             raise _finished(folder, place.flag)
         _admit(folder, place.flag, job, observer)
         for leftover in [*folder.glob(f"{atomic.PARTIAL}*"), *work.glob(f"{atomic.PARTIAL}*")]:
             leftover.unlink()
         yield folder
-    finally:
-        lock.release()
     if sys.platform == "win32":  # which cannot delete a file that some cycle still maps
         gc.collect()
     shutil.rmtree(work, ignore_errors=True)
@@ -147,10 +144,7 @@ def _default_folder(job: Job, observer: Observer) -> Path:
 
 
 def _job_of(folder: Path) -> Job:
-    try:
-        return dict(json.loads((folder / WORK / "job.json").read_bytes()))
-    except (OSError, ValueError):
-        return {}
+    return dict(atomic.read_json(folder / WORK / "job.json", {}))
 
 
 def _changes(earlier: Job, job: Job) -> str:

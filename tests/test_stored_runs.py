@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
+import crafted
 import pandas as pd
 import pytest
-from making import contents, read_csv
+from making import contents, read_csv, write_csv
 
 import cleanlab_cs
 from cleanlab_cs.review import views
@@ -102,4 +103,28 @@ def test_format_2_gains_todays_columns_and_loses_nothing():
         "keep": 22,
         "relabel": 2,
         "drop": 2,
+    }
+
+
+@pytest.mark.parametrize("recorded_in", ["the note", "a column"])
+def test_the_answers_that_a_run_was_audited_with_outlive_it(tmp_path, recorded_in):
+    """Earlier runs have only the note's sentence. Today's must not depend on its wording."""
+    rows = [(f"cat/{name}_.png", "cat", "train") for name in ("stray", "unwanted", "puppy")]
+    source = crafted.dataset(tmp_path, rows)
+    answers = {"stray": "off-topic", "unwanted": "drop", "puppy": "dog"}
+    lines = [(f"images/cat/{name}_.png", answer) for name, answer in answers.items()]
+    decisions = write_csv(tmp_path / "answers.csv", [("path", "decision"), *lines])
+    folder = crafted.audit(source, tmp_path / "run", decisions).folder
+    if recorded_in == "the note":
+        file = folder / "files.parquet"
+        pd.read_parquet(file).drop(columns="answer").to_parquet(file)
+    else:
+        file = folder / "report.parquet"
+        pd.read_parquet(file).assign(note="in other words").to_parquet(file)
+
+    changes = cleanlab_cs.apply(run=folder, out=tmp_path / "fixed.csv").changes
+    assert (changes["new_label"] + changes["reason"]).set_axis(changes["path"]).to_dict() == {
+        "images/cat/stray_.png": "off-topic",
+        "images/cat/unwanted_.png": "dropped",
+        "images/cat/puppy_.png": "dog",
     }

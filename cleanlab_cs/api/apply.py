@@ -11,7 +11,7 @@ from cleanlab_cs.cleaning import result, splits
 from cleanlab_cs.cleaning.answers.decided import outcome_of
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths
-from cleanlab_cs.cleaning.changed_files import changed_files
+from cleanlab_cs.cleaning.changed_files import with_changed_files
 from cleanlab_cs.cleaning.choices import Choices, parse_drops
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.cleaning.output import prepare, write_dataset
@@ -78,9 +78,10 @@ def apply(
     )
     run = open_run(run, root=root, observer=observer)
     if group_column:
-        others = run.report[list(run.source_columns.values())].set_axis(run.source_columns, axis=1)
-        groups = splits.group_values(others, group_column, run.report["split"], choices.shares)
-        choices = replace(choices, group_column=group_column, groups=groups)
+        values = splits.group_values(
+            run.source_columns, group_column, run.report["split"], choices.shares
+        )
+        choices = replace(choices, group_column=group_column, column_values=values)
     edited = answers if isinstance(answers, pd.DataFrame) else None
     files = [] if isinstance(answers, pd.DataFrame) else as_paths(answers)
     images = map(run.image, range(len(run.store)))
@@ -90,7 +91,7 @@ def apply(
     named = some(files) or "the DataFrame" * (edited is not None)
     _require_something_to_do(run, outcome, named, choices, bool(model or convert), observer)
     _mention_the_format(run, choices, observer)
-    plan = make_plan(run.rows, outcome, choices, changed_files(run, choices.copies_files, observer))
+    plan = make_plan(with_changed_files(run, choices.copies_files, observer), outcome, choices)
     dataset, report_rows = result.dataset_of(run, plan)
     changes, conflicts = result.changes_of(run, plan), result.conflicts_of(run, outcome)
     for notice in plan.notices:
@@ -124,7 +125,7 @@ def apply(
     return Applied(
         changes=changes,
         conflicts=conflicts,
-        confirmed=int(((plan.rows["action"] == "keep") & (plan.rows["origin"] != "")).sum()),
+        confirmed=int(((plan.rows["action"] == "keep") & (plan.rows["why"] != "")).sum()),
         written=written,
         splits=dataset.rows["split"].value_counts().to_dict(),
         needs_review=doubts[["path", "label", "split", "doubt"]].reset_index(drop=True),
@@ -158,10 +159,9 @@ def _require_something_to_do(
 
 
 def _mention_the_format(run: Run, choices: Choices, observer: Observer) -> None:
-    version = run.summary["format_version"]
-    if version == 1 and {"off-topic", "defects"} & choices.drops:
+    if run.missing_verdicts and {"off-topic", "defects"} & choices.drops:
         observer.notice(f"{run.folder} has no verdict on topics or defects. Audit again for those.")
-    if version < FORMAT_VERSION and choices.auto:
+    if run.summary["format_version"] < FORMAT_VERSION and choices.auto:
         observer.notice(
             f"{run.folder} is from an earlier nlclean, which flagged some good pictures. So --auto "
             "relabels, but drops only byte-identical copies. Audit again for the rest."

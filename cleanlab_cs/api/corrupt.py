@@ -14,7 +14,7 @@ from cleanlab_cs.dataset.writing import write_manifest
 from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.evaluation import noise as noises
-from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.progress import LOG, Observer, tracked
 from cleanlab_cs.settings import require_choice, require_range
 
 _SIDE = 32
@@ -102,11 +102,10 @@ def truth_beside(file: Path) -> Path:
 
 
 def _pixels(images: ImageStore, observer: Observer) -> np.ndarray:
-    """An unreadable image is black, which makes any other class as likely."""
+    """An unreadable image is left black, so that each wrong class is equally likely for it."""
     pixels = np.zeros((len(images), 3, _SIDE, _SIDE), np.uint8)
-    with observer.task("Reading pixels", len(images)) as advance:
-        for row, square in enumerate(images.map(lambda image: images.square(image, _SIDE))):
-            if not isinstance(square, UnreadableImage):
-                pixels[row] = square
-            advance(1)
+    squares = images.map(lambda image: images.square(image, _SIDE))
+    for row, square in enumerate(tracked(squares, len(images), "Reading pixels", observer)):
+        if not isinstance(square, UnreadableImage):
+            pixels[row] = square
     return pixels

@@ -17,7 +17,7 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.progress import LOG, Observer, tracked
 from cleanlab_cs.run import Run, open_run
 
 if TYPE_CHECKING:
@@ -45,8 +45,10 @@ def explain(
     from cleanlab_cs.reports.heat_maps import sheet
 
     explainer = _explainer(run)
-    with atomic.writing_folder(folder) as scratch, observer.task("Explaining", len(located)) as go:
-        for number, (store, row) in enumerate(located, 1):
+    with atomic.writing_folder(folder) as scratch:
+        for number, (store, row) in tracked(
+            enumerate(located, 1), len(located), "Explaining", observer
+        ):
             file = store.location(0)
             try:
                 image, picture = explainer.load(store, 0), _picture(store, 0)
@@ -61,7 +63,6 @@ def explain(
             (scratch / written[-1].name).write_bytes(
                 sheet(picture, heats, explainer.restyled(image))
             )
-            go(1)
     return written
 
 

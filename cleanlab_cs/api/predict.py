@@ -13,7 +13,7 @@ from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import count
 from cleanlab_cs.models.exported import ExportedModel
 from cleanlab_cs.models.training_record import TrainingRecord
-from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.progress import LOG, Observer, tracked
 
 
 @checked
@@ -56,14 +56,10 @@ def predict(
             return "", None, str(error), ""
 
     images = zip(range(len(store)), manifest.present(), manifest.rows["note"], strict=True)
-    answers = []
-    with observer.task("Predicting", len(manifest.rows)) as advance:
-        for result in in_threads(answer, images):
-            answers.append(result)
-            advance(1)
+    answers = list(tracked(in_threads(answer, images), len(store), "Predicting", observer))
     table = pd.DataFrame(answers, columns=["label", "probability", "note", "digest"])
     table.insert(0, "path", manifest.rows["path"])
-    if len(lost := table[table["note"] != ""]):
+    if len(lost := table[table["probability"].isna()]):
         first = lost.iloc[0]
         observer.notice(
             f"No label for {count(len(lost), 'image')}, such as {first['path']!r}: {first['note']}."

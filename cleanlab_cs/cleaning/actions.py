@@ -1,13 +1,14 @@
 """Each row's label, and whether it stays: by people's answers, then flags, then what is sure."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, MODEL_ORIGIN
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS
 from cleanlab_cs.cleaning.answers.outcome import Outcome
-from cleanlab_cs.cleaning.choices import ChangedFiles, Choices
+from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among, last_copies
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import TRAINING, sides_of
@@ -20,7 +21,8 @@ class Actions:
 
     label: np.ndarray  # also for a dropped row: what it would have had
     reason: np.ndarray  # why the row is dropped, or ""
-    origin: np.ndarray  # who or what decided, for the log
+    by_model: np.ndarray  # whether a verdict decided, and not a person's answer
+    why: np.ndarray  # for display: the verdict in words, or where the answer came from
     auto_label: np.ndarray  # relabelled with nobody asking
     auto_drop: np.ndarray
     last_copy: np.ndarray  # a person called it spare, but nothing else is left of its picture
@@ -30,17 +32,18 @@ class Actions:
         return np.asarray(self.reason == "")
 
     def drop(self, rows: np.ndarray | int, reason: str, why: object, auto: bool = False) -> None:
-        """`rows` is a mask or one row. `why` is a text, or a column of them."""
-        texts = why[rows] if isinstance(why, np.ndarray) else why
-        self.reason[rows], self.origin[rows] = reason, f"{MODEL_ORIGIN}, " + texts  # type: ignore[operator]
-        self.auto_drop[rows] = auto
+        """Drop by a verdict. `rows` is a mask or one row, and `why` a text or a column of texts."""
+        self.reason[rows], self.why[rows] = (
+            reason,
+            why[rows] if isinstance(why, np.ndarray) else why,
+        )
+        self.by_model[rows], self.auto_drop[rows] = True, auto
 
 
 def decide(
     rows: pd.DataFrame,
     outcome: Outcome,
     choices: Choices,
-    files: ChangedFiles,
     unattended: np.ndarray,
 ) -> Actions:
     """`unattended` marks the rows on which sure verdicts may be acted on.
@@ -50,10 +53,10 @@ def decide(
     actions = Actions(
         label=rows["original_label"].to_numpy(object, copy=True),
         reason=np.full(len(rows), "", object),
-        origin=np.full(len(rows), "", object),
-        **{name: mask(rows, ()) for name in ("auto_label", "auto_drop", "last_copy")},
+        why=np.full(len(rows), "", object),
+        **{name: mask(rows, ()) for name in ("by_model", "auto_label", "auto_drop", "last_copy")},
     )
-    changed = mask(rows, files.changed)
+    changed = rows["changed"].to_numpy()
     free = ~changed & ~mask(rows, outcome.conflicts)
     # The source's validation and test splits are the user's yardstick.
     auto = unattended & free & ~held_out(rows["split"]).to_numpy()
@@ -62,13 +65,13 @@ def decide(
     answers = {row: answer for row, answer in outcome.dropped.items() if not changed[row]}
     spare = mask(rows, [row for row, answer in answers.items() if answer.action == "spare"])
     actions.reason[[row for row in answers if not spare[row]]] = "answered"
-    _drop_unusable(actions, rows, outcome, choices, files, free, auto)
+    _drop_unusable(actions, rows, outcome, choices, free, auto)
     available = actions.stays & ~changed & ~rows["no_picture"].to_numpy()
-    actions.last_copy[list(last_copies(rows, outcome.picture, spare, available))] = True
+    actions.last_copy[list(last_copies(rows, outcome.group, spare, available))] = True
     for row, answer in answers.items():
         if not actions.last_copy[row]:
-            actions.reason[row], actions.origin[row] = DROP_REASONS[answer.action], answer.origin
-            actions.auto_drop[row] = False
+            actions.reason[row], actions.why[row] = DROP_REASONS[answer.action], answer.origin
+            actions.by_model[row] = actions.auto_drop[row] = False
 
     free &= ~kept(rows, outcome, "copy")
     _drop_copies_as_asked(actions, rows, outcome, choices.drops, available & actions.stays, free)
@@ -87,10 +90,8 @@ def _relabel(
 ) -> None:
     def suggest(chosen: np.ndarray, suggestions: pd.DataFrame, is_auto: bool) -> None:
         actions.label[chosen], actions.auto_label[chosen] = suggestions["predicted_label"], is_auto
-        actions.origin[chosen] = [
-            f"{MODEL_ORIGIN}, probability {chance:.3f}"
-            for chance in suggestions["predicted_probability"]
-        ]
+        why = [f"probability {chance:.3f}" for chance in suggestions["predicted_probability"]]
+        actions.why[chosen], actions.by_model[chosen] = why, True
 
     sure = np.flatnonzero(auto & rows["sure_label"].to_numpy())
     suggest(sure, rows.iloc[sure], True)
@@ -98,21 +99,21 @@ def _relabel(
         # For flagged pictures only: junk, an unlabelled image or a tiny class waits for a person.
         above = rows["is_label_issue"] & ~rows["is_off_topic"]
         above &= rows["predicted_probability"] > accept_above
-        surest = rows[above].assign(picture=outcome.picture[above])
+        surest = rows[above].assign(group=outcome.group[above])
         surest = surest.sort_values("predicted_probability", kind="stable")
-        surest = surest.drop_duplicates("picture", keep="last").set_index("picture")
+        surest = surest.drop_duplicates("group", keep="last").set_index("group")
         reached = np.flatnonzero(
-            free & (rows["status"] == "ok") & np.isin(outcome.picture, surest.index)
+            free & (rows["status"] == "ok") & np.isin(outcome.group, surest.index)
         )
-        suggestions = surest.loc[outcome.picture[reached]]
+        suggestions = surest.loc[outcome.group[reached]]
         differs = (
             suggestions["predicted_label"].to_numpy() != rows["given_label"].to_numpy()[reached]
         )
         suggest(reached[differs], suggestions[differs], False)
     for row, answer in outcome.labels.items():
         if not changed[row]:
-            actions.label[row], actions.origin[row] = answer.label, answer.origin
-            actions.auto_label[row] = False
+            actions.label[row], actions.why[row] = answer.label, answer.origin
+            actions.by_model[row] = actions.auto_label[row] = False
 
 
 def _drop_unusable(
@@ -120,19 +121,17 @@ def _drop_unusable(
     rows: pd.DataFrame,
     outcome: Outcome,
     choices: Choices,
-    files: ChangedFiles,
     free: np.ndarray,
     auto: np.ndarray,
 ) -> None:
     def drop(chosen: np.ndarray | pd.Series, reason: str, why: object, auto: bool = False) -> None:
         actions.drop(np.asarray(chosen) & actions.stays, reason, why, auto)
 
-    drop(mask(rows, files.gone), "dropped", "the file is gone")
+    drop(rows["gone"], "dropped", "the file is gone")
     if choices.copies_files or choices.auto:
         # A manifest can still list a file that could not be read, so there it stays.
-        lacking = rows["no_picture"] & ~mask(rows, files.changed)
-        lacking &= choices.copies_files | ~rows["unread"]
-        lacking &= choices.copies_files | ~held_out(rows["split"])
+        still_listed = (rows["unread"] | held_out(rows["split"])) & (not choices.copies_files)
+        lacking = rows["no_picture"] & ~still_listed
         for status in ("missing", "unreadable"):
             drop(lacking & (rows["status"] == status), status, rows["note"].to_numpy(object))
 
@@ -161,11 +160,10 @@ def _drop_copies_as_asked(
     if not {"copies", "leaks"} & drops:
         return
     sides = sides_of(rows["split"])
-    for keeper, others in _keepers(rows, outcome.picture, live):
-        for row in others:
-            is_leak = sides[row] != sides[keeper]
-            if free[row] and (is_leak or "copies" in drops):
-                actions.drop(row, "copy", _of(rows, keeper, is_leak))
+    for keeper, row in _spares(rows, outcome.group, live):
+        is_leak = sides[row] != sides[keeper]
+        if free[row] and (is_leak or "copies" in drops):
+            actions.drop(row, "copy", _of(rows, keeper, is_leak))
 
 
 def _drop_sure_copies(
@@ -174,28 +172,24 @@ def _drop_sure_copies(
     if not auto.any():
         return
     identical = -1 - pd.factorize(rows["digest"])[0]
-    pictures = np.where(rows["sure_copy"], outcome.picture, identical)
+    groups = np.where(rows["sure_copy"], outcome.group, identical)
     sides, held = sides_of(rows["split"]), held_out(rows["split"]).to_numpy()
     doubted = rows["is_label_issue"].to_numpy() & ~mask(rows, outcome.labels) & ~actions.auto_label
-    for keeper, others in _keepers(rows, pictures, live):
-        for row in others:
-            # Where the labels differ and neither is in doubt, a person has to choose.
-            settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
-            # Between splits such as folds, we cannot tell which should give way.
-            is_leak = held[keeper] and sides[row] == TRAINING
-            if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):
-                actions.drop(row, "copy", _of(rows, keeper, is_leak), True)
+    for keeper, row in _spares(rows, groups, live):
+        # Where the labels differ and neither is in doubt, a person has to choose.
+        settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
+        # Between splits such as folds, we cannot tell which should give way.
+        is_leak = held[keeper] and sides[row] == TRAINING
+        if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):
+            actions.drop(row, "copy", _of(rows, keeper, is_leak), True)
 
 
-def _keepers(
-    rows: pd.DataFrame, pictures: np.ndarray, live: np.ndarray
-) -> list[tuple[int, list[int]]]:
-    """Each picture's keeper and its other files. No file gives way to a useless one."""
-    useless, found = rows["sure_defect"].to_numpy(), []
-    for group in groups_among(pictures, rows["copy_rank"].to_numpy(), live):
-        keeper = min(group, key=useless.__getitem__)
-        found.append((keeper, [row for row in group if row != keeper]))
-    return found
+def _spares(rows: pd.DataFrame, groups: np.ndarray, live: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Pairs of a group's keeper and one of its other files. A useless file is the last choice."""
+    useless = rows["sure_defect"].to_numpy()
+    for members in groups_among(groups, rows["copy_rank"].to_numpy(), live):
+        keeper = min(members, key=useless.__getitem__)
+        yield from ((keeper, row) for row in members if row != keeper)
 
 
 def _of(rows: pd.DataFrame, keeper: int, is_leak: bool) -> str:

@@ -48,12 +48,5 @@ def remember_clean(run: Path, flags: list[str]) -> None:
 
 
 def flags_of_clean(run: Path) -> list[str]:
-    """Those of the last `clean` on this run, if there was one, as `apply` takes them."""
-    try:
-        return list(map(str, json.loads((run / _LAST_CLEAN).read_bytes())))
-    except (OSError, ValueError, TypeError):
-        return []
-
-
-def auto_flags(run: Path) -> list[str]:
-    return ["--auto", *(flags_of_clean(run) or ["--out", unused_folder()])]
+    """The flags of the last `clean` on this run, as `apply` takes them. Empty if there was none."""
+    return list(map(str, atomic.read_json(run / _LAST_CLEAN, [])))

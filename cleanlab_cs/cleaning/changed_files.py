@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from cleanlab_cs.cleaning.choices import ChangedFiles
+import pandas as pd
+
+from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.readers.layout import without_masks
@@ -10,13 +12,13 @@ from cleanlab_cs.dataset.readers.listing import list_images, shown
 from cleanlab_cs.dataset.storage.places import is_url
 from cleanlab_cs.dataset.store import MissingImage
 from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.run import SUMMARY, Run
 
 _OF_THE_SYSTEM = {"lost+found", "System Volume Information"}
 
 
-def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFiles:
+def with_changed_files(run: Run, copies_files: bool, observer: Observer) -> pd.DataFrame:
     """Every file is read again, and each kind of change is named.
 
     Only a file that is not there is gone. Any other failure to read one stops the command.
@@ -35,15 +37,14 @@ def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFi
     audited = run.files["digest"][run.files["digest"] != ""]
     audited = audited.iloc[run.store.take(audited.index).storage_order()]
     store, changed, gone = run.store.take(audited.index), list[int](), list[int]()
-    with observer.task("Checking the files", len(store)) as advance:
-        for (row, then), now in zip(audited.items(), store.map(store.digest), strict=True):
-            if isinstance(now, MissingImage):
-                gone.append(row)
-            elif isinstance(now, UnreadableImage):
-                raise _cannot_read(run, row, now)
-            elif now != then:
-                changed.append(row)
-            advance(1)
+    digests = tracked(store.map(store.digest), len(store), "Checking the files", observer)
+    for (row, then), now in zip(audited.items(), digests, strict=True):
+        if isinstance(now, MissingImage):
+            gone.append(row)
+        elif isinstance(now, UnreadableImage):
+            raise _cannot_read(run, row, now)
+        elif now != then:
+            changed.append(row)
     unread = [row for row in run.files.index[run.files["digest"] == ""] if run.store.is_plain(row)]
     changed = [row for row in [*changed, *unread] if _is_picture(run, row, copies_files)]
     paths = run.report["path"]
@@ -53,7 +54,6 @@ def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFi
         "changed since the audit, and kept as listed with no decision",
     )
     _name(observer, paths[gone].tolist(), "gone since the audit, and left out")
-    source = run.summary["source"]
     if listing:
         known = set(run.files["file"])
         images, masks = without_masks(listing.images)
@@ -69,10 +69,14 @@ def changed_files(run: Run, copies_files: bool, observer: Observer) -> ChangedFi
         _name(observer, others, "no image, and not carried over", "file")
     elif _edited(run):
         observer.notice(
-            f"{source} has changed since the audit. The result has its rows and labels as they "
-            "were then: audit again to take the changes."
+            f"{run.summary['source']} has changed since the audit. The result has its rows and "
+            "labels as they were then: audit again to take the changes."
         )
-    return ChangedFiles(frozenset(changed), frozenset(gone))
+    return run.rows.assign(
+        changed=mask(run.rows, changed),
+        gone=mask(run.rows, gone),
+        no_picture=run.rows["no_picture"] & ~mask(run.rows, changed),  # It may have been restored.
+    )
 
 
 def _is_picture(run: Run, row: int, copies_files: bool) -> bool:
@@ -114,7 +118,7 @@ def _refresh(run: Run, observer: Observer) -> None:
 
 
 def _edited(run: Run) -> bool:
-    if then := run.summary.get("source_digest"):
+    if then := run.summary["source_digest"]:
         return tables_digest(run.reading.tables or [run.summary["source"]]) not in (then, None)
     source = Path(run.summary["source"])
     return source.is_file() and source.stat().st_mtime > (run.folder / SUMMARY).stat().st_mtime

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.actions import Actions
-from cleanlab_cs.cleaning.answers.answer import MODEL_ORIGIN
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
@@ -23,7 +22,7 @@ class Change:
     """From the source to the result of some actions."""
 
     rows: pd.DataFrame
-    pictures: np.ndarray
+    groups: np.ndarray
     actions: Actions
     counted: np.ndarray  # a mask of the rows to look at
 
@@ -31,7 +30,7 @@ class Change:
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(
             {
-                "picture": self.pictures,
+                "group": self.groups,
                 "before": self.rows["original_label"].to_numpy(object),
                 "after": self.actions.label,
                 "side": sides_of(self.rows["split"]),
@@ -49,8 +48,8 @@ class Change:
     def large_losses(self, among: np.ndarray) -> pd.Series:
         """For each class that loses unusually many of its pictures `among` those, the share."""
         table = self.table
-        table = table.assign(lost=~table.groupby("picture")["stays"].transform("any"))
-        table = table[among[table.index]].drop_duplicates(["picture", "before"])
+        table = table.assign(lost=~table.groupby("group")["stays"].transform("any"))
+        table = table[among[table.index]].drop_duplicates(["group", "before"])
         lost, size = (table.groupby("before")["lost"].agg(how) for how in ("sum", "size"))
         others = (lost.sum() - lost) / (size.sum() - size).clip(lower=1)
         share = lost / size
@@ -60,7 +59,7 @@ class Change:
     def drained(self, among: np.ndarray) -> pd.Index:
         """Classes that relabelling leaves with under half of their pictures."""
         left = self.table[self.table["stays"] & among[self.table.index]]
-        before, after = (left.groupby(when)["picture"].nunique() for when in ("before", "after"))
+        before, after = (left.groupby(when)["group"].nunique() for when in ("before", "after"))
         after = after.reindex(before.index, fill_value=0)
         return before.index[(after < _HALF * before) & (before - after >= _FEWEST_OF_HALF)]
 
@@ -116,26 +115,24 @@ def about_copies(change: Change) -> list[str]:
             f"Kept {count(actions.last_copy.sum(), 'file')} called spare, since no other usable "
             f"file of the picture is left: {some(rows['path'][actions.last_copy])}."
         )
-    copied = table["picture"].duplicated(keep=False)
+    copied = table["group"].duplicated(keep=False)
     if len(alone := table["path"][~copied & (table["reason"] == "copy")]):
         found.append(f"These are dropped as spare, but no copy of them is known: {some(alone)}.")
     table = table[copied]
     left = table[table["stays"]]
     as_a_file = table["reason"].isin(["dropped", "copy"]) & table["sound"]
-    if len(lost := table["path"][as_a_file & ~table["picture"].isin(left["picture"])]):
+    if len(lost := table["path"][as_a_file & ~table["group"].isin(left["group"])]):
         found.append(f"Every copy of these pictures is dropped or gone: {some(lost)}.")
-    flawed = ~left.groupby("picture")["sound"].transform("any")
-    if len(poor := left["path"][flawed & left["picture"].isin(table["picture"][as_a_file])]):
+    flawed = ~left.groupby("group")["sound"].transform("any")
+    if len(poor := left["path"][flawed & left["group"].isin(table["group"][as_a_file])]):
         found.append(f"These files have a defect, and a copy without one is dropped: {some(poor)}.")
-    by_hand = table["picture"][
-        (table["reason"] == "dropped") & ~_by_the_model(actions)[table.index]
-    ]
-    if len(twins := left["path"][left["picture"].isin(by_hand)]):
+    by_hand = table["group"][(table["reason"] == "dropped") & ~actions.by_model[table.index]]
+    if len(twins := left["path"][left["group"].isin(by_hand)]):
         found.append(
             f"Copies of dropped images remain: {some(twins)}. The answer off-topic drops them all."
         )
     left = left[left["after"] != ""]
-    if len(torn := left["path"][left.groupby("picture")["after"].transform("nunique") > 1]):
+    if len(torn := left["path"][left.groupby("group")["after"].transform("nunique") > 1]):
         found.append(
             f"Copies stay under different labels: {some(torn)}. Review them, or use apply --drop "
             "copies."
@@ -167,10 +164,10 @@ def about_files(change: Change) -> list[str]:
 
 
 def about_sides(
-    paths: pd.Series, sides: np.ndarray, pictures: np.ndarray, bound: np.ndarray
+    paths: pd.Series, sides: np.ndarray, groups: np.ndarray, bound: np.ndarray
 ) -> list[str]:
     """Of the rows that stay. `bound` numbers the groups of relatives that bind."""
-    copies, found = on_two_sides(pictures, sides), []
+    copies, found = on_two_sides(groups, sides), []
     for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
         if leaks.any():
             found.append(
@@ -187,7 +184,3 @@ def about_groups(column: str, values: np.ndarray, sides: np.ndarray) -> list[str
         f"--group-column {column}: the source has {some(both)} on two sides of its split, and "
         "no image was moved. To split afresh, remove the source's split column."
     ]
-
-
-def _by_the_model(actions: Actions) -> np.ndarray:
-    return np.asarray(pd.Series(actions.origin).str.startswith(f"{MODEL_ORIGIN},"))

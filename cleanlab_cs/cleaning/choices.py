@@ -20,18 +20,10 @@ class Choices:
     drops: frozenset[str] = frozenset()
     shares: Mapping[str, float] = field(default_factory=dict)
     group_column: str = ""
-    groups: np.ndarray | None = None  # that column's values
+    column_values: np.ndarray | None = None  # that column's values
     seed: int = 0
     copies_files: bool = False  # a tree or Parquet, which has no place for a file that is not there
     as_tree: bool = False
-
-
-@dataclass(frozen=True)
-class ChangedFiles:
-    """Rows of the report whose files are not what the audit read."""
-
-    changed: frozenset[int] = frozenset()
-    gone: frozenset[int] = frozenset()
 
 
 def parse_drops(drop: str | Sequence[str] | None) -> frozenset[str]:

@@ -120,21 +120,17 @@ class Destination:
 
         The earlier state stays known too, in case the command is killed in between.
         """
-        atomic.write_text(self._stamp, json.dumps([*self._states()[-1:], _state_of(finished)]))
+        atomic.write_text(
+            self._stamp, json.dumps([*atomic.read_json(self._stamp, [])[-1:], _state_of(finished)])
+        )
 
     @property
     def _stamp(self) -> Path:
         whole = self.path.resolve()
         return whole.parent / f".{whole.name}.nlclean"
 
-    def _states(self) -> list[str]:
-        try:
-            return list(json.loads(self._stamp.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return []
-
     def _is_ours(self) -> bool:
-        states = self._states()
+        states = atomic.read_json(self._stamp, [])
         return bool(states) and self.path.exists() and _state_of(self.path) in states
 
 

@@ -7,9 +7,8 @@ import pandas as pd
 
 from cleanlab_cs.cleaning import checks, splits
 from cleanlab_cs.cleaning.actions import Actions, decide
-from cleanlab_cs.cleaning.answers.carried import with_carried
-from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome
-from cleanlab_cs.cleaning.choices import ChangedFiles, Choices
+from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome, with_carried
+from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among
 from cleanlab_cs.cleaning.rows import kept, mask, rows_of
 from cleanlab_cs.cleaning.sides import (
@@ -22,20 +21,20 @@ from cleanlab_cs.cleaning.sides import (
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
 
-_UNCHANGED = ChangedFiles()
-
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`rows` is by row of the report, with these columns.
+    """What happens to each image. `rows` is aligned with the report, and has these columns.
 
-    action   keep, relabel or drop
-    label    the result's
-    split    the result's
-    reason   why it is dropped, or ""
-    origin   who or what decided, or ""
-    auto     whether the action was taken with nobody asking
-    doubt    why it needs review: off-topic, label, defect, copy, leak or unreadable; or ""
+    action    keep, relabel or drop
+    label     its label in the result
+    split     its split in the result
+    reason    why it is dropped, as a key of `advice.DROPPED_AS`, or ""
+    by_model  whether a verdict decided, and not a person's answer
+    why       for display: that verdict in words, or where the answer came from, or ""
+    keeper    the row that stays in place of a dropped copy or relative, or -1
+    auto      whether the action was taken only because of `--auto`
+    doubt     why it needs review, as a key of `advice.DOUBTED_AS`, or ""
     """
 
     rows: pd.DataFrame
@@ -50,27 +49,25 @@ class Plan:
         return self.rows["doubt"] != ""
 
 
-def make_plan(
-    rows: pd.DataFrame, outcome: Outcome, choices: Choices, files: ChangedFiles = _UNCHANGED
-) -> Plan:
+def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     """`rows` come from `rows_of`."""
-    pictures, held = outcome.picture, held_out(rows["split"]).to_numpy()
-    actions, withheld = _within_the_checks(rows, outcome, choices, files, ~held)
-    similar = similar_groups(rows["similar_group"], pictures)
+    groups, held = outcome.group, held_out(rows["split"]).to_numpy()
+    actions, withheld = _within_the_checks(rows, outcome, choices, ~held)
+    similar = similar_groups(rows["similar_group"], groups)
     real = ~rows["no_picture"].to_numpy()
-    loose = too_large_to_bind(similar, pictures, actions.label, actions.stays & real & ~held)
-    bound = np.where(loose, -1 - pictures, similar)
+    loose = too_large_to_bind(similar, groups, actions.label, actions.stays & real & ~held)
+    bound = np.where(loose, -1 - groups, similar)
     if "leaks" in choices.drops:
-        _drop_leaking_relatives(actions, rows, outcome, files, bound)
+        _drop_leaking_relatives(actions, rows, outcome, bound)
 
     # In the source's order, since the report's follows the verdicts, and so the test labels.
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
-    groups = None if choices.groups is None else choices.groups[stay]
+    column_values = None if choices.column_values is None else choices.column_values[stay]
     split = rows["split"].copy()
     split.iloc[stay], notices = splits.assign(
-        rows["split"].iloc[stay], actions.label[stay], bound[stay], groups, choices
+        rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
     )
-    sides, change = sides_of(split), checks.Change(rows, pictures, actions, real | ~actions.stays)
+    sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
     if withheld.any():
         notices.append(
             f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
@@ -78,9 +75,9 @@ def make_plan(
         )
     notices += checks.about_files(change) + checks.about_held_out(change)
     notices += checks.about_classes(change, split) + checks.about_copies(change)
-    notices += checks.about_sides(rows["path"][stay], sides[stay], pictures[stay], bound[stay])
-    if groups is not None:
-        notices += checks.about_groups(choices.group_column, groups, sides[stay])
+    notices += checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
+    if column_values is not None:
+        notices += checks.about_groups(choices.group_column, column_values, sides[stay])
     if (parted := stay[loose[stay] & on_two_sides(similar[stay], sides[stay])]).size:
         notices.append(
             f"Most images of {some(sorted(set(actions.label[parted])))} are near relatives, such "
@@ -95,9 +92,11 @@ def make_plan(
         "label": actions.label,
         "split": split,
         "reason": actions.reason,
-        "origin": actions.origin,
+        "by_model": actions.by_model,
+        "why": actions.why,
+        "keeper": _keepers(rows, actions.stays),
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
-        "doubt": _doubts(rows, outcome, files, actions, split, bound),
+        "doubt": _doubts(rows, outcome, actions, split, bound),
     }
     return Plan(rows=pd.DataFrame(table), notices=notices)
 
@@ -116,48 +115,57 @@ def _within_the_checks(
     rows: pd.DataFrame,
     outcome: Outcome,
     choices: Choices,
-    files: ChangedFiles,
     training: np.ndarray,
 ) -> tuple[Actions, np.ndarray]:
     """The actions, and the rows on which an unattended one was held back. Each round holds more."""
     withheld, real = mask(rows, ()), ~rows["no_picture"].to_numpy()
     while True:
-        actions = decide(rows, outcome, choices, files, ~withheld & choices.auto)
+        actions = decide(rows, outcome, choices, ~withheld & choices.auto)
         if not (actions.auto_label | actions.auto_drop).any():
             return actions, withheld
-        harmful = checks.to_hold_back(checks.Change(rows, outcome.picture, actions, real), training)
+        harmful = checks.to_hold_back(checks.Change(rows, outcome.group, actions, real), training)
         if not harmful.any():
             return actions, withheld
         withheld = withheld | harmful
 
 
 def _drop_leaking_relatives(
-    actions: Actions, rows: pd.DataFrame, outcome: Outcome, files: ChangedFiles, bound: np.ndarray
+    actions: Actions, rows: pd.DataFrame, outcome: Outcome, bound: np.ndarray
 ) -> None:
-    free = ~mask(rows, {*files.changed, *outcome.conflicts}) & ~kept(rows, outcome, "copy")
+    free = (
+        ~rows["changed"].to_numpy() & ~mask(rows, outcome.conflicts) & ~kept(rows, outcome, "copy")
+    )
     leaking = giving_way(rows["split"], bound, actions.stays & ~rows["sure_defect"].to_numpy())
     actions.drop(leaking & free, "leak", "a near relative lies in another split")
+
+
+def _keepers(rows: pd.DataFrame, stays: np.ndarray) -> pd.Series:
+    """For each row, the best of its copies that stays, or else of its relatives, or else -1."""
+    left = rows[stays].sort_values("copy_rank", kind="stable")
+    copy, relative = (
+        rows[group].map(left.index.to_series().groupby(left[group]).first()).astype(float)
+        for group in ("duplicate_group", "similar_group")
+    )
+    return copy.fillna(relative).fillna(-1).astype(int)
 
 
 def _doubts(
     rows: pd.DataFrame,
     outcome: Outcome,
-    files: ChangedFiles,
     actions: Actions,
     split: pd.Series,
     bound: np.ndarray,
 ) -> np.ndarray:
     """The first flag on each row that stays which neither an action nor an answer has settled."""
-    as_audited = actions.stays & ~mask(rows, files.changed)
-    live = as_audited & ~rows["no_picture"].to_numpy()
+    live = actions.stays & ~(rows["changed"] | rows["no_picture"]).to_numpy()
     answered, wanted = mask(rows, outcome.labels), kept(rows, outcome, "copy")
     on_topic, junk = kept(rows, outcome, "topic"), rows["off_topic_probability"].fillna(0)
     # Where a person says that it is on topic, only the rest of the doubt remains.
     doubted = rows["is_label_issue"] & (
         ~(on_topic & rows["is_off_topic"]) | (rows["error_probability"] - junk > (1 - junk) / 2)
     )
-    groups = groups_among(outcome.picture, rows["copy_rank"].to_numpy(), live)
-    spare = mask(rows, [row for group in groups for row in group[1:]])
+    copies = groups_among(outcome.group, rows["copy_rank"].to_numpy(), live)
+    spare = mask(rows, [row for members in copies for row in members[1:]])
     cases = {
         "off-topic": rows["is_off_topic"] & ~on_topic,
         "label": (doubted & ~answered & (actions.label == rows["given_label"]))
@@ -167,4 +175,4 @@ def _doubts(
         "leak": giving_way(split, bound, live) & ~wanted,
     }
     doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")
-    return np.where(as_audited & rows["no_picture"], "unreadable", doubts)
+    return np.where(actions.stays & rows["no_picture"], "unreadable", doubts)

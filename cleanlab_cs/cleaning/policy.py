@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import held_out
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import in_another_class, is_true
 
 # A label is plainly wrong where the log-odds for the suggested class, against it, are above this.
 _PLAINLY = 3
@@ -34,7 +34,7 @@ POLICY = Policy()
 
 def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:
     """Rows whose suggested class is more likely to help than to harm."""
-    flagged = is_true(report["is_label_issue"]) & ~is_true(report["is_off_topic"])
+    flagged = in_another_class(report)
     odds = report["predicted_probability"] / (1 - report["error_probability"]).clip(lower=1e-9)
     judged = _judged(report)
     plain = (flagged & judged & (odds > np.exp(_PLAINLY))).sum()

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS
+from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, MODEL_ORIGIN
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.plan import Plan
 from cleanlab_cs.dataset.manifest import Manifest
@@ -28,7 +28,7 @@ _LOG = [
 def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
     """The source's rows in order, less those dropped, and each one's row of the report."""
     order = run.files["source_row"][plan.stays].sort_values().index
-    report, names = run.report.loc[order], run.source_columns
+    report = run.report.loc[order]
     rows = report[["path", "status", "note", "original_label"]].assign(
         file=run.files["file"],
         label=plan.rows["label"].astype(str),
@@ -38,12 +38,11 @@ def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
         reviewed=False,
         kept="",
     )
-    extra = report[list(names.values())].set_axis(list(names), axis=1)
     dataset = Manifest(
         source=stored_place(run.summary["source"]),
         root=run.root,
         rows=rows.loc[order].reset_index(drop=True),
-        extra=extra.reset_index(drop=True),
+        extra=run.source_columns.loc[order].reset_index(drop=True),
         layout=run.summary["layout"],
         files=run.store.files,
         reading=run.reading,
@@ -52,16 +51,19 @@ def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
 
 
 def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
-    """One line for each row that is relabelled or dropped."""
-    rows = plan.rows.join(run.rows[["path", "original_label", "digest"]])
+    """The log of changes: one line for each row that is relabelled or dropped."""
+    rows = plan.rows.join(run.rows[["path", "original_label", "digest", "duplicate_group"]])
     left = rows["digest"][plan.stays & (rows["digest"] != "")].value_counts()
-    groups = run.rows["duplicate_group"]
-    keepers = rows["digest"].where(plan.stays).groupby(groups).transform("first").fillna("")
-    log = rows.assign(keeper=keepers.where(rows["reason"] == "copy", ""))
-    log = log[log["action"] != "keep"].rename(columns={"original_label": "old_label"})
+    log = rows[rows["action"] != "keep"]
+    # The log names a keeper only if it is a true copy. A relative cannot stand in for the file.
+    keepers = rows.reindex(log["keeper"]).set_axis(log.index)
+    is_spare = (log["reason"] == "copy") & (keepers["duplicate_group"] == log["duplicate_group"])
     log = log.assign(
+        old_label=log["original_label"],
         new_label=log["label"].where(log["action"] == "relabel", ""),
+        origin=log["why"].mask(log["by_model"], f"{MODEL_ORIGIN}, " + log["why"]),
         copies_left=left.reindex(log["digest"], fill_value=0).to_numpy(),
+        keeper=keepers["digest"].where(is_spare.fillna(False), ""),
     )
     return log[_LOG].astype(str).reset_index(drop=True)
 

@@ -8,9 +8,10 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.reports.columns import is_true
 
-# In files.parquet: the verdicts that may be acted on with nobody looking.
-SURE = ["sure_label", "sure_junk", "sure_defect", "sure_copy"]
-
+_OF_FILES = [
+    *("digest", "source_row", "copy_rank", "kept", "answer"),
+    *("sure_label", "sure_junk", "sure_defect", "sure_copy"),
+]
 _OF_REPORT = [
     *("path", "given_label", "original_label", "predicted_label", "predicted_probability"),
     *("error_probability", "off_topic_probability", "status", "note", "split", "reviewed"),
@@ -19,13 +20,19 @@ _OF_REPORT = [
 
 
 def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
-    rows = report[_OF_REPORT].join(files[["digest", "source_row", "copy_rank", "kept", *SURE]])
-    return rows.assign(
-        is_label_issue=is_true(report["is_label_issue"]),
-        is_off_topic=is_true(report["is_off_topic"]),
-        # With no digest it was never read, so nothing is known against the file itself.
-        unread=(report["status"] == "unreadable") & (files["digest"] == ""),
-        no_picture=report["status"].isin(["missing", "unreadable"]),
+    return (
+        report[_OF_REPORT]
+        .join(files[_OF_FILES])
+        .assign(
+            is_label_issue=is_true(report["is_label_issue"]),
+            is_off_topic=is_true(report["is_off_topic"]),
+            # With no digest it was never read, so nothing is known against the file itself.
+            unread=(report["status"] == "unreadable") & (files["digest"] == ""),
+            no_picture=report["status"].isin(["missing", "unreadable"]),
+            # `with_changed_files` fills these in, once it has read the files again.
+            changed=False,
+            gone=False,
+        )
     )
 
 

@@ -34,27 +34,27 @@ def giving_way(splits: pd.Series, groups: np.ndarray, among: np.ndarray) -> np.n
     return np.asarray(rank > rank.groupby(groups).transform("min"))
 
 
-def similar_groups(similar_group: pd.Series, pictures: np.ndarray) -> np.ndarray:
+def similar_groups(similar_group: pd.Series, groups: np.ndarray) -> np.ndarray:
     """A number for every row, which its copies and relatives share."""
     numbers = similar_group.fillna(-1).to_numpy(int)
-    return np.where(numbers < 0, -1 - pictures, numbers)
+    return np.where(numbers < 0, -1 - groups, numbers)
 
 
 def too_large_to_bind(
-    similar: np.ndarray, pictures: np.ndarray, labels: np.ndarray, counted: np.ndarray
+    similar: np.ndarray, groups: np.ndarray, labels: np.ndarray, counted: np.ndarray
 ) -> np.ndarray:
     """Rows whose relatives are so much of their class that it could not be split without them.
 
     Only the `counted` rows decide.
     """
-    table = pd.DataFrame({"group": similar, "label": pd.factorize(labels)[0], "picture": pictures})
-    sizes = table[counted].drop_duplicates().groupby(["label", "group"]).size()
+    table = pd.DataFrame({"similar": similar, "label": pd.factorize(labels)[0], "group": groups})
+    sizes = table[counted].drop_duplicates().groupby(["label", "similar"]).size()
     by_class = sizes.groupby("label")
     share, others = sizes / by_class.transform("sum"), by_class.transform("size") - 1
     large = (sizes > 1) & (share > _MOST_OF_A_CLASS)
     large &= (others < _ENOUGH_OTHERS) | (share >= _NEARLY_ALL)
-    cells = pd.MultiIndex.from_frame(table[["label", "group"]])
+    cells = pd.MultiIndex.from_frame(table[["label", "similar"]])
     loose = counted & cells.isin(large.index[large])
     # A row that is not counted follows its group, whatever its label. Copies go together.
     loose |= ~counted & np.isin(similar, similar[loose])
-    return np.isin(pictures, pictures[loose])
+    return np.isin(groups, groups[loose])

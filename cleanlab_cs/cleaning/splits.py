@@ -58,12 +58,12 @@ def assign(
     given: pd.Series,
     labels: np.ndarray,
     bound: np.ndarray,
-    groups: np.ndarray | None,
+    column_values: np.ndarray | None,
     choices: Choices,
 ) -> tuple[np.ndarray, list[str]]:
     """The rows' splits, and what to say about them.
 
-    Rows that share a value of `bound`, or one of `groups` other than "", stay together.
+    Rows that share a value of `bound`, or one of `column_values` other than "", stay together.
     """
     splits, notices = _one_spelling(given.reset_index(drop=True))
     blank, trains = splits == "", sides_of(splits) == TRAINING
@@ -72,7 +72,7 @@ def assign(
     if not (choices.shares or fills):
         return splits.to_numpy(object), notices
 
-    unit = _units(len(splits), [bound] if groups is None else [bound, groups])
+    unit = _units(len(splits), [bound] if column_values is None else [bound, column_values])
     anchor = splits.mask(trains).groupby(unit).transform("first")
     joins = blank & anchor.notna()
     for name, number in anchor[joins].value_counts().items():
@@ -135,15 +135,15 @@ def _deal(
     Copies and relatives count as one picture, or a video's frames would outweigh a whole class.
     """
     table = pd.DataFrame({"unit": unit, "bound": bound, "label": pd.factorize(labels)[0]})
-    pictures, files = table.drop_duplicates(), Counter(unit.tolist())
+    distinct, files = table.drop_duplicates(), Counter(unit.tolist())
     members: dict[int, Counter[int]] = {}
-    for number, label in zip(pictures["unit"].tolist(), pictures["label"].tolist(), strict=True):
+    for number, label in zip(distinct["unit"].tolist(), distinct["label"].tolist(), strict=True):
         members.setdefault(number, Counter())[label] += 1
-    sizes, dealt, chosen = Counter(pictures["label"].tolist()), [Counter[int]() for _ in shares], {}
+    sizes, dealt, chosen = Counter(distinct["label"].tolist()), [Counter[int]() for _ in shares], {}
     to_come = Counter(label for own in members.values() for label in own)
     # A class that only one unit has must be in training, or it cannot be learnt.
     sole = {number for number, own in members.items() if min(to_come[c] for c in own) == 1}
-    order, room = np.random.default_rng(seed).permutation(list(members)), shares[0] * len(pictures)
+    order, room = np.random.default_rng(seed).permutation(list(members)), shares[0] * len(distinct)
     for number in sorted(order.tolist(), key=lambda n: (n not in sole, -files[n])):
         own = members[number]
         # A class's last units go to the splits that have none of it.

@@ -8,10 +8,7 @@ from typing import BinaryIO
 
 
 def stream_digest(stream: BinaryIO) -> str:
-    digest = hashlib.sha256()
-    while block := stream.read(1 << 16):
-        digest.update(block)
-    return digest.hexdigest()[:32]
+    return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
 
 
 def file_digest(file: str | Path) -> str:

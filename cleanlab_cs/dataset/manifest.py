@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,7 @@ class Manifest:
     layout: str = "manifest"
     files: Files = field(default_factory=Files)
     reading: SourceDetails = field(default_factory=SourceDetails)
+    answers: Mapping[int, str] = field(default_factory=dict)
 
     @classmethod
     def listing(

@@ -9,7 +9,7 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import is_url, joined
 from cleanlab_cs.dataset.store import ImageStore, MissingImage, failure_of
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 
 Result = TypeVar("Result")
 
@@ -50,14 +50,9 @@ def _scan(
 ) -> tuple[Manifest, dict[int, Result]]:
     present = manifest.select(manifest.present())
     present = present.select(present.rows.index[present.images().storage_order()])
-    store, found, failures = present.images(), {}, {}
-    with observer.task(title, len(store)) as advance:
-        for row, result in zip(
-            present.rows.index, store.map(lambda i: read(store, i)), strict=True
-        ):
-            if isinstance(result, UnreadableImage):
-                failures[row] = result
-            else:
-                found[row] = result
-            advance(1)
+    store = present.images()
+    results = tracked(store.map(lambda image: read(store, image)), len(store), title, observer)
+    by_row = dict(zip(present.rows.index, results, strict=True))
+    failures = {row: each for row, each in by_row.items() if isinstance(each, UnreadableImage)}
+    found = {row: each for row, each in by_row.items() if not isinstance(each, UnreadableImage)}
     return with_failures(manifest, failures), found

@@ -196,9 +196,10 @@ def _bands(given: BandsFlag) -> tuple[int, ...]:
 def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
     rows = manifest.rows
     if (rows["split"] != "").any():
-        sizes = rows["split"].replace("", "no split").value_counts(sort=False)
-        observer.notice("Splits: " + ", ".join(f"{k} ({n:,})" for k, n in sizes.items()) + ".")
-        if strange := [name for name in sizes.index if name != "no split" and not split_role(name)]:
+        sizes = rows["split"].value_counts(sort=False)
+        shown = ", ".join(f"{name or 'no split'} ({size:,})" for name, size in sizes.items())
+        observer.notice(f"Splits: {shown}.")
+        if strange := [name for name in sizes.index if name and not split_role(name)]:
             observer.notice(
                 f"{some(strange)} is no name of a validation or test split, so its images train. "
                 "If they must not, rename it val or test."

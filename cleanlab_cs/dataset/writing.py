@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.readers.listing import is_litter
 from cleanlab_cs.dataset.storage.places import is_url, name_of
 from cleanlab_cs.dataset.tables import names_beside, write_for_programs
 from cleanlab_cs.errors import InputError, some
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 
 
 def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
@@ -32,10 +32,9 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
         is_whole = os.path.isabs(name) or is_url(name)
         return name if prefix == "." or not name or is_whole else f"{prefix}/{name}"
 
-    table = rows[["label"]].copy()
-    table.insert(0, "path", [path(name) for name in rows["file"].tolist()])
+    table = rows.assign(path=[path(name) for name in rows["file"].tolist()])[["path", "label"]]
     if (rows["split"] != "").any():
-        table["split"] = rows["split"]
+        table = table.assign(split=rows["split"])
     names = names_beside(manifest.extra, table)
     table = table.join(manifest.extra.rename(columns=names))
     table = table.drop(columns="label") if (rows["label"] == "").all() else table
@@ -108,13 +107,11 @@ def write_tree(
                 f"This disk cannot tell the folder {parent.name!r} from one spelt nearly "
                 "the same. Give --out a .csv file, or rename the class."
             )
-    with observer.task("Copying", len(paths)) as advance:
-        for image, path in enumerate(paths):
-            if image in (converted or {}):
-                write_converted(images, image, folder / path)
-            else:
-                (images.link if link else images.copy)(image, folder / path)
-            advance(1)
+    for image, path in enumerate(tracked(paths, len(paths), "Copying", observer)):
+        if image in (converted or {}):
+            write_converted(images, image, folder / path)
+        else:
+            (images.link if link else images.copy)(image, folder / path)
 
 
 def empty_classes(manifest: Manifest) -> list[PurePosixPath]:

@@ -10,7 +10,11 @@ _MOST_CELLS = 5000
 
 
 def interval(successes: int, trials: int) -> tuple[float, float]:
-    """Clopper and Pearson's, at 95%."""
+    """The exact (Clopper-Pearson) 95% confidence interval of a proportion.
+
+    `scipy.stats.binomtest` gives the same numbers, but it refuses zero trials, and importing
+    `scipy.stats` would noticeably slow the start of the review page.
+    """
     low = betaincinv(successes, trials - successes + 1, 0.025) if successes else 0
     high = betaincinv(successes + 1, trials - successes, 0.975) if successes < trials else 1
     return float(low), float(high)

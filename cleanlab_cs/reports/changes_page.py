@@ -21,7 +21,7 @@ _PICTURES, _PAIRS, _LINES = 120, 48, 50  # of each part, so that the file's size
 def write_changes_page(
     file: Path, run: Run, plan: Plan, dataset: Path, picture_of: Callable[[int], Image.Image]
 ) -> None:
-    rows = run.rows.drop(columns="split").join(plan.rows).assign(keeper=_keepers(run, plan))
+    rows = run.rows.drop(columns="split").join(plan.rows)
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
         """Of too many, an even sample, so that the page is a fair check of them all."""
@@ -55,13 +55,3 @@ def write_changes_page(
         review=shell.line(["nlclean", "review", "--needs-review", "--run", run.folder.resolve()]),
     )
     atomic.write_text(file, page)
-
-
-def _keepers(run: Run, plan: Plan) -> pd.Series:
-    """For each row, the first file that stays of its copies, or else of its relatives; or -1."""
-    left = run.rows[plan.stays].sort_values("copy_rank", kind="stable")
-    found = [
-        run.rows[group].map(left.index.to_series().groupby(left[group]).first()).astype(float)
-        for group in ("duplicate_group", "similar_group")
-    ]
-    return found[0].fillna(found[1]).fillna(-1).astype(int)

@@ -62,3 +62,8 @@ def source_names(columns: Iterable[str], more: Iterable[str] = ()) -> dict[str, 
 def is_true(column: pd.Series) -> pd.Series:
     """False where it is empty."""
     return column.fillna(False).astype(bool)
+
+
+def in_another_class(report: pd.DataFrame) -> pd.Series:
+    """Rows whose label is flagged because the image seems to belong to another of the classes."""
+    return is_true(report["is_label_issue"]) & ~is_true(report["is_off_topic"])

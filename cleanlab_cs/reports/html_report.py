@@ -1,6 +1,7 @@
 """`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ from cleanlab_cs import atomic, shell
 from cleanlab_cs.cleaning.advice import unused_folder
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.reports import charts, quality
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.pages import data_url, template, with_pictures
-from cleanlab_cs.run import flagged, in_another_class
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
@@ -29,10 +29,7 @@ def write_html_report(
     content: np.ndarray,
 ) -> None:
     """`picture_of` takes a row of the report."""
-
-    def cards(rows: pd.DataFrame) -> list[dict[str, Any]]:
-        return with_pictures(rows, picture_of)
-
+    cards = partial(with_pictures, picture_of=picture_of)
     off_topic = report[is_true(report["is_off_topic"])]
     issues = report[in_another_class(report)]
     outliers = report[report["outlier_score"] > summary["outlier_threshold"]].drop(
@@ -65,7 +62,7 @@ def _about_labels(
     content_map = charts.content_map(
         content[mapped["embedding_row"].to_numpy(int)],
         [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
-        flagged(mapped).to_numpy(),
+        is_true(mapped["is_label_issue"]).to_numpy(),
     )
     noises = [*summary["noise_by_class"].values(), *summary["noise_by_split"].values()]
     return {

@@ -24,7 +24,7 @@ def template(name: str) -> jinja2.Template:
         finalize=_bounded,
     )
     pages.filters["named"] = jinja2.pass_context(
-        lambda context, label: context["summary"].get("class_names", {}).get(label, label)
+        lambda context, label: context["summary"]["class_names"].get(label, label)
     )
     return pages.get_template(name)
 

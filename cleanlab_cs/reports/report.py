@@ -47,6 +47,7 @@ def build_report(
         source_row=rows.index,
         copy_rank=ranks,
         kept=rows["kept"],
+        answer=[manifest.answers.get(row, "") for row in rows.index],
         sure_label=policy.sure_labels(report, reliable),
         sure_junk=policy.sure_junk(report, reliable),
         sure_defect=rows.index.isin(readable.index[findings.useless]),

@@ -7,9 +7,8 @@ import pandas as pd
 from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
 from cleanlab_cs.reports import naming
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.findings import Findings, LabelFindings
-from cleanlab_cs.run import flagged, in_another_class
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.off_topic.outliers import outlier_threshold
 
@@ -75,7 +74,7 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
     kept_in = sides.where(~spare).groupby(report["duplicate_group"]).transform("first")
     return {
         "images": len(report),
-        "label_issues": int(flagged(report).sum()),
+        "label_issues": int(report["is_label_issue"].sum()),
         "off_topic": int(report["is_off_topic"].sum()),
         **{status: int(n) for status, n in report["status"].value_counts().items()},
         "reviewed": int(report["reviewed"].sum()),

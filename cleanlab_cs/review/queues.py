@@ -37,12 +37,12 @@ def left(now: ReviewState) -> dict[str, int]:
     """The questions that the audit raised and nobody has answered."""
     audited = now.audited
 
-    def pictures(mask: np.ndarray) -> int:
+    def questions(mask: np.ndarray) -> int:
         return len(once_each(now, np.flatnonzero(mask)))
 
     return {
-        "other_class": pictures(now.class_open & now.class_flag),
-        "off_topic": pictures(now.topic_open & audited.is_off_topic),
+        "other_class": questions(now.class_open & now.class_flag),
+        "off_topic": questions(now.topic_open & audited.is_off_topic),
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),
         "defect": int(now.defect_open.sum()),
@@ -59,7 +59,7 @@ def confusions(now: ReviewState, most: int) -> list[dict[str, int]]:
 
 
 def once_each(now: ReviewState, rows: np.ndarray) -> np.ndarray:
-    return rows[~pd.Series(now.outcome.picture[rows]).duplicated().to_numpy()]
+    return rows[~pd.Series(now.outcome.group[rows]).duplicated().to_numpy()]
 
 
 def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:

@@ -7,9 +7,8 @@ import numpy as np
 
 from cleanlab_cs.cleaning.answers import decided
 from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF
-from cleanlab_cs.cleaning.answers.carried import with_carried
 from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal
-from cleanlab_cs.cleaning.answers.outcome import from_journal
+from cleanlab_cs.cleaning.answers.outcome import from_journal, with_carried
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.progress import QUIET
 from cleanlab_cs.reports.columns import is_true
@@ -49,9 +48,9 @@ class ReviewSession:
         """
         entries = [self._entry(decision) for decision in decisions]
         with self._writing:
-            picture = self.now.outcome.picture
+            group = self.now.outcome.group
             others = [] if seen is None else list(self.journal.rows_changed(seen, tab))
-            if np.isin(picture[[entry["row"] for entry in entries]], picture[others]).any():
+            if np.isin(group[[entry["row"] for entry in entries]], group[others]).any():
                 raise Stale
             if not sure and self._takes_a_last_copy(entries):
                 raise LastCopy
@@ -89,12 +88,12 @@ class ReviewSession:
         )
 
     def _takes_a_last_copy(self, entries: list[Entry]) -> bool:
-        picture, live = self.now.outcome.picture, self.now.live.copy()
+        group, live = self.now.outcome.group, self.now.live.copy()
         rows = [entry["row"] for entry in entries if entry["action"] in DROPS_THE_FILE]
         live[rows] = False
         live[[entry["row"] for entry in entries if entry["action"] == "keep-copy"]] = True
-        copied = [row for row in rows if (picture == picture[row]).sum() > 1]
-        return not np.isin(picture[copied], picture[live]).all()
+        copied = [row for row in rows if (group == group[row]).sum() > 1]
+        return not np.isin(group[copied], group[live]).all()
 
     def _entry(self, decision: Decision) -> Entry:
         row, action, label = decision.get("row"), decision.get("action"), decision.get("label")

@@ -33,10 +33,10 @@ class Similarity:
                 self._nearest[row] = self._report_row[best].astype(np.int32), cosines[best]
         return [self._nearest[row] for row in rows]
 
-    def examples(self, row: int, label: int, picture: np.ndarray, count: int) -> list[int]:
+    def examples(self, row: int, label: int, group: np.ndarray, count: int) -> list[int]:
         """The nearest confident images of a class, other than copies."""
         rows, features = self._exemplars(label)
-        apart = picture[rows] != picture[row]
+        apart = group[rows] != group[row]
         return list(rows[apart][np.argsort(-(features @ self._own(row))[apart])[:count]].tolist())
 
     def likeliest_labels(self, row: int) -> list[int]:

@@ -1,6 +1,5 @@
 """What is answered and what is open, for every row of a run, at one moment."""
 
-from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among
 from cleanlab_cs.cleaning.plan import Plan, make_plan
+from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import giving_way
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.review.reranking import reranked
 from cleanlab_cs.review.similarity import Similarity
-from cleanlab_cs.run import Run, flagged
+from cleanlab_cs.run import Run
 
 
 class Audited(NamedTuple):
@@ -64,7 +64,7 @@ class Audited(NamedTuple):
             error=error,
             off_topic=off,
             other_class=((error - off) / np.maximum(1 - off, 1e-9)).clip(0, 1),
-            flagged=flagged(report).to_numpy(),
+            flagged=is_true(report["is_label_issue"]).to_numpy(),
             is_off_topic=is_off_topic,
             has_defect=(report["defects"] != "").to_numpy(),
             is_leak=is_true(report["is_leak"]).to_numpy(),
@@ -90,8 +90,11 @@ class ReviewState:
     ) -> None:
         self.run, self.audited, self.similarity = run, audited, similarity
         self.outcome, self.entries, self.version = outcome, entries, version
-        self.dropped, self.disputed = self._mask(outcome.dropped), self._mask(outcome.conflicts)
-        self.labelled = self._mask(outcome.labels)
+        self.dropped, self.disputed = (
+            mask(run.rows, outcome.dropped),
+            mask(run.rows, outcome.conflicts),
+        )
+        self.labelled = mask(run.rows, outcome.labels)
         self.live = audited.shown & ~self.dropped & ~audited.auto_dropped
         self.label = audited.given.copy()
         numbers = {name: number for number, name in enumerate(run.labels)}
@@ -99,8 +102,8 @@ class ReviewState:
             numbers.get(a.label, -1) for a in outcome.labels.values()
         ]
         self.label_open = self.live & ~self.labelled & ~self.disputed & ~audited.auto_relabelled
-        self.topic_open = self.label_open & ~self._kept("topic")
-        self.defect_open = self.live & audited.has_defect & ~self._kept("defect")
+        self.topic_open = self.label_open & ~kept(run.rows, outcome, "topic")
+        self.defect_open = self.live & audited.has_defect & ~kept(run.rows, outcome, "defect")
         # Junk waits on its own screen, and comes here if a person says that it is on topic.
         self.class_open = (
             self.label_open & (audited.status == "ok") & ~(audited.is_off_topic & self.topic_open)
@@ -111,7 +114,7 @@ class ReviewState:
     def groups(self) -> list[list[int]]:
         """Those with a choice left to make, keeper first."""
         ranks = self.run.files["copy_rank"].to_numpy()
-        groups = groups_among(self.outcome.picture, ranks, self.live)
+        groups = groups_among(self.outcome.group, ranks, self.live)
         return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
 
     @cached_property
@@ -128,7 +131,7 @@ class ReviewState:
             if entry["action"] == "skip" and entry["question"] == question:
                 steps[entry["row"]] = 1 + entry["step"]
         return (
-            np.asarray(pd.Series(steps).groupby(self.outcome.picture).transform("max"))
+            np.asarray(pd.Series(steps).groupby(self.outcome.group).transform("max"))
             if steps.any()
             else steps
         )
@@ -157,11 +160,3 @@ class ReviewState:
         answer = self.outcome.dropped.get(row)
         copied = self.run.report["duplicate_group"].iat[row] is not pd.NA
         return bool(answer and answer.action == "drop" and (copied or self.audited.has_defect[row]))
-
-    def _kept(self, question: str) -> np.ndarray:
-        return self._mask([row for row, words in self.outcome.kept.items() if question in words])
-
-    def _mask(self, rows: Collection[int]) -> np.ndarray:
-        mask = np.zeros(len(self.audited.shown), bool)
-        mask[list(rows)] = True
-        return mask

@@ -18,7 +18,7 @@ _RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_fe
 
 
 def overview(now: ReviewState, identity: str) -> Json:
-    run, so_far = now.run, progress(now)
+    run = now.run
     return {
         "name": run.folder.resolve().name,
         "run": identity,
@@ -28,7 +28,7 @@ def overview(now: ReviewState, identity: str) -> Json:
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
         "confusions": queues.confusions(now, _CONFUSIONS),
         "warnings": run.summary["warnings"],
-        "progress": so_far,
+        "progress": progress(now),
         "commands": commands(now),
     }
 
@@ -57,10 +57,10 @@ def commands(now: ReviewState) -> Json:
     run, plan = now.run, now.auto_plan
     which = ["--run", str(run.folder.resolve())]
     which += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
-    decided = ["nlclean", "apply", *which, "--out", advice.unused_folder()]
-    suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder)]
+    cleaned, afresh = advice.flags_of_clean(run.folder), ["--out", advice.unused_folder()]
+    decided = ["nlclean", "apply", *which, *afresh]
+    suggested = ["nlclean", "apply", *which, "--auto", *(cleaned or afresh)]
     answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
-    cleaned = bool(advice.flags_of_clean(run.folder))
     return {
         "decided": shell.line(decided) if answered else None,
         "suggested": shell.line(suggested) if plan.rows["auto"].any() or cleaned else None,
@@ -119,11 +119,11 @@ def groups(now: ReviewState) -> Json:
 
 def related(now: ReviewState, row: int) -> Json:
     """The nearest confident images of the given and the suggested class, and any copies."""
-    picture, similarity = now.outcome.picture, now.similarity
-    copies = np.flatnonzero(picture == picture[row])[:_COPIES].tolist()
+    group, similarity = now.outcome.group, now.similarity
+    copies = np.flatnonzero(group == group[row])[:_COPIES].tolist()
     return {
-        "given": similarity.examples(row, now.audited.given[row], picture, _EXAMPLES),
-        "suggested": similarity.examples(row, now.audited.suggested[row], picture, _EXAMPLES),
+        "given": similarity.examples(row, now.audited.given[row], group, _EXAMPLES),
+        "suggested": similarity.examples(row, now.audited.suggested[row], group, _EXAMPLES),
         "copies": [item(now, other) for other in copies if other != row],
         "likeliest": similarity.likeliest_labels(row),
     }
@@ -133,7 +133,7 @@ def history(now: ReviewState, search: str, start: int, most: int) -> Json:
     """The standing decisions, newest first, that hold every word of `search`."""
 
     def matches(entry: Entry) -> bool:
-        words = [entry.get(key) or "" for key in ("path", "action", "label", "was")]
+        words = [entry[key] or "" for key in ("path", "action", "label", "was")]
         text = " ".join([*words, *map(now.run.shown, words[2:])])
         return entry["action"] != "skip" and all(
             w in text.casefold() for w in search.casefold().split()

@@ -29,6 +29,8 @@ DROP_REASONS: dict[Action, str] = {
     "off-topic": "off-topic",
 }
 DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # that one drops the whole picture
+# The report's note on a row that `audit --decisions` dropped.
+DROP_NOTES = {"drop": "a reviewer dropped it", "off-topic": "a reviewer found it off topic"}
 
 MODEL_ORIGIN = "model"  # with a comma, it starts the origin of a change that no person made
 
@@ -47,7 +49,7 @@ class Answer(NamedTuple):
     row: int | None = None  # of the report, if the answer was given about this very run
     copies_left: int = 0  # identical files that the person did not drop
     keeper: str = ""  # for `spare`, the digest of a copy that was to stay
-    alone: bool = False  # from a journal of format 1, where each copy could have its own label
+    per_file: bool = False  # a label for this file, so a copy's own label does not conflict with it
     retyped: bool = False  # it has been through a spreadsheet, which may have respelt it
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 from defusedxml import DefusedXmlException, ElementTree
 
 from cleanlab_cs.cleaning.answers.answer import CHOICES, Answer, chosen
@@ -16,7 +17,7 @@ def image_name(row: int, digest: str) -> str:
     return f"{row:0{ROW_DIGITS}d}-{digest}.jpg"
 
 
-def from_xml(file: Path, digests: list[str], labels: list[str]) -> list[Answer]:
+def from_xml(file: Path, images: pd.DataFrame) -> list[Answer]:
     """`digests` and `labels` are those of the report's rows.
 
     A tag that still has its given label is an answer only if `checked` is ticked, since CVAT
@@ -28,12 +29,15 @@ def from_xml(file: Path, digests: list[str], labels: list[str]) -> list[Answer]:
         raise InputError(f"{file} is not valid XML ({error}). Export it again.") from error
     if root.tag != "annotations" or root.find("image") is None:
         raise InputError(f"{file} has no CVAT images. Export as 'CVAT for images 1.1'.")
-    answers, given = [], dict[str, set[str]]()
-    for digest, label in zip(digests, labels, strict=True):
+    answers, given, digests = [], dict[str, set[str]](), images["digest"].tolist()
+    for digest, label in zip(digests, images["given_label"], strict=True):
         given.setdefault(digest, set()).add(label)
     for image in root.iter("image"):
         name = image.get("name", "")
-        digest = Path(name).stem.partition("-")[2]
+        number, _, digest = Path(name).stem.partition("-")
+        # The name's row number counts only if that row of this run still has that file.
+        row = int(number) if number.isdecimal() and int(number) < len(digests) else None
+        row = row if row is not None and digests[row] == digest else None
         tags = image.findall("tag")
         for tag in tags:
             label = tag.get("label", "")
@@ -41,16 +45,6 @@ def from_xml(file: Path, digests: list[str], labels: list[str]) -> list[Answer]:
             before = {attributes[GIVEN]} if attributes.get(GIVEN) else given.get(digest, set())
             touched = label in CHOICES or label not in before or len(tags) > 1
             if touched or attributes.get(CHECKED, "").lower() == "true":
-                answer = chosen(name, label, f"{file.name}, CVAT {name}", digest=digest)
-                answers.append(answer._replace(row=_row_of(name, digests)))
+                origin = f"{file.name}, CVAT {name}"
+                answers.append(chosen(name, label, origin, digest=digest, row=row))
     return answers
-
-
-def _row_of(name: str, digests: list[str]) -> int | None:
-    """The row that `image_name` was given, if this is still the same run."""
-    number, _, digest = Path(name).stem.partition("-")
-    return (
-        int(number)
-        if number.isdecimal() and digests[int(number) : int(number) + 1] == [digest]
-        else None
-    )

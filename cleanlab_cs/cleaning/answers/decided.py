@@ -1,12 +1,12 @@
 """All that people have decided about a run, and `audit --decisions`, which trusts it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from cleanlab_cs import run as runs
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, Answer
-from cleanlab_cs.cleaning.answers.carried import DROPPED, OFF_TOPIC, with_carried
+from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, Answer
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
@@ -16,6 +16,7 @@ from cleanlab_cs.cleaning.answers.outcome import (
     as_answers,
     from_journal,
     settle,
+    with_carried,
 )
 from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths, frame_answers, read_answers
 from cleanlab_cs.cleaning.copies import last_copies
@@ -76,10 +77,7 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
             observer.notice(f"Counting the answers typed into {report}.")
         placed += matcher.place(typed, new_classes, observer)
     for file in named:
-        answers = (
-            _of_another_run(file) if _run_holding(file, but=run) else read_answers(file, matcher)
-        )
-        placed += matcher.place(answers, new_classes, observer)
+        placed += matcher.place(_answers_in(file, matcher, run.folder), new_classes, observer)
     return placed
 
 
@@ -92,11 +90,7 @@ def with_decisions(
         return manifest
     images = rows[["path", "digest", "original_label"]].assign(given_label=rows["label"])
     matcher = Matcher(images, sorted(set(rows["label"]) - {""}))
-    answers = [
-        answer
-        for file in files
-        for answer in (_of_another_run(file) if _run_holding(file) else read_answers(file, matcher))
-    ]
+    answers = [answer for file in files for answer in _answers_in(file, matcher)]
     if not answers:
         raise InputError(
             f"--decisions {some(files)} holds no answer from a person. Review some images first, "
@@ -118,36 +112,33 @@ def with_decisions(
     if outcome.conflicts:
         paths = rows["path"][list(outcome.conflicts)]
         observer.notice(f"Answers conflict, and are not used, for {some(paths)}.")
-    notes = [OFF_TOPIC if answer.action == "off-topic" else DROPPED for answer in dropped.values()]
+    drops = {row: "off-topic" if a.action == "off-topic" else "drop" for row, a in dropped.items()}
     return (
-        manifest.assign(
+        replace(manifest, answers=dict.fromkeys(labels, "label") | drops)
+        .assign(
             label=rows["label"].mask(rows.index.isin(labels), pd.Series(labels, dtype=str)),
             reviewed=rows.index.isin([*labels, *dropped]),
             kept=[" ".join(sorted(outcome.kept.get(row, ()))) for row in rows.index],
         )
         .marked(list(labels), "ok", "")
-        .marked(list(dropped), "dropped", notes)
+        .marked(list(dropped), "dropped", [DROP_NOTES[action] for action in drops.values()])
     )
 
 
 def _report_is_edited(run: Run) -> bool:
     report = run.folder / runs.REPORT_CSV
-    return report.is_file() and file_digest(report) != run.summary.get("report_digest")
+    return report.is_file() and file_digest(report) != run.summary["report_digest"]
 
 
-def _run_holding(file: Path, but: Run | None = None) -> bool:
+def _answers_in(file: Path, matcher: Matcher, own_run: Path | None = None) -> list[Answer]:
+    """Another run's folder stands for all its answers, and a file in it is read against it."""
     folder = file if file.is_dir() else file.parent
-    if but and folder.resolve() == but.folder.resolve():
-        return False
-    return (folder / runs.SUMMARY).is_file()
-
-
-def _of_another_run(file: Path) -> list[Answer]:
-    """A run's folder stands for all its decisions. A file in one is read against that run."""
-    earlier = Run(file if file.is_dir() else file.parent)
+    if not (folder / runs.SUMMARY).is_file() or (own_run and folder.samefile(own_run)):
+        return read_answers(file, matcher)
+    earlier = Run(folder)
     outcome = outcome_of(earlier, [file], True, QUIET)
     rows, dropped = earlier.rows, outcome.dropped
     spare = mask(rows, [row for row, answer in dropped.items() if answer.action == "spare"])
-    for row in list(last_copies(rows, outcome.picture, spare, spare | ~mask(rows, dropped))):
+    for row in last_copies(rows, outcome.group, spare, spare | ~mask(rows, dropped)):
         del dropped[row]
     return as_answers(outcome, rows)

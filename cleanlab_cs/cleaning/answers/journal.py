@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from cleanlab_cs.cleaning.answers.answer import QUESTION_OF, Answer
 from cleanlab_cs.errors import InputError
 
-Entry = dict[str, Any]  # row, path, digest, action and label; since format 2, `was` and `question`
+# One decision. Once loaded, it has the keys row, path, digest, was, action, label, question, step
+# and per_file. `Answer` explains those that it shares.
+Entry = dict[str, Any]
 
 ORIGIN = "review page"
 BESIDE_ANSWERS = ("skip", "clear")  # `clear` takes back the row's answer to its `question`
@@ -70,24 +72,22 @@ class Journal:
         return self.steps[number].entries
 
     def standing(self) -> list[Entry]:
-        """The latest entry for each row and question, oldest first, with its `step`.
+        """The entries that still hold: the latest for each row and question, oldest first.
 
-        A skip takes no answer back. A label and a word on the topic replace each other, but for
-        `on-topic`, which leaves the label open.
+        A skip does not take an answer back. A label replaces an answer about the topic, and
+        `off-topic` replaces a label.
         """
         latest: dict[tuple[int, str], Entry] = {}
-        for number in self._standing_steps():
-            for entry in self.steps[number].entries:
-                row, action = entry["row"], entry["action"]
-                key = row, QUESTION_OF.get(action) or entry.get("question") or "label"
-                if action == "skip" and latest.get(key, entry)["action"] != "skip":
-                    continue
-                latest.pop(key, None)
-                if action in ("label", "off-topic"):
-                    latest.pop((row, "topic" if action == "label" else "label"), None)
-                if action != "clear":
-                    released = self.steps[number].tab is None
-                    latest[key] = entry | {"step": number, "question": key[1], "released": released}
+        for entry in (entry for n in self._standing_steps() for entry in self.steps[n].entries):
+            row, action = entry["row"], entry["action"]
+            key = row, entry["question"]
+            if action == "skip" and latest.get(key, entry)["action"] != "skip":
+                continue
+            latest.pop(key, None)
+            if action in ("label", "off-topic"):
+                latest.pop((row, "topic" if action == "label" else "label"), None)
+            if action != "clear":
+                latest[key] = entry
         return list(latest.values())
 
     def _standing_steps(self) -> list[int]:
@@ -110,7 +110,8 @@ class Journal:
             self._redoable[tab].remove(record["redo"])
         else:
             numbers = [len(self.steps)]
-            self.steps.append(Step([_checked(entry) for entry in record["decisions"]], tab))
+            entries = [_loaded(entry, len(self.steps), tab) for entry in record["decisions"]]
+            self.steps.append(Step(entries, tab))
             self._redoable.pop(tab, None)
         self._touched.append((tab, numbers))
 
@@ -135,14 +136,24 @@ def as_answer(entry: Entry) -> Answer:
         ORIGIN,
         entry["label"] or "",
         entry["digest"],
-        entry.get("was"),
+        entry["was"],
     )
 
 
-def _checked(entry: Entry) -> Entry:
-    texts = [entry["path"], entry["digest"], entry.get("was", ""), entry.get("question", "")]
-    texts += [entry["label"]] if entry["action"] == "label" else [entry["label"] or ""]
-    known = entry["action"] in (*QUESTION_OF, *BESIDE_ANSWERS)
+def _loaded(entry: Entry, step: int, tab: str | None) -> Entry:
+    """A stored entry of any format, checked and with all of today's keys.
+
+    Format 1 recorded no tab and no `was`, and there each copy of an image had its own label.
+    """
+    action, question = entry["action"], entry.get("question", "")
+    texts = [entry["path"], entry["digest"], entry.get("was", ""), question]
+    texts += [entry["label"]] if action == "label" else [entry["label"] or ""]
+    known = action in (*QUESTION_OF, *BESIDE_ANSWERS)
     if not (known and type(entry["row"]) is int and all(isinstance(text, str) for text in texts)):
         raise ValueError(entry)
-    return entry
+    return entry | {
+        "was": entry.get("was"),
+        "question": QUESTION_OF.get(action) or question or "label",
+        "step": step,
+        "per_file": tab is None and action == "label",
+    }

@@ -25,9 +25,8 @@ class Matcher:
 
     @classmethod
     def of_run(cls, run: Run) -> "Matcher":
-        # In format 1, `accept` could mean only a label.
-        images, old = run.report, run.summary["format_version"] == 1
-        return cls(images.drop(columns="is_extra_copy") if old else images, run.labels)
+        # `accept` must not take a suggestion that the run's report.csv never showed.
+        return cls(run.report.drop(columns=run.missing_verdicts), run.labels)
 
     def __init__(self, images: pd.DataFrame, labels: list[str]) -> None:
         self.images, self.labels = images, set(labels)

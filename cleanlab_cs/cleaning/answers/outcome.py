@@ -11,12 +11,20 @@ from cleanlab_cs.cleaning.answers.journal import Entry, as_answer
 
 Placed = list[tuple[int, Answer]]  # each with the row that it is about
 
+# The later answers, about any file of a duplicate group, that replace an earlier one.
+_REPLACED_BY = {
+    "label": ("label", "off-topic"),
+    "off-topic": ("label", "on-topic", "off-topic"),
+    "on-topic": ("off-topic",),
+}
+_CARRIED = "audit --decisions"  # the origin of an answer that the run was audited with
+
 
 @dataclass(frozen=True)
 class Outcome:
     """Every mapping is by row."""
 
-    picture: np.ndarray  # shared by copies
+    group: np.ndarray  # a number for each row, which copies share
     labels: dict[int, Answer] = field(default_factory=dict)
     dropped: dict[int, Answer] = field(default_factory=dict)
     kept: dict[int, set[str]] = field(default_factory=dict)  # of topic, copy, distinct and defect
@@ -29,13 +37,17 @@ class Outcome:
 class Copies:
     """Which rows show one picture: the run's groups, or else identical files."""
 
-    def __init__(self, digests: pd.Series, groups: pd.Series | None = None) -> None:
+    def __init__(self, digests: pd.Series, duplicate_group: pd.Series | None = None) -> None:
         rows = np.arange(len(digests))
         self.same_bytes = np.where(digests == "", len(rows) + rows, pd.factorize(digests)[0])
-        numbers = np.full(len(rows), -1) if groups is None else groups.fillna(-1).to_numpy(int)
+        numbers = (
+            np.full(len(rows), -1)
+            if duplicate_group is None
+            else duplicate_group.fillna(-1).to_numpy(int)
+        )
         self._grouped = np.where(numbers < 0, self.same_bytes, 2 * len(rows) + numbers)
 
-    def pictures(self, distinct: list[int]) -> np.ndarray:
+    def groups(self, distinct: list[int]) -> np.ndarray:
         """`distinct` are rows that a person has taken out of their groups."""
         if not distinct:
             return self._grouped
@@ -44,41 +56,54 @@ class Copies:
 
 
 def from_journal(entries: list[Entry], copies: Copies) -> Placed:
-    """The page's standing answers. Of those about one picture, the latest holds.
-
-    In format 1 a label was for its row alone, so there each row's own stands too.
-    """
+    """The review page's answers, without those that a later answer about a copy has replaced."""
     entries = [entry for entry in entries if entry["action"] != "skip"]
-    picture = copies.pictures([e["row"] for e in entries if e["action"] == "distinct"])
+    group = copies.groups([e["row"] for e in entries if e["action"] == "distinct"])
     placed: Placed = []
-    later: dict[int, set[str]] = {}
+    later: dict[int, set[tuple[str, bool]]] = {}
     for entry in reversed(entries):
-        row, action = entry["row"], entry["action"]
-        said = later.setdefault(picture[row], set())
-        overruled = {
-            "label": {"off-topic", "label"} | (set() if entry["released"] else {"released label"}),
-            "off-topic": {"label", "released label", "on-topic", "off-topic"},
-            "on-topic": {"off-topic"},
-        }.get(action, set())
-        if not said & overruled:
-            placed.append((row, as_answer(entry)._replace(row=row, alone=entry["released"])))
-        said.add("released label" if action == "label" and entry["released"] else action)
+        row, action, per_file = entry["row"], entry["action"], entry["per_file"]
+        said = later.setdefault(group[row], set())
+        rivals = {other for other, also_per_file in said if not (per_file and also_per_file)}
+        if rivals.isdisjoint(_REPLACED_BY.get(action, ())):
+            placed.append((row, as_answer(entry)._replace(row=row, per_file=per_file)))
+        said.add((action, per_file))
     return placed[::-1]
+
+
+def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
+    """The outcome of new answers, together with those that `audit --decisions` carried over.
+
+    A new answer replaces a carried one. `rows` come from `rows_of`.
+    """
+    now, answered = settle(placed, copies), {row for row, _ in placed}
+    reached = {*now.labels, *now.dropped, *now.conflicts}
+    earlier = rows.loc[rows["reviewed"], ["path", "given_label", "answer"]]
+    carried = [
+        (row, Answer(path, action, _CARRIED, label if action == "label" else "", per_file=True))
+        for row, path, label, action in earlier.itertuples()
+        # A label given to a copy does not bring back a file that a person dropped.
+        if row not in (answered if action == "drop" else reached)
+    ]
+    outcome = settle(placed + carried, copies) if carried else now
+    for row, words in rows["kept"][rows["kept"] != ""].items():
+        outcome.kept.setdefault(row, set()).update(words.split())
+    return outcome
 
 
 def settle(placed: Placed, copies: Copies) -> Outcome:
     """Answers that disagree change nothing."""
-    picture = copies.pictures([row for row, answer in placed if answer.action == "distinct"])
-    outcome, by_picture, by_row = Outcome(picture), dict[int, Placed](), dict[int, list[Answer]]()
+    group = copies.groups([row for row, answer in placed if answer.action == "distinct"])
+    outcome, by_group, by_row = Outcome(group), dict[int, Placed](), dict[int, list[Answer]]()
     for row, answer in placed:
         by_row.setdefault(row, []).append(answer)
         if QUESTION_OF[answer.action] in ("label", "topic") and answer.action != "drop":
-            by_picture.setdefault(picture[row], []).append((row, answer))
+            by_group.setdefault(group[row], []).append((row, answer))
     members: dict[int, list[int]] = {}
-    for row in np.flatnonzero(np.isin(picture, list(by_picture))).tolist():
-        members.setdefault(picture[row], []).append(row)
-    for key, answers in by_picture.items():
-        _settle_picture(members[key], answers, outcome)
+    for row in np.flatnonzero(np.isin(group, list(by_group))).tolist():
+        members.setdefault(group[row], []).append(row)
+    for key, answers in by_group.items():
+        _settle_group(members[key], answers, outcome)
     for row, own in by_row.items():
         _settle_file(row, own, outcome)
     return outcome
@@ -94,7 +119,7 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
     )
     left = Counter(digests) - Counter(digests[row] for row in outcome.dropped)
     stay = (row for row, digest in enumerate(digests) if digest and row not in outcome.dropped)
-    keepers = {outcome.picture[row]: digests[row] for row in stay}
+    keepers = {outcome.group[row]: digests[row] for row in stay}
     actions = {"topic": "on-topic", "copy": "keep-copy", "distinct": "distinct", "defect": "usable"}
     placed: Placed = [*outcome.dropped.items()]
     placed += [(row, a) for row, a in outcome.labels.items() if row not in outcome.dropped]
@@ -112,17 +137,17 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
             was=before[r],
             row=None,
             copies_left=left[digests[r]],
-            keeper=keepers.get(outcome.picture[r], ""),
+            keeper=keepers.get(outcome.group[r], ""),
         )
         for r, a in placed
     ]
 
 
-def _settle_picture(rows: list[int], answers: Placed, outcome: Outcome) -> None:
+def _settle_group(rows: list[int], answers: Placed, outcome: Outcome) -> None:
     labels = [(row, answer) for row, answer in answers if answer.action == "label"]
     off_topic = [answer for _, answer in answers if answer.action == "off-topic"]
     disagree = len({answer.label for _, answer in labels}) > 1
-    if (disagree and not all(a.alone for _, a in labels)) or 0 < len(off_topic) < len(answers):
+    if (disagree and not all(a.per_file for _, a in labels)) or 0 < len(off_topic) < len(answers):
         outcome.conflicts.update({row: [answer for _, answer in answers] for row in rows})
     elif off_topic:
         outcome.dropped.update(dict.fromkeys(rows, _joined(off_topic)))

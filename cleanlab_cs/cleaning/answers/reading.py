@@ -31,13 +31,13 @@ def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
     if not file.is_file():
         raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
     if file.suffix.lower() == ".xml":
-        return _cvat(file, matcher)
+        return cvat.from_xml(file, matcher.images)
     text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
     if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
         return [as_answer(e) for e in Journal(file).standing() if e["action"] != "skip"]
     if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
         return label_studio.from_json(file, text)
-    return _cvat(file, matcher) if text.startswith("<") else _table(file, matcher)
+    return cvat.from_xml(file, matcher.images) if text.startswith("<") else _table(file, matcher)
 
 
 def frame_answers(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
@@ -46,11 +46,6 @@ def frame_answers(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
     if "path" not in table:
         raise InputError(f"The DataFrame has no path column: {some(table)}. Keep the report's.")
     return spreadsheet.from_table(Path("the DataFrame"), table, matcher)
-
-
-def _cvat(file: Path, matcher: Matcher) -> list[Answer]:
-    images = matcher.images
-    return cvat.from_xml(file, images["digest"].tolist(), images["given_label"].tolist())
 
 
 def _table(file: Path, matcher: Matcher) -> list[Answer]:

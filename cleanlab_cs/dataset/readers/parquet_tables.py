@@ -39,8 +39,8 @@ def read_parquet(root: Place, name: str, files: Files) -> ParquetTable:
     for key, classes in names.items():
         values[key] = [classes[n] if n in range(len(classes)) else "" for n in values[key]]
     rows = range(file.metadata.num_rows)
-    table = tables.as_text(pd.DataFrame(values, rows, dtype=object)) if values else None
-    table = pd.DataFrame(index=rows) if table is None else table
+    table = pd.DataFrame(values, rows, dtype=object)
+    table = tables.as_text(table) if values else table
     if not images:
         return ParquetTable(table, None, names)
 

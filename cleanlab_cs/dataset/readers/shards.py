@@ -66,7 +66,6 @@ def _record(location: str, parts: dict[str, str], files: Files) -> dict[str, Any
             ) from error
         fields = value if isinstance(value, dict) else {part: value}
         record = fields | record
-    label = next(filter(record.__contains__, _LABEL_PARTS), None)
-    if label:
+    if label := next(filter(record.__contains__, _LABEL_PARTS), None):
         record["label"] = record.pop(label)
     return record

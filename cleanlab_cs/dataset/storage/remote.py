@@ -19,7 +19,7 @@ from cleanlab_cs.dataset.storage.drivers import Refused
 from cleanlab_cs.dataset.storage.places import is_web, without_secrets
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 
 Result = TypeVar("Result")
 
@@ -116,21 +116,17 @@ class Remote:
             silent[_host(url)] = 0
             return None
 
-        with observer.task("Downloading", len(wanted)) as advance:
-            results = in_threads(attempt, wanted, threads=drivers.CONNECTIONS)
-            for url, error in zip(wanted, results, strict=True):
-                if (
-                    error
-                    and silent[_host(url)] >= _GIVE_UP
-                    and 2 * shares[_host(url)] > len(wanted)
-                ):
-                    raise InputError(
-                        f"{_host(url)} has stopped answering. Repeat the command when it is back: "
-                        "what was downloaded is kept."
-                    )
-                if error:
-                    failures[url] = error
-                advance(1)
+        results = in_threads(attempt, wanted, threads=drivers.CONNECTIONS)
+        for url, error in tracked(
+            zip(wanted, results, strict=True), len(wanted), "Downloading", observer
+        ):
+            if error and silent[_host(url)] >= _GIVE_UP and 2 * shares[_host(url)] > len(wanted):
+                raise InputError(
+                    f"{_host(url)} has stopped answering. Repeat the command when it is back: "
+                    "what was downloaded is kept."
+                )
+            if error:
+                failures[url] = error
         return failures
 
 

@@ -100,19 +100,15 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     table = pd.concat([ours[["image", KEY_FIELD, PATH_FIELD, "question"]], report], axis=1)
     write_for_people(table, folder / "tasks.csv", observer)
     storage = storage_folder(run, files)
-    return [
-        start_step(storage),
-        f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",
-        f"Under Settings > Cloud Storage, add a Local files source at {storage}. Do not sync it.",
-        f"Import {shown / 'tasks.json'}, once; or tasks.csv, which pre-fills nothing.",
-        "Label, then export as JSON, JSON-MIN or CSV.",
-    ]
-
-
-def start_step(storage: Path) -> str:
     start = shell.line(
         ["label-studio", "start", "--internal-host", "127.0.0.1"],
         LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED="true",
         LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=str(storage.parent),
     )
-    return f"Start Label Studio so that it may serve the images:\n   {start}"
+    return [
+        f"Start Label Studio so that it may serve the images:\n   {start}",
+        f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",
+        f"Under Settings > Cloud Storage, add a Local files source at {storage}. Do not sync it.",
+        f"Import {shown / 'tasks.json'}, once; or tasks.csv, which pre-fills nothing.",
+        "Label, then export as JSON, JSON-MIN or CSV.",
+    ]

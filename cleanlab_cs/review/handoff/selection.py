@@ -7,7 +7,7 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.reports.columns import is_true
-from cleanlab_cs.run import Run, flagged
+from cleanlab_cs.run import Run
 from cleanlab_cs.settings import require_choice
 
 KINDS = ("labels", "off-topic", "copies", "leaks", "defects", "outliers")
@@ -58,7 +58,7 @@ def _of_kind(run: Run, report: pd.DataFrame, kind: str, top: int | None) -> pd.D
     if kind == "defects":
         return report[report["defects"] != ""][:top]
     column, flags = {
-        "labels": ("error_probability", flagged(report)),
+        "labels": ("error_probability", is_true(report["is_label_issue"])),
         "off-topic": ("off_topic_probability", is_true(report["is_off_topic"])),
         "outliers": ("outlier_score", report["outlier_score"] > run.summary["outlier_threshold"]),
     }[kind]
