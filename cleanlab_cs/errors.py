@@ -17,3 +17,13 @@ def some(values: Iterable[object], most: int = 4) -> str:
 def count(number: int, noun: str, plural: str = "") -> str:
     """`1 image`, `2,000 images`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def require_choice(flag: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{flag} {value!r} is not known. Choose from {some(choices, 12)}.")
+
+
+def require_range(flag: str, value: float | None, low: float, high: float) -> None:
+    if value is not None and not low <= value <= high:
+        raise InputError(f"{flag} {value} is out of range. Give a value from {low:,} to {high:,}.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.errors import InputError, require_choice, require_range
 from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS, Method
 
 DEPTHS = ("auto", "frozen", "finetune", "scratch")
@@ -76,13 +76,3 @@ class Settings:
     def switched_off(self) -> tuple[str, ...]:
         """The augmentations that would destroy this dataset's labels."""
         return tuple(k for k in ("colour", "flips", "rotation") if not self.tuning.get(k, True))
-
-
-def require_choice(flag: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{flag} {value!r} is not known. Choose from {some(choices, 12)}.")
-
-
-def require_range(flag: str, value: float | None, low: float, high: float) -> None:
-    if value is not None and not low <= value <= high:
-        raise InputError(f"{flag} {value} is out of range. Give a value from {low:,} to {high:,}.")

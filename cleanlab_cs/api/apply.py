@@ -19,12 +19,11 @@ from cleanlab_cs.cleaning.plan import make_plan
 from cleanlab_cs.dataset.storage.places import Place, joined, name_of, stored_place
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.embedding.thumbnails import Thumbnails
-from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.errors import InputError, require_range, some
 from cleanlab_cs.evaluation.model_scores import ModelResult
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports.changes_page import write_changes_page
 from cleanlab_cs.run import FORMAT_VERSION, Run, open_run
-from cleanlab_cs.settings import require_range
 
 
 @dataclass(frozen=True, kw_only=True)

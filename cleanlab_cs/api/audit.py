@@ -17,8 +17,6 @@ from cleanlab_cs.run import Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe_files import with_recipe
 
-StrPath = str | Path
-
 
 @checked
 def audit(
@@ -32,23 +30,23 @@ def audit(
     batch_size: int | None = None,
     device: str = "auto",
     seed: int = 0,
-    weights: StrPath | None = None,
+    weights: str | Path | None = None,
     thorough: bool = False,
-    recipe: StrPath | None = None,
+    recipe: str | Path | None = None,
     pretrain: str | None = None,
     pretrain_epochs: int | None = None,
-    out: StrPath | None = None,
-    cache_dir: StrPath | None = None,
+    out: str | Path | None = None,
+    cache_dir: str | Path | None = None,
     test: Source | None = None,
-    root: StrPath | None = None,
+    root: str | Path | None = None,
     path_column: str | None = None,
     label_column: str | None = None,
-    decisions: StrPath | Sequence[StrPath] | None = None,
+    decisions: str | Path | Sequence[str | Path] | None = None,
     new_classes: bool = False,
     use_names: bool = False,
-    names: StrPath | None = None,
+    names: str | Path | None = None,
     no_labels: bool = False,
-    embeddings: StrPath | None = None,
+    embeddings: str | Path | None = None,
     label_level: int | None = None,
     bands: BandsFlag = None,
     observer: Observer = LOG,

@@ -73,12 +73,17 @@ def _problems(rows: pd.DataFrame) -> pd.DataFrame:
     unusable = rows[rows["status"] != "ok"]
     found = list(unusable[["path", "label", "status", "note"]].itertuples(index=False, name=None))
     copied = rows[rows["digest"].notna() & rows["digest"].duplicated(keep=False)]
-    for _, group in copied.groupby("digest", sort=False):
-        (first, _), *others = zip(group["path"], group["label"], strict=True)
-        detail = f"the same bytes as {first!r}"
-        detail += "; the labels differ" * (len(set(group["label"]) - {""}) > 1)
-        detail += "; in more than one split" * (len(set(group["split"]) - {""}) > 1)
-        found += [(path, label, "duplicate", detail) for path, label in others]
+    groups: dict[str, list[tuple[str, str, str]]] = {}
+    for digest, *row in copied[["digest", "path", "label", "split"]].itertuples(index=False):
+        groups.setdefault(digest, []).append(tuple(row))
+    for group in groups.values():
+        paths, labels, splits = zip(*group, strict=True)
+        detail = "the same bytes as {!r}"
+        detail += "; the labels differ" * (len(set(labels) - {""}) > 1)
+        detail += "; in more than one split" * (len(set(splits) - {""}) > 1)
+        found += [
+            (path, label, "duplicate", detail.format(paths[0])) for path, label, _ in group[1:]
+        ]
     for names in classes.lookalike_names(rows["label"]):
         found += [("", name, "class_name", f"{some(names)} look like one name") for name in names]
     return pd.DataFrame(found, columns=["path", "label", "problem", "detail"], dtype=str)

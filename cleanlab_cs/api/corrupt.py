@@ -12,10 +12,9 @@ from cleanlab_cs.dataset.source import BandsFlag, read_source
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.writing import write_manifest
 from cleanlab_cs.destinations import check_output
-from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.errors import InputError, count, require_choice, require_range
 from cleanlab_cs.evaluation import noise as noises
 from cleanlab_cs.progress import LOG, Observer, tracked
-from cleanlab_cs.settings import require_choice, require_range
 
 _SIDE = 32
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.errors import InputError
+from cleanlab_cs.errors import InputError, require_choice, require_range
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
 from cleanlab_cs.review.handoff.label_studio_server import push
 from cleanlab_cs.review.handoff.pictures import files_for
 from cleanlab_cs.run import Run, open_run
-from cleanlab_cs.settings import require_choice, require_range
 
 _WRITERS = {"label-studio": label_studio.write, "cvat": cvat.write, "fiftyone": fiftyone.write}
 

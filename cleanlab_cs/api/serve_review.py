@@ -11,12 +11,11 @@ from filelock import FileLock, Timeout
 
 from cleanlab_cs.api.explain import heat_pictures
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.errors import InputError
+from cleanlab_cs.errors import InputError, require_range
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.server import create_app
 from cleanlab_cs.review.session import ReviewSession
 from cleanlab_cs.run import Run, open_run
-from cleanlab_cs.settings import require_range
 
 _LOOPBACK = "127.0.0.1"
 

@@ -50,3 +50,7 @@ def remember_clean(run: Path, flags: list[str]) -> None:
 def flags_of_clean(run: Path) -> list[str]:
     """The flags of the last `clean` on this run, as `apply` takes them. Empty if there was none."""
     return list(map(str, atomic.read_json(run / _LAST_CLEAN, [])))
+
+
+def auto_flags(run: Path) -> list[str]:
+    return ["--auto", *(flags_of_clean(run) or ["--out", unused_folder()])]

@@ -1,5 +1,6 @@
 """Checks on a finished plan, whichever way it was made."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -80,20 +81,20 @@ def to_hold_back(change: Change, training: np.ndarray) -> np.ndarray:
     return np.asarray(first if first.any() else actions.auto_drop & in_emptied)
 
 
-def about_classes(change: Change, splits: pd.Series) -> list[str]:
+def about_classes(change: Change, splits: pd.Series) -> Iterator[str]:
     """`splits` are those of the result."""
-    table, found = change.table, []
+    table = change.table
     left = table[table["stays"] & (table["after"] != "")]
     if gone := sorted(set(table["before"]) - set(left["after"]) - {""}):
-        found.append(f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}.")
+        yield (f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}.")
     classes, sides = set(left["after"]), sides_of(splits)
     for side, labels in left["after"].groupby(sides[left.index]):
         if lacking := sorted(classes - set(labels)):
             name = splits[sides == side].max() or side
-            found.append(f"The split {name!r} has no image of {some(lacking)}.")
+            yield (f"The split {name!r} has no image of {some(lacking)}.")
     if classes:
         for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
-            found.append(f"No labelled image is left in the split {side!r}.")
+            yield (f"No labelled image is left in the split {side!r}.")
     # Where there are classes, the images with no label are not one of them.
     skipped = [*gone, ""] if classes else gone
     losses = change.large_losses(np.ones(len(splits), bool)).drop(skipped, errors="ignore")
@@ -101,86 +102,81 @@ def about_classes(change: Change, splits: pd.Series) -> list[str]:
         shares = [f"{share:.0%} of {some([name])}" for name, share in losses.head(4).items()]
         more = f", and of {len(losses) - 4:,} more" * (len(losses) > 4)
         what = "the images" if list(losses.index) == [""] else "a class"
-        found.append(f"An unusually large share of {what} is dropped: {', '.join(shares)}{more}.")
-    return found
+        yield (f"An unusually large share of {what} is dropped: {', '.join(shares)}{more}.")
 
 
-def about_copies(change: Change) -> list[str]:
-    rows, actions, found = change.rows, change.actions, []
+def about_copies(change: Change) -> Iterator[str]:
+    rows, actions = change.rows, change.actions
     table = change.table.assign(
         path=rows["path"], reason=pd.Series(actions.reason), sound=rows["defects"] == ""
     )
     if actions.last_copy.any():
-        found.append(
+        yield (
             f"Kept {count(actions.last_copy.sum(), 'file')} called spare, since no other usable "
             f"file of the picture is left: {some(rows['path'][actions.last_copy])}."
         )
     copied = table["group"].duplicated(keep=False)
     if len(alone := table["path"][~copied & (table["reason"] == "copy")]):
-        found.append(f"These are dropped as spare, but no copy of them is known: {some(alone)}.")
+        yield (f"These are dropped as spare, but no copy of them is known: {some(alone)}.")
     table = table[copied]
     left = table[table["stays"]]
     as_a_file = table["reason"].isin(["dropped", "copy"]) & table["sound"]
     if len(lost := table["path"][as_a_file & ~table["group"].isin(left["group"])]):
-        found.append(f"Every copy of these pictures is dropped or gone: {some(lost)}.")
+        yield (f"Every copy of these pictures is dropped or gone: {some(lost)}.")
     flawed = ~left.groupby("group")["sound"].transform("any")
     if len(poor := left["path"][flawed & left["group"].isin(table["group"][as_a_file])]):
-        found.append(f"These files have a defect, and a copy without one is dropped: {some(poor)}.")
+        yield (f"These files have a defect, and a copy without one is dropped: {some(poor)}.")
     by_hand = table["group"][(table["reason"] == "dropped") & ~actions.by_model[table.index]]
     if len(twins := left["path"][left["group"].isin(by_hand)]):
-        found.append(
+        yield (
             f"Copies of dropped images remain: {some(twins)}. The answer off-topic drops them all."
         )
     left = left[left["after"] != ""]
     if len(torn := left["path"][left.groupby("group")["after"].transform("nunique") > 1]):
-        found.append(
+        yield (
             f"Copies stay under different labels: {some(torn)}. Review them, or use apply --drop "
             "copies."
         )
-    return found
 
 
-def about_held_out(change: Change) -> list[str]:
-    """An answer about a training image also reaches its copies there."""
+def about_held_out(change: Change) -> Iterator[str]:
+    """An answer about a training image also reaches its copies in validation and test splits."""
     rows, actions = change.rows, change.actions
     changed = held_out(rows["split"]) & actions.stays & (actions.label != rows["original_label"])
-    if not changed.any():
-        return []
-    return [
-        f"Answers or flags change {count(changed.sum(), 'label')} in the source's validation or "
-        f"test split: {some(rows['path'][changed])}."
-    ]
+    if changed.any():
+        yield (
+            f"Answers or flags change {count(changed.sum(), 'label')} in the source's validation "
+            f"or test split: {some(rows['path'][changed])}."
+        )
 
 
-def about_files(change: Change) -> list[str]:
-    reasons = pd.Series(change.actions.reason)
-    if not len(rows := change.rows[reasons.isin(["missing", "unreadable", "unlabeled"])]):
-        return []
-    return [
-        f"Left out of the result: {count(len(rows), 'image')} missing, unreadable or without a "
-        f"label. The commonest cause is {some(rows['note'].mode()[:1])}: "
-        f"{some(rows['path'][rows['note'] == rows['note'].mode()[0]], 3)}."
-    ]
+def about_files(change: Change) -> Iterator[str]:
+    rows = change.rows[np.isin(change.actions.reason, ["missing", "unreadable", "unlabeled"])]
+    if len(rows):
+        cause = rows["note"].mode()[0]
+        yield (
+            f"Left out of the result: {count(len(rows), 'image')} missing, unreadable or without "
+            f"a label. The commonest cause is {some([cause])}: "
+            f"{some(rows['path'][rows['note'] == cause], 3)}."
+        )
 
 
 def about_sides(
     paths: pd.Series, sides: np.ndarray, groups: np.ndarray, bound: np.ndarray
-) -> list[str]:
+) -> Iterator[str]:
     """Of the rows that stay. `bound` numbers the groups of relatives that bind."""
-    copies, found = on_two_sides(groups, sides), []
+    copies = on_two_sides(groups, sides)
     for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
         if leaks.any():
-            found.append(
+            yield (
                 f"{what} lie on two sides of the split, which flatters a score: "
                 f"{some(paths[leaks])}. apply --drop leaks leaves each on one side."
             )
-    return found
 
 
-def about_groups(column: str, values: np.ndarray, sides: np.ndarray) -> list[str]:
-    if not len(both := pd.unique(values[(values != "") & on_two_sides(values, sides)])):
-        return []
-    return [
-        f"--group-column {column}: the source has {some(both)} on two sides of its split, and "
-        "no image was moved. To split afresh, remove the source's split column."
-    ]
+def about_groups(column: str, values: np.ndarray, sides: np.ndarray) -> Iterator[str]:
+    if len(both := pd.unique(values[(values != "") & on_two_sides(values, sides)])):
+        yield (
+            f"--group-column {column}: the source has {some(both)} on two sides of its split, and "
+            "no image was moved. To split afresh, remove the source's split column."
+        )

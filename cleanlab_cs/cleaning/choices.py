@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cleanlab_cs.settings import require_choice
+from cleanlab_cs.errors import require_choice
 
 DROPS = ("copies", "leaks", "off-topic", "defects")
 

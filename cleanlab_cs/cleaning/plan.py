@@ -73,9 +73,13 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
             f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
             f"too much from {some(sorted(set(rows['original_label'][withheld])))}."
         )
-    notices += checks.about_files(change) + checks.about_held_out(change)
-    notices += checks.about_classes(change, split) + checks.about_copies(change)
-    notices += checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
+    notices += [
+        *checks.about_files(change),
+        *checks.about_held_out(change),
+        *checks.about_classes(change, split),
+        *checks.about_copies(change),
+        *checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay]),
+    ]
     if column_values is not None:
         notices += checks.about_groups(choices.group_column, column_values, sides[stay])
     if (parted := stay[loose[stay] & on_two_sides(similar[stay], sides[stay])]).size:

@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image, ImageCms, ImageFilter, PngImagePlugin
 
 from cleanlab_cs.dataset import scientific
-from cleanlab_cs.dataset.scientific import Bands
 
 Result = TypeVar("Result")
 
@@ -76,7 +75,7 @@ class UnreadableImage(Exception):
 
 
 def decode(
-    content: BinaryIO, at_least: int, bands: Bands = ()
+    content: BinaryIO, at_least: int, bands: scientific.Bands = ()
 ) -> tuple[Image.Image, tuple[int, int]]:
     """The upright RGB picture, reduced to no less than `at_least` a side, and its full size."""
     (picture, on_its_side), size = _read(
@@ -85,7 +84,7 @@ def decode(
     return picture, size[::-1] if on_its_side else size
 
 
-def verify(content: BinaryIO, bands: Bands = ()) -> tuple[int, int]:
+def verify(content: BinaryIO, bands: scientific.Bands = ()) -> tuple[int, int]:
     """Decode all of it, and return its stored width and height."""
     return _read(content, 1, bands, lambda image: image.load())[1]
 
@@ -106,7 +105,7 @@ def starts_like_image(content: BinaryIO) -> bool:
 def _read(
     content: BinaryIO,
     at_least: int,
-    bands: Bands,
+    bands: scientific.Bands,
     load: Callable[[Image.Image], Result],
 ) -> tuple[Result, tuple[int, int]]:
     start = content.read(_START)
@@ -132,7 +131,7 @@ def suffix_of(content: BinaryIO) -> str:
     return ""
 
 
-def _open(start: bytes, content: BinaryIO, bands: Bands) -> Image.Image:
+def _open(start: bytes, content: BinaryIO, bands: scientific.Bands) -> Image.Image:
     if scientific.is_dicom(start):
         return Image.fromarray(scientific.dicom_pixels(content, MAX_PIXELS))
     if raster := scientific.raster_of(start, content, bands):

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 
 def stream_digest(stream: BinaryIO) -> str:
-    return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
+    return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
 
 
 def file_digest(file: str | Path) -> str:

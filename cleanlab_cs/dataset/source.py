@@ -14,19 +14,26 @@ from cleanlab_cs.dataset import classes, decoding, tables
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
 from cleanlab_cs.dataset.readers import in_memory, several, shards
 from cleanlab_cs.dataset.readers.folders import LAYOUT, read_folder
-from cleanlab_cs.dataset.readers.in_memory import HubDataset
 from cleanlab_cs.dataset.readers.layout import place_all
 from cleanlab_cs.dataset.readers.listing import list_images
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table_manifest import Asked, from_table
 from cleanlab_cs.dataset.scanning import downloaded
-from cleanlab_cs.dataset.storage import places
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url
+from cleanlab_cs.dataset.storage.places import (
+    CONTAINER,
+    PARQUET,
+    Place,
+    as_place,
+    has_suffix,
+    is_url,
+    name_of,
+    parent,
+)
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import LOG, Observer
 
-Source: TypeAlias = str | Path | pd.DataFrame | HubDataset | Sequence[str | Path]
+Source: TypeAlias = str | Path | pd.DataFrame | in_memory.HubDataset | Sequence[str | Path]
 BandsFlag = str | Sequence[int] | None
 
 
@@ -55,7 +62,7 @@ def read_source(
     if isinstance(source, pd.DataFrame):
         locator = Locator(base or Path.cwd(), files)
         manifest = from_table("the DataFrame", tables.as_text(source), locator, asked, observer)
-    elif isinstance(source, HubDataset):
+    elif isinstance(source, in_memory.HubDataset):
         folder, names = in_memory.as_parquet(source, files)
         manifest = several.read_files("the Dataset", folder, names, base, asked, files, observer)
     else:
@@ -97,7 +104,7 @@ def _read(
     if has_suffix(source, tuple(decoding.SUFFIXES)):
         if asked.labelled:
             raise InputError(f"{source} is a single image, not a dataset. {LAYOUT}")
-        name = str(source) if is_url(source) else places.name_of(source)
+        name = str(source) if is_url(source) else name_of(source)
         return Manifest.listing(
             source, folder, [(name, name, "", "", "unlabeled", "")], files=files
         )
@@ -141,15 +148,15 @@ def _is_tree(place: Place, files: Files) -> bool:
         return True
     within = files.within(f"{place}/")
     if within and not within[1]:  # the container itself
-        is_tar = not has_suffix(place, (".zip", places.PARQUET))
+        is_tar = not has_suffix(place, (".zip", PARQUET))
         return not shards.samples_of(str(place), files) if is_tar else has_suffix(place, ".zip")
     return any(files.names(place) or ())
 
 
 def _existing(given: str | Path, files: Files) -> Place:
-    place = places.as_place(files.remote.admit(given) if isinstance(given, str) else given)
+    place = as_place(files.remote.admit(given) if isinstance(given, str) else given)
     if is_url(place):
-        for found in places.CONTAINER.finditer(f"{place}/"):
+        for found in CONTAINER.finditer(f"{place}/"):
             if files.remote.names(container := str(place)[: found.end()]) == [""]:
                 files.remote.current(container)
                 break
@@ -173,7 +180,7 @@ def _root(given: str | Path, files: Files) -> Place:
 
 
 def _common_folder(sources: list[Place]) -> Place:
-    folders = [places.parent(source) for source in sources]
+    folders = [parent(source) for source in sources]
     if not any(map(is_url, folders)):
         return Path(os.path.commonpath(folders))
     levels = zip(*(str(folder).split("/") for folder in folders), strict=False)

@@ -63,11 +63,9 @@ def read_rows(file: Path, name: object = None) -> list[Row]:
     name = name or file
     text = read_text(file, "CSV UTF-8", one_line_allowed=False, name=name)
     separator = max(_SEPARATORS, key=lambda candidate: _regular_rows(text, candidate))
-    rows = []
+    rows: list[Row] = []
     try:
-        for row in _parse(text, separator):
-            if any(row.cells):
-                rows.append(row)
+        rows.extend(row for row in _parse(text, separator) if any(row.cells))
     except csv.Error as error:
         raise InputError(
             f"{name}, after line {rows[-1].line if rows else 0}: a cell is longer than the limit "
@@ -101,14 +99,13 @@ def read_text(file: Path, save_as: str, *, one_line_allowed: bool, name: object 
                     "A table needs one line for each image."
                 )
     try:
-        text: str = webencodings.decode(file.read_bytes(), "utf-8", errors="strict")[0]
+        return str(webencodings.decode(file.read_bytes(), "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"{name}, line {line}: byte {error.object[error.start]:#x} is not UTF-8, and a guess "
             f"at the encoding could garble names. Save the file as {save_as}."
         ) from error
-    return text
 
 
 def to_frame(file: object, header: list[str], rows: list[Row]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.reports import TEMPLATES
 from cleanlab_cs.review import queues, views
-from cleanlab_cs.review.session import LastCopy, ReviewSession, Stale
+from cleanlab_cs.review.session import DecisionRefused, ReviewSession
 
 _PAGES = Path(__file__).with_name("pages")
 _SIDES = {"small": 200, "large": 800, "original": 16_384}
@@ -48,13 +48,9 @@ def create_app(session: ReviewSession, heat: Callable[[int, int], bytes]) -> Fla
     def unreadable(error: UnreadableImage) -> tuple[dict[str, str], int]:
         return {"error": str(error)}, 404
 
-    @app.errorhandler(Stale)
-    def stale(_: Stale) -> tuple[dict[str, str], int]:
-        return {"error": "another tab has just decided on this"}, 412
-
-    @app.errorhandler(LastCopy)
-    def last_copy(_: LastCopy) -> tuple[dict[str, str], int]:
-        return {"error": "this is the last copy of its picture"}, 428
+    @app.errorhandler(DecisionRefused)
+    def refused(error: DecisionRefused) -> tuple[dict[str, str], int]:
+        return {"error": error.args[0]}, error.args[1]
 
     @app.get("/")
     @app.get("/<path:name>")

@@ -16,22 +16,18 @@ from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.review.state import Audited, ReviewState
 from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
-Decision = dict[
-    str, Any
-]  # row and action; for `label` its number, for `skip` and `clear` a question
+# As the page sends it: a `row` and an `action`. The action `label` comes with the class's number,
+# and `skip` and `clear` come with a `question`.
+Decision = dict[str, Any]
 
 
-class Stale(Exception):
-    """Another tab has decided on one of these pictures since this one last looked."""
-
-
-class LastCopy(Exception):
-    """Dropping these would leave nothing of a picture that had copies."""
+class DecisionRefused(Exception):
+    """A decision that is not recorded. Its arguments are the reason and the HTTP status."""
 
 
 class ReviewSession:
     def __init__(self, run: Run, needs_review: bool = False) -> None:
-        self.run, self.audited = run, Audited.of(run, needs_review)
+        self.run, self.audited = run, Audited(run, needs_review)
         self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
         self.identity = file_digest(run.folder / SUMMARY)
         exemplary = is_true(run.report["confident"]).to_numpy() & ~self.audited.flagged
@@ -51,9 +47,9 @@ class ReviewSession:
             group = self.now.outcome.group
             others = [] if seen is None else list(self.journal.rows_changed(seen, tab))
             if np.isin(group[[entry["row"] for entry in entries]], group[others]).any():
-                raise Stale
+                raise DecisionRefused("another tab has just decided on this", 412)
             if not sure and self._takes_a_last_copy(entries):
-                raise LastCopy
+                raise DecisionRefused("this is the last copy of its picture", 428)
             self.journal.record(entries, tab)
             self.now = self._state()
 

@@ -1,7 +1,6 @@
 """What is answered and what is open, for every row of a run, at one moment."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,60 +19,40 @@ from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.run import Run
 
 
-class Audited(NamedTuple):
-    """The report's columns as plain arrays. Labels index `run.labels`, or are -1."""
+class Audited:
+    """What the audit found, as plain arrays by row of the report.
 
-    shown: np.ndarray
-    status: np.ndarray
-    split: np.ndarray
-    given: np.ndarray
-    suggested: np.ndarray
-    error: np.ndarray
-    off_topic: np.ndarray
-    other_class: np.ndarray  # the error probability, if the image is on topic
-    flagged: np.ndarray
-    is_off_topic: np.ndarray
-    has_defect: np.ndarray
-    is_leak: np.ndarray
-    outliers: np.ndarray  # rows, strangest first
-    spot_order: np.ndarray
-    auto_dropped: np.ndarray  # with --needs-review, the page does not ask about these
-    auto_relabelled: np.ndarray  # nor about the labels of these
-    leaking_relatives: np.ndarray  # rows
+    A label is an index into `run.labels`, or -1 for none.
+    """
 
-    @classmethod
-    def of(cls, run: Run, needs_review: bool = False) -> "Audited":
+    def __init__(self, run: Run, needs_review: bool) -> None:
         report, labels = run.report, pd.Index(run.labels)
-        error, off = (
-            report[n].fillna(0).to_numpy() for n in ("error_probability", "off_topic_probability")
-        )
-        strange = report["outlier_score"][
-            report["outlier_score"] > run.summary["outlier_threshold"]
-        ]
-        is_off_topic = is_true(report["is_off_topic"]).to_numpy()
+        self.shown = report["embedding_row"].notna().to_numpy()
+        self.status = report["status"].to_numpy("U10")
+        self.split = report["split"].to_numpy(object)
+        self.given = labels.get_indexer(report["given_label"])
+        self.suggested = labels.get_indexer(report["alternative_label"])
+        self.error = report["error_probability"].fillna(0).to_numpy()
+        self.off_topic = junk = report["off_topic_probability"].fillna(0).to_numpy()
+        # The probability that the label is wrong, supposing that the image is on topic.
+        self.other_class = ((self.error - junk) / np.maximum(1 - junk, 1e-9)).clip(0, 1)
+        self.flagged = is_true(report["is_label_issue"]).to_numpy()
+        self.is_off_topic = is_true(report["is_off_topic"]).to_numpy()
+        self.has_defect = (report["defects"] != "").to_numpy()
+        self.is_leak = is_true(report["is_leak"]).to_numpy()
+        # With --needs-review, the page does not ask about what `clean` has already settled.
+        self.auto_dropped = (report["auto_action"] == "drop").to_numpy() & needs_review
+        self.auto_relabelled = (report["auto_action"] == "relabel").to_numpy() & needs_review
+
+        # The rest are lists of rows, in the order in which the page shows them.
+        scores = report["outlier_score"][report["outlier_score"] > run.summary["outlier_threshold"]]
+        self.outliers = scores.sort_values(ascending=False).index.to_numpy()
         unflagged = (report["status"] == "ok") & (report["suggested_action"] == "keep")
+        self.spot_order = spot_check.sample_order(np.flatnonzero(unflagged))
         similar = report["similar_group"].fillna(-1).to_numpy(int)
-        leaking = report["needs_review"] & is_true(report["is_leak"])
+        leaking = report["needs_review"] & self.is_leak & ~is_true(report["is_extra_copy"])
         leaking &= giving_way(report["split"], similar, report["auto_action"].to_numpy() != "drop")
-        return cls(
-            shown=report["embedding_row"].notna().to_numpy(),
-            status=report["status"].to_numpy("U10"),
-            split=report["split"].to_numpy(object),
-            given=labels.get_indexer(report["given_label"]),
-            suggested=labels.get_indexer(report["alternative_label"]),
-            error=error,
-            off_topic=off,
-            other_class=((error - off) / np.maximum(1 - off, 1e-9)).clip(0, 1),
-            flagged=is_true(report["is_label_issue"]).to_numpy(),
-            is_off_topic=is_off_topic,
-            has_defect=(report["defects"] != "").to_numpy(),
-            is_leak=is_true(report["is_leak"]).to_numpy(),
-            outliers=strange.sort_values(ascending=False).index.to_numpy(),
-            spot_order=spot_check.sample_order(np.flatnonzero(unflagged)),
-            auto_dropped=(report["auto_action"] == "drop").to_numpy() & needs_review,
-            auto_relabelled=(report["auto_action"] == "relabel").to_numpy() & needs_review,
-            leaking_relatives=np.flatnonzero(leaking & ~is_true(report["is_extra_copy"])),
-        )
+        self.leaking_relatives = np.flatnonzero(leaking)
 
 
 class ReviewState:
@@ -140,10 +119,11 @@ class ReviewState:
     def off_topic(self) -> np.ndarray:
         """After what the answers have taught."""
         said = {"off-topic": True, "drop": True, "label": False, "on-topic": False}
-        answers = {e["row"]: said[e["action"]] for e in self.entries if e["action"] in said}
-        # A plain drop of a copy or of a bad file says nothing of its subject.
-        for row in [row for row in answers if answers[row] and self._dropped_as_a_file(row)]:
-            del answers[row]
+        latest = {e["row"]: said[e["action"]] for e in self.entries if e["action"] in said}
+        # Dropping a copy or a poor file says nothing about whether its subject is on topic.
+        answers = {
+            row: off for row, off in latest.items() if not (off and self._dropped_as_a_file(row))
+        }
         return reranked(self.audited.off_topic, answers, self.similarity)
 
     @cached_property

@@ -57,9 +57,9 @@ def commands(now: ReviewState) -> Json:
     run, plan = now.run, now.auto_plan
     which = ["--run", str(run.folder.resolve())]
     which += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
-    cleaned, afresh = advice.flags_of_clean(run.folder), ["--out", advice.unused_folder()]
-    decided = ["nlclean", "apply", *which, *afresh]
-    suggested = ["nlclean", "apply", *which, "--auto", *(cleaned or afresh)]
+    cleaned = bool(advice.flags_of_clean(run.folder))
+    decided = ["nlclean", "apply", *which, "--out", advice.unused_folder()]
+    suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder)]
     answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
     return {
         "decided": shell.line(decided) if answered else None,

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from cleanlab_cs import run as runs
 from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, Answer
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal
 from cleanlab_cs.cleaning.answers.matching import Matcher
@@ -25,7 +24,7 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
-from cleanlab_cs.run import Run
+from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
 
 
 def copies_of(run: Run) -> Copies:
@@ -36,7 +35,7 @@ def has_answers(run: Run) -> bool:
     """Without reading them."""
     return (
         _report_is_edited(run)
-        or (run.folder / runs.DECISIONS).is_file()
+        or (run.folder / DECISIONS).is_file()
         or bool(run.summary["counts"]["reviewed"])
     )
 
@@ -50,7 +49,7 @@ def outcome_of(
 ) -> Outcome:
     """The review page, the run's own report.csv, `files` and `edited`, over earlier answers."""
     copies = copies_of(run)
-    placed = from_journal(standing_entries(run, Journal(run.folder / runs.DECISIONS)), copies)
+    placed = from_journal(standing_entries(run, Journal(run.folder / DECISIONS)), copies)
     if edited is not None:
         matcher = Matcher.of_run(run)
         placed += matcher.place(frame_answers(edited, matcher), new_classes, observer)
@@ -69,8 +68,8 @@ def standing_entries(run: Run, journal: Journal) -> list[Entry]:
 
 
 def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observer) -> Placed:
-    matcher, report, placed = Matcher.of_run(run), run.folder / runs.REPORT_CSV, []
-    own = [run.folder, run.folder / runs.DECISIONS, report]
+    matcher, report, placed = Matcher.of_run(run), run.folder / REPORT_CSV, []
+    own = [run.folder, run.folder / DECISIONS, report]
     named = [file for file in files if file.resolve() not in map(Path.resolve, own)]
     if _report_is_edited(run):
         if typed := read_answers(report, matcher):
@@ -126,14 +125,14 @@ def with_decisions(
 
 
 def _report_is_edited(run: Run) -> bool:
-    report = run.folder / runs.REPORT_CSV
+    report = run.folder / REPORT_CSV
     return report.is_file() and file_digest(report) != run.summary["report_digest"]
 
 
 def _answers_in(file: Path, matcher: Matcher, own_run: Path | None = None) -> list[Answer]:
     """Another run's folder stands for all its answers, and a file in it is read against it."""
     folder = file if file.is_dir() else file.parent
-    if not (folder / runs.SUMMARY).is_file() or (own_run and folder.samefile(own_run)):
+    if not (folder / SUMMARY).is_file() or (own_run and folder.samefile(own_run)):
         return read_answers(file, matcher)
     earlier = Run(folder)
     outcome = outcome_of(earlier, [file], True, QUIET)

@@ -1,7 +1,9 @@
 """A class-per-folder tree, with or without split folders."""
 
+from collections.abc import Iterator
+
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
-from cleanlab_cs.dataset.readers.layout import Placed, place_all, without_masks
+from cleanlab_cs.dataset.readers.layout import TreePosition, place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import Listing, Parts, shown
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place
@@ -49,7 +51,7 @@ def read_folder(
     return Manifest.listing(root, root, rows, layout="folders", files=files, reading=reading)
 
 
-def _how_read(images: list[Parts], places: list[Placed]) -> list[str]:
+def _how_read(images: list[Parts], places: list[TreePosition]) -> list[str]:
     examples = {p.level: (parts, p) for parts, p in zip(images[::-1], places[::-1], strict=True)}
     return [
         f"The label is the folder at level {level}: {shown(parts)!r} is {place.label!r}"
@@ -59,21 +61,20 @@ def _how_read(images: list[Parts], places: list[Placed]) -> list[str]:
     ]
 
 
-def _gaps(listing: Listing, images: list[Parts], places: list[Placed]) -> list[str]:
+def _gaps(listing: Listing, images: list[Parts], places: list[TreePosition]) -> Iterator[str]:
     """Class folders with no image, and images with no class but a table beside them."""
     filled = {parts[: p.level] for parts, p in zip(images, places, strict=True) if p.level}
-    above, notes = {folder[:-1] for folder in filled}, []
+    above = {folder[:-1] for folder in filled}
     used = {parts[:depth] for parts in listing.images for depth in range(len(parts))}
     if empty := [shown(f) for f in listing.folders if f[:-1] in above and f not in used]:
-        notes.append(f"No images in {some(empty)}: not counted as a class there.")
+        yield (f"No images in {some(empty)}: not counted as a class there.")
     loose = [parts for parts, place in zip(images, places, strict=True) if not place.label]
     near = {parts[:depth] for parts in loose for depth in range(len(parts))}
     tables = [
         shown(p) for p in listing.litter if p[:-1] in near and p[-1].lower().endswith(_TABLES)
     ]
     if tables:
-        notes.append(
+        yield (
             f"In no class folder: {count(len(loose), 'image')}. If {some(tables)} has their "
             "labels, give that file as the source."
         )
-    return notes

@@ -13,7 +13,7 @@ _MASKS = r"(?:lung[_ -]?)?masks?|segmentations?|seg|annotations?|labels|gt|groun
 _MASK_FILE = re.compile(rf"(.+)[_-](?:{_MASKS})(?:_\d+)?", re.I)
 
 
-class Placed(NamedTuple):
+class TreePosition(NamedTuple):
     split: str
     label: str
     level: int  # of the class's folder, from 1; 0 if there is none
@@ -36,22 +36,22 @@ def without_masks(paths: list[Parts]) -> tuple[list[Parts], list[Parts]]:
     return [parts for parts in paths if parts not in masks], sorted(masks)
 
 
-def place_all(paths: list[Parts], level: int | None = None) -> tuple[list[Placed], list[str]]:
+def place_all(paths: list[Parts], level: int | None = None) -> tuple[list[TreePosition], list[str]]:
     """And what the user should know of how they were read. `level` is `--label-level`."""
     folders = sorted({parts[:-1] for parts in paths})
     placed, notes = ({f: _at_level(f, level) for f in folders}, []) if level else _infer(folders)
     return [placed[parts[:-1]] for parts in paths], notes
 
 
-def _at_level(folder: Parts, level: int) -> Placed:
+def _at_level(folder: Parts, level: int) -> TreePosition:
     others = (name for at, name in enumerate(folder, 1) if at != level)
     split = next(filter(split_role, others), "")
     if len(folder) < level:
-        return Placed(split, "", 0)
-    return Placed(split, shown(folder[level - 1 : level]), level)
+        return TreePosition(split, "", 0)
+    return TreePosition(split, shown(folder[level - 1 : level]), level)
 
 
-def _infer(folders: list[Parts]) -> tuple[dict[Parts, Placed], list[str]]:
+def _infer(folders: list[Parts]) -> tuple[dict[Parts, TreePosition], list[str]]:
     top = 0  # folders that merely wrap everything, as in most archives
     while _wraps(folders, top):
         top += 1
@@ -73,7 +73,7 @@ def _infer(folders: list[Parts]) -> tuple[dict[Parts, Placed], list[str]]:
         for folder in members:
             label = shown(folder[depth : depth + 1])
             own = shown(folder[depth + 1 : depth + 2] if splits_below else (split,))
-            placed[folder] = Placed(own, label, (depth + 1) * bool(label))
+            placed[folder] = TreePosition(own, label, (depth + 1) * bool(label))
         deeper = [names[0] for names in below if names and not _PICTURES.fullmatch(names[0])]
         if deeper and () not in below and not splits_below and not notes:
             notes.append(

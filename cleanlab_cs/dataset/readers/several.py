@@ -13,9 +13,17 @@ from cleanlab_cs.dataset.readers.listing import Listing, is_litter
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table_files import SUFFIXES, read_table
 from cleanlab_cs.dataset.readers.table_manifest import Asked, from_table
-from cleanlab_cs.dataset.storage import places
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix, is_url, joined
+from cleanlab_cs.dataset.storage.places import (
+    ARCHIVES,
+    PARQUET,
+    Place,
+    as_place,
+    has_suffix,
+    is_url,
+    joined,
+    parent,
+)
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import QUIET, Observer
 
@@ -84,7 +92,7 @@ def _read_one(
     asked: Asked,
 ) -> Manifest:
     location = joined(folder, name)
-    beside = places.parent(places.as_place(location))
+    beside = parent(as_place(location))
     locator = locators.setdefault(root or beside, Locator(root or beside, files))
     members: Column | None = None
     class_names: dict[str, list[str]] = {}
@@ -106,7 +114,7 @@ def _read_one(
         columns = [column for column in (asked.path_column, asked.label_column) if column]
         table = read_table(location, columns, locator, observer)
     locator = Locator(folder, files) if members else locator
-    manifest = from_table(places.as_place(location), table, locator, asked, observer, members)
+    manifest = from_table(as_place(location), table, locator, asked, observer, members)
     order = class_names.get(manifest.reading.label_column or "", [])
     layout = "manifest" if not members else "parquet" if has_suffix(name, PARQUET) else "shards"
     return replace(manifest, layout=layout, reading=replace(manifest.reading, class_order=order))

@@ -6,7 +6,6 @@ import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.readers import columns
-from cleanlab_cs.dataset.readers.columns import Column
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.storage.places import Place, is_url, joined, without_secrets
 from cleanlab_cs.errors import InputError, count, some
@@ -28,7 +27,7 @@ def from_table(
     locator: Locator,
     asked: Asked,
     observer: Observer,
-    members: Column | None = None,
+    members: columns.Column | None = None,
 ) -> Manifest:
     """`members` are the rows' files, where a container has said what they are."""
     if table.empty and (members is None or members.values.empty):
@@ -91,7 +90,10 @@ def _row(line: int, cell: str, found: list[str], label: str, split: str) -> tupl
 
 
 def _how_read(
-    rows: list[tuple[str, ...]], paths: Column, labels: Column | None, splits: Column | None
+    rows: list[tuple[str, ...]],
+    paths: columns.Column,
+    labels: columns.Column | None,
+    splits: columns.Column | None,
 ) -> str:
     parts = {"Paths": paths, "labels": labels, "splits": splits}
     origins = ", ".join(f"{what} from {each.origin}" for what, each in parts.items() if each)

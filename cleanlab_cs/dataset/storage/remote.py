@@ -15,7 +15,6 @@ from typing import IO, TypeVar
 from cleanlab_cs.atomic import PARTIAL
 from cleanlab_cs.dataset.storage import drivers
 from cleanlab_cs.dataset.storage.archives import MAX_MEMBER_BYTES
-from cleanlab_cs.dataset.storage.drivers import Refused
 from cleanlab_cs.dataset.storage.places import is_web, without_secrets
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
@@ -136,7 +135,7 @@ def _retried(request: Callable[[], Result]) -> Result:
     while True:
         try:
             return request()
-        except (InputError, Refused):
+        except (InputError, drivers.Refused):
             raise
         except FileNotFoundError:
             raise FileNotFoundError(errno.ENOENT, "no such object") from None
@@ -144,7 +143,7 @@ def _retried(request: Callable[[], Result]) -> Result:
             if getattr(error, "errno", None) in _OF_THE_DISK:
                 raise
             if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
-                raise Refused(0, "access was denied, or there are no credentials") from None
+                raise drivers.Refused(0, "access was denied, or there are no credentials") from None
             if not pauses:
                 if isinstance(error, drivers.Busy):
                     raise NoAnswer(errno.EPROTO, error.strerror) from None

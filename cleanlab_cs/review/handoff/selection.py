@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
+from cleanlab_cs.errors import require_choice
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.run import Run
-from cleanlab_cs.settings import require_choice
 
 KINDS = ("labels", "off-topic", "copies", "leaks", "defects", "outliers")
 
