@@ -59,7 +59,7 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
 
 def _fitted(name: str, value: Any, hint: Any) -> Any:
     wanted = []
-    if hint in (ArrayLike, ArrayLike | None):  # its reader knows what it must hold
+    if hint in (ArrayLike, ArrayLike | None):  # `label_arrays.py` checks these.
         return value
     options = get_args(hint) if get_origin(hint) in (Union, types.UnionType) else [hint]
     if value is None and type(None) in options:

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Writing files and folders so that they appear complete or not at all."""
 
 import errno
 import hashlib
@@ -33,7 +33,7 @@ def writing(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing_folder(target: Path, replace: bool = False) -> Iterator[Path]:
-    """The same for a folder, which must be new or empty unless it is to be replaced."""
+    """Like `writing`, for a folder. The target must be new or empty, unless `replace` is set."""
     if not replace:
         require_empty(target)
     target = target.resolve()
@@ -54,7 +54,7 @@ def writing_folder(target: Path, replace: bool = False) -> Iterator[Path]:
 
 
 def is_taken(path: Path) -> bool:
-    """A file, or a folder with something in it."""
+    """Whether the path is a file, or a folder with something in it."""
     return path.exists() and (not path.is_dir() or bool(_contents(path)))
 
 
@@ -84,7 +84,7 @@ def read_json(file: Path, default: Any) -> Any:
 
 @contextmanager
 def _scratch(target: Path, folder: Path) -> Iterator[Path]:
-    """Named for its target and process, so that a later try can clear what a killed one left."""
+    """A temporary path, named for its target and process so that leftovers can be cleared."""
     folder.mkdir(parents=True, exist_ok=True)
     prefix = f"{PARTIAL}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}-"
     for leftover in folder.glob(f"{prefix}*"):

@@ -1,4 +1,4 @@
-"""Where a command may write a table."""
+"""The check that a table which a command writes will not replace an input or a run's file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ _OF_A_RUN = {
 
 
 def check_output(out: Path, places: Sequence[Place], observer: Observer) -> None:
-    """A dataset's and a run's own files are never changed. Replacing any other is announced."""
+    """Refuse `out` if it is among the input `places` or a run's files. Announce a replacement."""
     inputs = [place for place in places if isinstance(place, Path)]
     if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
         raise InputError(f"--out {out} is one of the inputs. Give another name.")

@@ -1,4 +1,4 @@
-"""The one error that is the user's to fix."""
+"""The error that a user can fix, and helpers for wording and raising it."""
 
 from collections.abc import Iterable
 

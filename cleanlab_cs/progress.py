@@ -1,4 +1,4 @@
-"""How long work tells its caller what is happening, without knowing about terminals."""
+"""How long-running work reports notices and progress, without knowing about terminals."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ class Observer(Protocol):
         """Something that the user should know."""
 
     def task(self, title: str, total: int) -> AbstractContextManager[Advance]:
-        """A stretch of `total` units of work; call the value with the units just done."""
+        """Start a task of `total` units. It yields a function to call with the units done."""
 
 
 class LogObserver:

@@ -56,12 +56,12 @@ class Run:
 
     @property
     def classes(self) -> list[str]:
-        """Those that the model knows."""
+        """The classes that the model knows."""
         return list(self.summary["classes"])
 
     @cached_property
     def labels(self) -> list[str]:
-        """Every label in the dataset, with classes too small to judge."""
+        """Every label in the dataset, including those of classes too small to judge."""
         seen = {*self.report["given_label"].unique(), *self.report["original_label"].unique()}
         return sorted((seen | set(self.classes)) - {""})
 
@@ -80,14 +80,20 @@ class Run:
 
     @cached_property
     def files(self) -> pd.DataFrame:
-        """For each row of the report: `file`, `digest`, `source_row`, `copy_rank`, `kept`, and
-        which verdicts are sure. `source_row` is the row's identity: its place in the source.
+        """What later commands need to know about each row of the report.
+
+        file, digest  where the image is under `root`, and the hash of its content
+        source_row    its position in the source, which identifies it
+        copy_rank     0 for the file of a duplicate group to keep, then 1, 2 and so on
+        answer        what `audit --decisions` was told: label, drop, off-topic, or ""
+        kept          the other questions that were answered in its favour, joined by spaces
+        sure_*        whether each verdict is sure enough for `clean` to act on
         """
         return self._tables[1]
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """What a plan is made from."""
+        """The columns of `report` and `files` that a plan is made from."""
         return rows_of(self.report, self.files)
 
     @cached_property
@@ -97,7 +103,7 @@ class Run:
 
     @cached_property
     def embeddings(self) -> np.ndarray:
-        """The content factors, by `embedding_row`."""
+        """The first network's content factors, indexed by the report's `embedding_row`."""
         return self._read(EMBEDDINGS, lambda file: np.load(file, mmap_mode="r"))
 
     @cached_property
@@ -131,7 +137,7 @@ class Run:
             )
 
     def shown(self, label: str) -> str:
-        """Its name from `--names`, if there is one."""
+        """The label's name from `--names`, or else the label itself."""
         return str(self.summary["class_names"].get(label, label))
 
     def require_images(self) -> None:
@@ -158,7 +164,10 @@ def open_run(
     root: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Run:
-    """The run in a folder, or else the newest finished one under `./nlclean-runs`."""
+    """Open the run in the folder `run`, or else the newest finished one in `./nlclean-runs`.
+
+    `root` is where the images are now, if they have moved since the audit.
+    """
     if isinstance(run, Run):
         return Run(run.folder, root) if root else run
     if run is None:

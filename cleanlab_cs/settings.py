@@ -1,4 +1,4 @@
-"""An audit's flags, checked when built."""
+"""An audit's settings. Building them checks each value, and that the flags go together."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,13 +49,17 @@ class Settings:
             require_choice("--pretrain", self.pretrain, ("dino",))
         require_range("--pretrain-epochs", self.pretrain_epochs, 1, 10_000)
         if self.train == "scratch" and self.weights:
-            raise InputError("--train scratch starts from no weights. Leave out it or --weights.")
+            raise InputError("--train scratch does not use --weights. Leave one of them out.")
         if self.thorough and (self.train == "scratch" or self.pretrain or self.no_labels):
             raise InputError(
-                "--thorough does not go with scratch, --pretrain or --no-labels. Leave it out."
+                "--thorough does not go with --train scratch, --pretrain or --no-labels. Leave "
+                "one of them out."
             )
         if self.use_names and self.train == "scratch":
-            raise InputError("--use-names needs pretrained features. Leave out it or scratch.")
+            raise InputError(
+                "--use-names needs pretrained features, and --train scratch has none. Leave one "
+                "of them out."
+            )
         about_a_backbone = (self.backbone, self.weights, self.thorough, self.pretrain)
         if self.embeddings and (any(about_a_backbone) or self.train in DEPTHS[2:]):
             raise InputError(

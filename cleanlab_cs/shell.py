@@ -1,4 +1,4 @@
-"""Commands that we print, quoted so that they are safe to paste into this system's shell."""
+"""Commands to print, quoted so that they are safe to paste into this system's shell."""
 
 import re
 import shlex
@@ -7,7 +7,10 @@ from collections.abc import Iterable
 
 
 def line(words: Iterable[object], **variables: str) -> str:
-    """On Windows it is for PowerShell, and, as far as one line can be, for cmd too."""
+    """A command with its environment variables. On Windows it is quoted for PowerShell.
+
+    Where one line can suit both, it also works in cmd.
+    """
     if sys.platform != "win32":
         settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         return " ".join([*settings, shlex.join(map(str, words))])

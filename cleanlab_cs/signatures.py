@@ -1,4 +1,4 @@
-"""One list of parameters for two functions, so that `clean` takes whatever `audit` takes."""
+"""Lets one function borrow another's parameters, so that `clean` takes all that `audit` does."""
 
 import functools
 import inspect

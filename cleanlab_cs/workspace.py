@@ -1,4 +1,4 @@
-"""An audit's folder while it is unfinished: choosing it, locking it and resuming in it."""
+"""The folder of an unfinished audit: how it is chosen, locked and resumed."""
 
 import gc
 import json
@@ -19,21 +19,21 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import RUNS_FOLDER, SUMMARY, Run
 
-WORK = ".work"  # checkpoints and scratch arrays; it goes when the run is finished
-FIRST_RANKING = "first-ranking.csv"  # it goes too
-Job = dict[str, object]  # all that shapes a run's result, under names that the user knows
+WORK = ".work"  # for checkpoints and scratch arrays, and deleted when the run is finished
+FIRST_RANKING = "first-ranking.csv"  # likely suspects to look at meanwhile, also deleted then
+Job = dict[str, object]  # everything that affects a run's result, keyed by names for messages
 
 
 class RunPlace(NamedTuple):
     """Where the user wants the run."""
 
     folder: Path | None = None  # or else a new one in ./nlclean-runs
-    flag: str = "--out"  # which names it
+    flag: str = "--out"  # the flag that named the folder, for messages
     may_be_finished: bool = False
 
 
 def check_destination(place: RunPlace, manifest: Manifest) -> None:
-    """Before any long work."""
+    """Refuse a place that cannot take the run, before any long work is done."""
     out = place.folder
     if out is None:
         if (dataset := manifest.folder()) and RUNS_FOLDER.resolve().is_relative_to(dataset):
@@ -49,7 +49,7 @@ def check_destination(place: RunPlace, manifest: Manifest) -> None:
 
 
 def finished_runs(place: RunPlace) -> list[Run]:
-    """Newest first."""
+    """The finished runs in that place, newest first."""
     files = place.folder.glob(SUMMARY) if place.folder else RUNS_FOLDER.glob(f"*/{SUMMARY}")
     runs = []
     for file in sorted(files, key=lambda file: -file.stat().st_mtime_ns):
@@ -59,7 +59,7 @@ def finished_runs(place: RunPlace) -> list[Run]:
 
 
 def reusable(runs: list[Run], place: RunPlace, request: str, depth: str) -> Run | None:
-    """The first of them that was made for the same request, at a depth that `depth` allows."""
+    """The first run that has the same `request` hash, and was trained as `depth` allows."""
     depths = ("frozen", "finetune") if depth == "auto" else (depth,)
     for run in runs:
         if run.summary["request"] == request and run.summary["settings"]["train"] in depths:
@@ -79,7 +79,7 @@ def _finished(folder: Path, flag: str) -> InputError:
 
 @contextmanager
 def claim(place: RunPlace, job: Job, observer: Observer) -> Iterator[Path]:
-    """The run's folder, locked, with any earlier work on the same job still in it."""
+    """Lock the run's folder and yield it. Earlier work on the same job is kept, to resume."""
     folder = place.folder or _default_folder(job, observer)
     work = folder / WORK
     work.mkdir(parents=True, exist_ok=True)
@@ -96,7 +96,7 @@ def claim(place: RunPlace, job: Job, observer: Observer) -> Iterator[Path]:
         for leftover in [*folder.glob(f"{atomic.PARTIAL}*"), *work.glob(f"{atomic.PARTIAL}*")]:
             leftover.unlink()
         yield folder
-    if sys.platform == "win32":  # which cannot delete a file that some cycle still maps
+    if sys.platform == "win32":  # Windows cannot delete a file that garbage still has mapped.
         gc.collect()
     shutil.rmtree(work, ignore_errors=True)
     with suppress(OSError):  # as when Excel has it open

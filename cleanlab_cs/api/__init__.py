@@ -1,1 +1,1 @@
-"""One typed function for each command. `cleanlab_cs` re-exports them."""
+"""The public functions, one for each command. They are imported from `cleanlab_cs` itself."""

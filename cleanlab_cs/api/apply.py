@@ -1,4 +1,4 @@
-"""`apply`: a run and its answers in, a corrected dataset out."""
+"""`apply` writes a corrected dataset from a finished run and people's answers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,10 +29,10 @@ from cleanlab_cs.run import FORMAT_VERSION, Run, open_run
 @dataclass(frozen=True, kw_only=True)
 class Applied:
     changes: pd.DataFrame  # the log: path, old_label, new_label, action, origin, reason and more
-    conflicts: pd.DataFrame  # the same, for each answer about a disputed image
-    confirmed: int  # answers that kept the label
+    conflicts: pd.DataFrame  # the same columns, for answers that contradict each other
+    confirmed: int  # how many images had their label confirmed by a person
     written: list[Path]
-    splits: dict[str, int]  # the result's images, by split; "" for none
+    splits: dict[str, int]  # the number of images in each split, with "" for those in none
     needs_review: pd.DataFrame  # path, label, split and doubt of each flagged image left as it was
     model: ModelResult | None
     run: Run
@@ -59,9 +59,20 @@ def apply(
     dry_run: bool = False,
     observer: Observer = LOG,
 ) -> Applied:
-    """`out` is a .csv manifest, a .parquet file or else a folder. The log is written beside it.
+    """Write the corrected dataset, with a log of its changes beside it.
 
-    `answers` may be the report as an edited DataFrame.
+    answers       Files of answers (an edited report.csv, a labeling tool's export, another
+                  run), or the report as an edited DataFrame. The review page's always count.
+    out           A .csv manifest, a .parquet file, or else a folder.
+    run, root     The run (by default the newest), and where its images are if they have moved.
+    auto          Also act on the verdicts that the audit is sure of. Answers override them.
+    accept_above  Relabel each flagged image whose suggestion has a higher probability.
+    drop          Kinds of flagged image to drop: copies, leaks, off-topic and defects.
+    split         The shares to hold out, such as {"val": 0.2}, drawn with `seed`.
+    group_column  A column, such as a patient's id, whose groups must stay in one split.
+    model         An .onnx file, for a classifier trained on the result's training split.
+
+    The other arguments are the flags of `nlclean apply`. The result is an `Applied`.
     """
     require_range("--accept-above", accept_above, 0, 1)
     require_range("--seed", seed, 0, 2**32 - 1)
@@ -104,7 +115,7 @@ def apply(
 
     written, trained = [], None
     if not dry_run:
-        # The dataset comes last: until it is there, the command can simply be repeated.
+        # The dataset is written last, so that an interrupted command can simply be repeated.
         if model_file:
             trained = dataset_model.write_model(run, dataset, report_rows, model_file, observer)
         log, disputes, page = map(
@@ -143,7 +154,7 @@ def _sources(run: Run) -> list[Place]:
 def _require_something_to_do(
     run: Run, outcome: Outcome, named: str, choices: Choices, more: bool, observer: Observer
 ) -> None:
-    """`named` are the answers that the caller gave."""
+    """`named` describes the answers that the caller gave. `more` is set if other work is asked."""
     if any((outcome.labels, outcome.dropped, outcome.kept, outcome.conflicts)):
         return
     if named:
@@ -162,6 +173,7 @@ def _mention_the_format(run: Run, choices: Choices, observer: Observer) -> None:
         observer.notice(f"{run.folder} has no verdict on topics or defects. Audit again for those.")
     if run.summary["format_version"] < FORMAT_VERSION and choices.auto:
         observer.notice(
-            f"{run.folder} is from an earlier nlclean, which flagged some good pictures. So --auto "
-            "relabels, but drops only byte-identical copies. Audit again for the rest."
+            f"{run.folder} is from an earlier nlclean, which flagged some good pictures. On this "
+            "run, --auto relabels but drops only byte-identical copies. Audit again to have it "
+            "drop other copies, off-topic images and defects too."
         )

@@ -1,4 +1,4 @@
-"""`audit`: the flags become settings, and `pipeline/audit.py` does the rest."""
+"""`audit` turns its arguments into settings, and `pipeline/audit.py` does the work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -51,7 +51,19 @@ def audit(
     bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Run:
-    """Find wrong labels, off-topic pictures, duplicates and defects. Arguments are the flags."""
+    """Find wrong labels, off-topic images, duplicates and defects. No input file is changed.
+
+    source     A folder with one folder for each class, a manifest, an archive, a URL, a list
+               of manifests, a DataFrame or a `datasets.Dataset`.
+    out        The folder for the run. By default it is a new one under ./nlclean-runs.
+    method     The algorithm that trains the networks, and `backbone` the timm model under them.
+    train      How much of the backbone learns: frozen, finetune, scratch, or auto to choose.
+    test       A second source with trusted labels, on which the classifier is scored.
+    decisions  A reviewed run or files of answers, which are taken as true.
+
+    The other arguments are the flags of `nlclean audit`. The result is the finished `Run`, whose
+    `report` has one row for each image, most suspect first.
+    """
     sources, settings = requested(locals())
     watch, place = Stopwatch(), workspace.RunPlace(Path(out).expanduser() if out else None)
     datasets = read(sources, settings, place, observer)
@@ -59,7 +71,7 @@ def audit(
 
 
 def requested(flags: Mapping[str, Any]) -> tuple[Sources, Settings]:
-    """`flags` are the arguments of `audit`."""
+    """Sort the arguments of `audit` into what to read and how to train."""
 
     def among(kind: type) -> dict[str, Any]:
         return {each.name: flags[each.name] for each in fields(kind) if each.name in flags}

@@ -1,4 +1,4 @@
-"""`cache`: where embeddings and downloads are kept, and clearing them."""
+"""`cache` measures or clears the folder of embeddings and downloads."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,10 @@ class CacheUse(NamedTuple):
 
 @checked
 def cache(*, cache_dir: str | Path | None = None, clear: bool = False) -> CacheUse:
-    """The cache's place and size; with `clear`, the size that it had."""
+    """Return the cache's folder and its size in bytes.
+
+    With `clear`, the cached files are deleted, and the size is what they took before.
+    """
     folder = cache_folder(cache_dir)
     files = [*cache_files(folder), *(folder / DOWNLOADS).glob("*")]
     use = CacheUse(folder, sum(file.stat().st_size for file in files))

@@ -1,4 +1,4 @@
-"""`check`: what an audit would see, with no model."""
+"""`check` reads a dataset as an audit would, without loading a model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +38,11 @@ def check(
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Checked:
-    """Decode every image and list the problems; `out` is a CSV file for them."""
+    """Decode every image of `source`, and list what is wrong with the files and class names.
+
+    `out` is a CSV file to write those problems to. The other arguments say how to read the source,
+    as in `audit`. The result is a `Checked`.
+    """
     manifest = read_source(
         source,
         root=root,

@@ -1,4 +1,4 @@
-"""`clean`: an audit, and then `apply --auto`."""
+"""`clean` runs an audit, and then `apply --auto` on it."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -44,10 +44,13 @@ def clean(
     observer: Observer = LOG,
     **flags: Any,
 ) -> Applied:
-    """Audit, act on what is sure, and write the dataset to `out`. Arguments are the flags.
+    """Audit `source`, act on the sure verdicts, and write the corrected dataset to `out`.
+
+    It takes the arguments of `audit`, except that the run's folder is `run_dir`. Those about the
+    output mean what they do in `apply`, and the result is the same `Applied`.
 
     A finished run of the same images, labels and flags is used again, with its answers. Unless
-    `thorough` is given, the larger network is used where many labels look wrong.
+    `thorough` is given, a larger backbone also judges a dataset in which many labels look wrong.
     """
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "TORCHELASTIC_RUN_ID" in os.environ:
         raise InputError(
@@ -66,7 +69,7 @@ def clean(
     destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")
     destination.check([], [], True, QUIET)
 
-    # All that can be refused is refused before the audit's minutes are spent.
+    # Check the output and the flags now, so that a mistake does not cost a whole audit.
     watch = Stopwatch()
     datasets = read(sources, settings, place, observer)
     manifest, images = datasets.manifest, datasets.manifest.images()
@@ -119,7 +122,7 @@ def clean(
 
 
 def _mention_unused_answers(runs: Iterable[Run], source: str, observer: Observer) -> None:
-    """Those of the first run of `source` that has any."""
+    """Tell the user about the newest run of `source` that has answers, if there is one."""
     for run in runs:
         if run.summary["source"] == source and has_answers(run):
             observer.notice(
@@ -130,13 +133,13 @@ def _mention_unused_answers(runs: Iterable[Run], source: str, observer: Observer
 
 
 def _has_the_default_features(settings: Settings) -> bool:
-    """Whoever chose the features, or brought weights to a machine with no network, keeps them."""
+    """A user who chose the features, or who works offline, must not get another backbone."""
     own = settings.backbone or settings.weights or settings.embeddings or settings.pretrain
     return not own and settings.train != "scratch"
 
 
 def _for_a_model(settings: Settings, splits_later: bool) -> Settings:
-    """The audit sees every image, so its backbone must not learn those that are held out later."""
+    """Freeze the backbone if a split follows, or it would learn the images that are held out."""
     if settings.no_labels or settings.embeddings:
         flag = "--no-labels" if settings.no_labels else "--embeddings"
         raise InputError(f"--model needs a classifier, and {flag} makes none. Leave one out.")

@@ -1,4 +1,4 @@
-"""`compare`: did cleaning give a better model?"""
+"""`compare` measures whether cleaning a dataset gave a better model."""
 
 import tempfile
 from pathlib import Path
@@ -33,7 +33,14 @@ def compare(
     bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Comparison:
-    """Train one plain classifier on each source, and score both on the same unseen pictures."""
+    """Train a linear classifier on `before` and on `after`, and score both on unseen images.
+
+    They are scored on `test`, a source with trusted labels. Without one, they are cross-validated
+    on the images that have the same label in both sources. The other arguments choose the frozen
+    backbone and say how to read the sources, as in `audit`.
+
+    The result is a `Comparison`, with both accuracies and the interval of their difference.
+    """
     settings = Settings(
         backbone=backbone,
         train="frozen",

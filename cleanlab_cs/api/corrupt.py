@@ -1,4 +1,4 @@
-"""`corrupt`: a manifest with planted errors, to measure the tool on one's own images."""
+"""`corrupt` plants label errors, so that users can measure nlclean on their own images."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -46,10 +46,17 @@ def corrupt(
     junk: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Corrupted:
-    """Write `source` to the manifest `out`, with about `rate` of its labels made wrong.
+    """Write `source` to the manifest `out`, with about the share `rate` of its labels wrong.
 
-    The noise `junk` adds images of the source `junk` under random labels, until they are that
-    share of the whole, and writes the true labels to `truth_beside(out)`.
+    `noise` is one of these:
+
+    symmetric  The wrong label is any other class.
+    pair       It is the next class.
+    idn        It depends on the image's pixels (instance-dependent noise).
+    junk       Images of the source `junk` are added under random labels. The true labels go
+               to a second file beside `out`, whose name ends in .truth.csv.
+
+    The result has the `file`, and how many of its images are `labelled` and were `changed`.
     """
     noise, file = noise.lower(), Path(out).expanduser()
     require_choice("--noise", noise, (*noises.NOISES, "junk"))

@@ -1,4 +1,4 @@
-"""`explain`: where the classifier sees the given and the suggested class."""
+"""`explain` draws where in an image the classifier sees the given and the suggested class."""
 
 import io
 import threading
@@ -35,7 +35,11 @@ def explain(
     root: str | Path | None = None,
     observer: Observer = LOG,
 ) -> list[Path]:
-    """One PNG in `out` for each image, given as a file or as a `path` of the run's report."""
+    """Write a PNG of heat maps for each image into the new folder `out`, and return the files.
+
+    Each of `images` is a file, or a `path` from the run's report. `run` and `root` are as in
+    `open_run`.
+    """
     run, folder = open_run(run, root=root, observer=observer), Path(out).expanduser()
     run.require_classifier()
     names = [images] if isinstance(images, str | Path) else images
@@ -67,7 +71,10 @@ def explain(
 
 
 def heat_pictures(run: Run) -> Callable[[int, int], bytes]:
-    """For the review page: from a row and a class to a JPEG. torch loads on the first call."""
+    """A function for the review page, which draws a row's heat map for a class as a JPEG.
+
+    It loads torch on its first call, so that the page starts without it.
+    """
     explainer, one_at_a_time = cache(lambda: _explainer(run)), threading.Lock()
 
     def picture(row: int, label: int) -> bytes:
@@ -94,7 +101,7 @@ def _picture(store: ImageStore, image: int) -> Image.Image:
 
 
 def _locate(name: str, run: Run) -> tuple[ImageStore, int | None]:
-    """The one image, and its row of the report if it has one."""
+    """A store that holds only that image, and the image's row of the report if it has one."""
     file = Path(name).expanduser()
     store = replace(run.store, place=file.absolute().parent, members=[file.name])
     if store.exists(0):

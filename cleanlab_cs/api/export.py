@@ -1,4 +1,4 @@
-"""`export`: a run's classifier as one ONNX file."""
+"""`export` writes a run's classifier as one ONNX file."""
 
 from pathlib import Path
 
@@ -13,7 +13,10 @@ from cleanlab_cs.run import Run, open_run
 def export(
     model: str | Path, *, run: Run | str | Path | None = None, observer: Observer = LOG
 ) -> Path:
-    """Write the run's classifier to `model`, once ONNX Runtime and torch agree on it."""
+    """Write the classifier of `run` (by default the newest) to the .onnx file `model`.
+
+    The file is written only if ONNX Runtime and torch give the same answers. Its path is returned.
+    """
     file = Path(model).expanduser()
     model_file.require_model_name(file)
     run = open_run(run, observer=observer)

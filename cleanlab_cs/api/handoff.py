@@ -1,4 +1,4 @@
-"""`handoff`: the suspects, as a labeling tool imports them."""
+"""`handoff` prepares the suspect images for review in a labeling tool."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,16 @@ def handoff(
     url: str | None = None,
     observer: Observer = LOG,
 ) -> HandedOff:
-    """The flagged images of each `kind`, or the `top` most suspect, into the new folder `out`."""
+    """Write what a labeling tool needs to import into the new folder `out`.
+
+    tool       label-studio, cvat or fiftyone.
+    run, root  The run (by default the newest), and where its images are if they have moved.
+    kind       One or more of labels, off-topic, copies, leaks, defects and outliers.
+    top        Take this many of the most suspect images of each kind, not all flagged ones.
+    url        A Label Studio server on which to create the project.
+
+    The result has the number of `images`, the `steps` to take next, and any `project_url`.
+    """
     tool, folder = tool.lower(), Path(out).expanduser()
     require_choice("The tool", tool, tuple(_WRITERS))
     require_range("--top", top, 1, 10**9)

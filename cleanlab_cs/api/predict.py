@@ -1,4 +1,4 @@
-"""`predict`: classify images with an exported file."""
+"""`predict` classifies images with an exported model."""
 
 from pathlib import Path
 
@@ -28,7 +28,12 @@ def predict(
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> pd.DataFrame:
-    """`path`, `label` and `probability` for every image. One that cannot be read has neither."""
+    """Classify the images of `source` with `model`, an ONNX file that nlclean wrote.
+
+    `source` is anything that `audit` reads, or a single image, and needs no labels. The result,
+    which is also written to the CSV file `out`, has a `path`, a `label` and a `probability` for
+    each image. The last two are empty for an image that cannot be read.
+    """
     file = Path(model).expanduser()
     classifier = ExportedModel(file)
     manifest = read_source(

@@ -1,4 +1,4 @@
-"""`score`: a run against the true labels."""
+"""`score` measures a run's verdicts against the true labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,9 +30,13 @@ def score(
     ignore_label: str | Sequence[str] | None = None,
     observer: Observer = LOG,
 ) -> Scores:
-    """`truth` is a folder or a manifest of the run's images, or of some of them.
+    """Return the precision, recall and other `Scores` of the label issues that `run` found.
 
-    With `junk`, an empty true label means off topic. Rows with an `ignore_label` are left out.
+    truth         A folder or a manifest with the true labels of some or all of the images.
+    junk          Read an empty true label as off topic, and score that verdict too.
+    ignore_label  Leave out the images that have one of these true labels.
+
+    The other arguments say how to read `truth`, as in `audit`.
     """
     run = open_run(run, observer=observer)
     run.require_labels("verdict on labels")
@@ -74,7 +78,7 @@ def score(
 
 
 def _true_labels(run: Run, truth: Manifest, junk: bool) -> pd.Series:
-    """For each row of the report: by the file on disk, or else by the path as written."""
+    """The true label of each row of the report, matched by its file, or else by its path."""
     rows = truth.rows[(truth.rows["label"] != "") | junk]
 
     def located(root: Place, files: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""`review`: the local page for deciding."""
+"""`serve_review` serves the local page on which a person answers the audit's questions."""
 
 import logging
 from collections.abc import Callable
@@ -30,7 +30,13 @@ def serve_review(
     on_ready: Callable[[str], None] = print,
     observer: Observer = LOG,
 ) -> None:
-    """Serve until Ctrl-C. `on_ready` gets the page's address."""
+    """Serve the review page on this machine until Ctrl-C. Answers are saved in the run.
+
+    run, root     The run (by default the newest), and where its images are if they have moved.
+    port          The port to listen on. With 0, a free one is chosen.
+    needs_review  Ask only about the images that `clean` left for a person.
+    on_ready      Called with the page's address, once the server is listening.
+    """
     require_range("--port", port, 0, 65535)
     run = open_run(run, root=root, observer=observer)
     run.require_images()
@@ -43,14 +49,14 @@ def serve_review(
     with lock:
         session = ReviewSession(run, needs_review)
         app = create_app(session, heat_pictures(run))
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a grid always queues
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Grids always fill the queue.
         server = _listen(app, port, session.identity)
         on_ready(f"http://{_LOOPBACK}:{server.effective_port}/")
         server.run()
 
 
 def _listen(app: Any, port: int, identity: str) -> Any:
-    """Unless told, a run takes the same port each time, so that a page left open reconnects."""
+    """By default a run takes the same port each time, so that a page left open reconnects."""
     if not port:
         with suppress(OSError):
             own = 20_000 + int(identity, 16) % 10_000

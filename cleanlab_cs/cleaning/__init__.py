@@ -1,1 +1,4 @@
-"""The plan: from verdicts, answers and flags to one action and split for each row."""
+"""Turns verdicts, people's answers and flags into a plan, and the plan into a dataset.
+
+`plan.py` is the entry point. A plan gives each row one action, one reason and one split.
+"""

@@ -1,4 +1,7 @@
-"""Each row's label, and whether it stays: by people's answers, then flags, then what is sure."""
+"""Decides each row's label and whether it stays.
+
+People's answers come first, then the command's flags, and then the verdicts that are sure.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,15 +20,15 @@ from cleanlab_cs.dataset.manifest import held_out
 
 @dataclass(frozen=True, kw_only=True)
 class Actions:
-    """Arrays by row of the report."""
+    """What is done to each image, as arrays by row of the report."""
 
-    label: np.ndarray  # also for a dropped row: what it would have had
+    label: np.ndarray  # for a dropped row, the label that it would have had
     reason: np.ndarray  # why the row is dropped, or ""
     by_model: np.ndarray  # whether a verdict decided, and not a person's answer
     why: np.ndarray  # for display: the verdict in words, or where the answer came from
-    auto_label: np.ndarray  # relabelled with nobody asking
+    auto_label: np.ndarray  # relabelled only because of `--auto`
     auto_drop: np.ndarray
-    last_copy: np.ndarray  # a person called it spare, but nothing else is left of its picture
+    last_copy: np.ndarray  # kept although a person called it spare, as no other copy is left
 
     @property
     def stays(self) -> np.ndarray:
@@ -46,9 +49,9 @@ def decide(
     choices: Choices,
     unattended: np.ndarray,
 ) -> Actions:
-    """`unattended` marks the rows on which sure verdicts may be acted on.
+    """`unattended` marks the rows on which a sure verdict may be acted on without an answer.
 
-    Nothing touches a file that has been replaced, or one about which answers conflict.
+    A file that has changed since the audit, or about which answers conflict, is left as it is.
     """
     actions = Actions(
         label=rows["original_label"].to_numpy(object, copy=True),
@@ -58,7 +61,7 @@ def decide(
     )
     changed = rows["changed"].to_numpy()
     free = ~changed & ~mask(rows, outcome.conflicts)
-    # The source's validation and test splits are the user's yardstick.
+    # Users score their models on the validation and test splits, so `--auto` never changes those.
     auto = unattended & free & ~held_out(rows["split"]).to_numpy()
     _relabel(actions, rows, outcome, choices.accept_above, free, auto, changed)
 
@@ -96,7 +99,8 @@ def _relabel(
     sure = np.flatnonzero(auto & rows["sure_label"].to_numpy())
     suggest(sure, rows.iloc[sure], True)
     if accept_above is not None:
-        # For flagged pictures only: junk, an unlabelled image or a tiny class waits for a person.
+        # Only flagged labels change. Off-topic and unlabelled images, and those of a class too
+        # small to judge, wait for a person.
         above = rows["is_label_issue"] & ~rows["is_off_topic"]
         above &= rows["predicted_probability"] > accept_above
         surest = rows[above].assign(group=outcome.group[above])
@@ -140,7 +144,7 @@ def _drop_unusable(
     flawed = free & (defects != "") & ~kept(rows, outcome, "defect")
     drop(junk & ("off-topic" in choices.drops), "off-topic", "off topic")
     drop(flawed & ("defects" in choices.drops), "defect", defects)
-    # Whoever gave it a label could see something in it.
+    # If a person gave the image a label, then its defect cannot have hidden everything.
     drop(flawed & auto & rows["sure_defect"] & ~mask(rows, outcome.labels), "defect", defects, True)
     drop(junk & auto & rows["sure_junk"], "off-topic", "off topic", True)
 
@@ -178,7 +182,7 @@ def _drop_sure_copies(
     for keeper, row in _spares(rows, groups, live):
         # Where the labels differ and neither is in doubt, a person has to choose.
         settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
-        # Between splits such as folds, we cannot tell which should give way.
+        # Only a training copy gives way. Between two folds, we cannot tell which should.
         is_leak = held[keeper] and sides[row] == TRAINING
         if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):
             actions.drop(row, "copy", _of(rows, keeper, is_leak), True)

@@ -1,4 +1,4 @@
-"""The commands that we suggest, and the words for what a plan does."""
+"""The commands that we suggest to the user, and the words that describe a plan."""
 
 import itertools
 import json
@@ -32,7 +32,7 @@ DOUBTED_AS = {
 
 
 def tally(values: pd.Series, words: Mapping[str, tuple[str, str]]) -> str:
-    """Such as `12 spare copies, 1 off topic`."""
+    """Count the values, in words such as `12 spare copies, 1 off topic`."""
     counts = values[values != ""].value_counts()
     return ", ".join(f"{n:,} {words[str(kind)][n != 1]}" for kind, n in counts.items())
 
@@ -43,7 +43,7 @@ def unused_folder() -> str:
 
 
 def remember_clean(run: Path, flags: list[str]) -> None:
-    """So that the command after a review writes the same dataset, with the answers in it."""
+    """Store the flags of `clean`, so that a review can suggest writing the same dataset again."""
     atomic.write_text(run / _LAST_CLEAN, json.dumps(flags))
 
 

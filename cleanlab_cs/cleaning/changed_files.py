@@ -1,4 +1,4 @@
-"""What has happened to a dataset since its audit."""
+"""Finds the files that were changed, deleted or added since the audit."""
 
 from pathlib import Path
 
@@ -19,9 +19,10 @@ _OF_THE_SYSTEM = {"lost+found", "System Volume Information"}
 
 
 def with_changed_files(run: Run, copies_files: bool, observer: Observer) -> pd.DataFrame:
-    """Every file is read again, and each kind of change is named.
+    """Read every file again, and return `run.rows` with `changed` and `gone` filled in.
 
-    Only a file that is not there is gone. Any other failure to read one stops the command.
+    Each kind of change gets a notice. A file is gone only if it is not there: any other failure to
+    read it stops the command.
     """
     _refresh(run, observer)
     listing = list_images(run.root, run.store.files) if run.summary["layout"] == "folders" else None
@@ -66,7 +67,7 @@ def with_changed_files(run: Run, copies_files: bool, observer: Observer) -> pd.D
         )
         _name(observer, added, "added since the audit, and left out until you audit again")
         others = ["/".join(parts) for parts in listing.litter if not parts[-1].startswith(".")]
-        _name(observer, others, "no image, and not carried over", "file")
+        _name(observer, others, "not an image, and not carried over", "file")
     elif _edited(run):
         observer.notice(
             f"{run.summary['source']} has changed since the audit. The result has its rows and "
@@ -80,7 +81,7 @@ def with_changed_files(run: Run, copies_files: bool, observer: Observer) -> pd.D
 
 
 def _is_picture(run: Run, row: int, copies_files: bool) -> bool:
-    """Of a file that has changed, or that the audit could not read."""
+    """Whether a file that has changed, or that the audit could not read, now decodes."""
     try:
         run.store.verify(row)
     except UnreadableImage as error:
@@ -104,7 +105,7 @@ def _cannot_read(run: Run, row: int, error: UnreadableImage) -> InputError:
 
 
 def _refresh(run: Run, observer: Observer) -> None:
-    """Copies of remote files are brought up to date. One that cannot be checked stays as it is."""
+    """Bring the cached copies of remote files up to date, where their server answers."""
     files = run.store.files
     located = (str(run.image(row)) for row in run.files.index[run.files["digest"] != ""])
     urls = {url: files.within(url) for url in filter(is_url, located)}
@@ -114,7 +115,9 @@ def _refresh(run: Run, observer: Observer) -> None:
         files.names(run.root)  # a listing gives every version at once
         failed = files.remote.fetch_all(plain, observer)
         unsure = [url for url, error in failed.items() if not isinstance(error, FileNotFoundError)]
-        _name(observer, unsure, "taken as downloaded, since the server would not say")
+        _name(
+            observer, unsure, "taken as downloaded, since the server could not be asked for changes"
+        )
 
 
 def _edited(run: Run) -> bool:

@@ -1,4 +1,4 @@
-"""Checks on a finished plan, whichever way it was made."""
+"""Checks on a finished plan. Each `about_` function yields notices about what it would harm."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
 
-# A class's loss is unusual above this share and this many times the other classes' loss, or above
-# half. Fewer pictures than these counts say nothing.
+# A class loses unusually many images if it loses over a fifth, and over three times the share that
+# the other classes lose; or if it loses over half. Each rule needs a least number of images lost.
 _LARGE_SHARE, _TIMES_THE_OTHERS, _FEWEST = 0.2, 3, 3
 _HALF, _FEWEST_OF_HALF = 0.5, 2
 
 
 @dataclass(frozen=True)
 class Change:
-    """From the source to the result of some actions."""
+    """The difference that some actions make to the source."""
 
     rows: pd.DataFrame
     groups: np.ndarray
@@ -41,13 +41,16 @@ class Change:
         return table[self.counted]
 
     def emptied(self) -> pd.MultiIndex:
-        """Each class and side that had an image and has none."""
+        """The pairs of a class and a split that had an image, and now have none."""
         table, left = self.table, self.table[self.table["stays"]]
         had = pd.MultiIndex.from_frame(table[["before", "side"]][table["before"] != ""]).unique()
         return had[~had.isin(pd.MultiIndex.from_frame(left[["after", "side"]]))]
 
     def large_losses(self, among: np.ndarray) -> pd.Series:
-        """For each class that loses unusually many of its pictures `among` those, the share."""
+        """The share lost by each class that loses unusually many of the images in `among`.
+
+        A group of duplicates counts once, and is lost only if none of its files stays.
+        """
         table = self.table
         table = table.assign(lost=~table.groupby("group")["stays"].transform("any"))
         table = table[among[table.index]].drop_duplicates(["group", "before"])
@@ -66,7 +69,7 @@ class Change:
 
 
 def to_hold_back(change: Change, training: np.ndarray) -> np.ndarray:
-    """The unattended actions that break a check."""
+    """A mask of the `--auto` actions that would empty a class, or take too much of it."""
     actions, labels = change.actions, change.rows["original_label"]
     cells = pd.MultiIndex.from_arrays([labels, sides_of(change.rows["split"])])
     in_emptied, lossy = (
@@ -77,7 +80,7 @@ def to_hold_back(change: Change, training: np.ndarray) -> np.ndarray:
     first = (relabelled & (in_emptied | labels.isin(change.drained(training)))) | (
         loses & (in_emptied | lossy)
     )
-    # A leak is kept only where nothing else would leave its class a training image.
+    # The drop of a leaking copy is held back last, and only if its class would still be empty.
     return np.asarray(first if first.any() else actions.auto_drop & in_emptied)
 
 
@@ -164,7 +167,7 @@ def about_files(change: Change) -> Iterator[str]:
 def about_sides(
     paths: pd.Series, sides: np.ndarray, groups: np.ndarray, bound: np.ndarray
 ) -> Iterator[str]:
-    """Of the rows that stay. `bound` numbers the groups of relatives that bind."""
+    """The arguments cover the rows that stay. Relatives that must not be parted share `bound`."""
     copies = on_two_sides(groups, sides)
     for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
         if leaks.any():

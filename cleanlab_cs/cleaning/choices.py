@@ -1,4 +1,4 @@
-"""What a plan is asked to do, beyond people's answers."""
+"""What the command's flags ask of a plan."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ class Choices:
     group_column: str = ""
     column_values: np.ndarray | None = None  # that column's values
     seed: int = 0
-    copies_files: bool = False  # a tree or Parquet, which has no place for a file that is not there
+    copies_files: bool = False  # The result holds the images, so it cannot list a missing one.
     as_tree: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Which files of a picture stay."""
+"""Which files of a duplicate group stay."""
 
 from collections.abc import Iterator
 
@@ -19,9 +19,9 @@ def groups_among(groups: np.ndarray, ranks: np.ndarray, among: np.ndarray) -> li
 def last_copies(
     rows: pd.DataFrame, groups: np.ndarray, spare: np.ndarray, available: np.ndarray
 ) -> Iterator[int]:
-    """Rows that were called `spare`, but that are now the last usable file of their picture.
+    """Rows that a person called `spare`, but that are now the last usable file of their group.
 
-    `available` are the files, spare or not, that nothing else has taken away.
+    `available` marks the files, spare or not, that are not dropped for any other reason.
     """
     useless, flawed = rows["sure_defect"].to_numpy(), (rows["defects"] != "").to_numpy()
     copied = np.isin(groups, groups[spare]) & (rows["status"] != "dropped").to_numpy()

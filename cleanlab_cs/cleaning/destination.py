@@ -1,4 +1,4 @@
-"""Where a dataset goes, the files beside it, and whether what is there now may be replaced."""
+"""Where a dataset is written, and whether what is already there may be replaced."""
 
 import hashlib
 import json
@@ -51,7 +51,7 @@ class Destination:
         return self.path.suffix.lower() not in (".csv", PARQUET)
 
     def beside(self, ending: str) -> Path:
-        """Such as `clean.changes.csv` for `clean` or `clean.csv`."""
+        """A file next to the dataset, such as `clean.changes.csv` for `clean` or `clean.csv`."""
         if not self.is_tree:
             return self.path.with_name(f"{self.path.stem}.{ending}")
         whole = self.path.resolve() if self.path.name in ("", "..") else self.path
@@ -60,9 +60,10 @@ class Destination:
     def check(
         self, inputs: Sequence[Place], images: Iterable[Place], careful: bool, observer: Observer
     ) -> None:
-        """`inputs` and `images` must outlive the writing.
+        """Refuse a destination that would overwrite one of the `inputs` or `images`.
 
-        If `careful`, a file is replaced only where we wrote it, as a folder always is.
+        A folder is replaced only if nlclean wrote it and nobody has changed it since. With
+        `careful`, the same goes for a single file.
         """
         target = self.path.resolve()
         for folder in (each for each in inputs if isinstance(each, Path) and each.is_dir()):
@@ -79,7 +80,7 @@ class Destination:
                 "another name, or give --out another."
             )
         for file in [*([] if self.is_tree else [self.path]), *side_files]:
-            # What we wrote into a dataset's folder is none of the dataset's own files.
+            # A file that we wrote may be replaced, even if it lies inside the dataset's folder.
             quiet = ours and file != self.path
             check_output(file, files if ours else inputs, QUIET if quiet else observer)
         if not atomic.is_taken(self.path):
@@ -116,9 +117,9 @@ class Destination:
             )
 
     def remember(self, finished: Path) -> None:
-        """Called just before `finished` takes the destination's place.
+        """Record the state of `finished`, just before it takes the destination's place.
 
-        The earlier state stays known too, in case the command is killed in between.
+        The previous state is kept as well, in case the command is killed between the two steps.
         """
         atomic.write_text(
             self._stamp, json.dumps([*atomic.read_json(self._stamp, [])[-1:], _state_of(finished)])

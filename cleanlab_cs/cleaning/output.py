@@ -1,4 +1,4 @@
-"""The result, written to its destination whole or not at all."""
+"""Writes the corrected dataset to its destination, either completely or not at all."""
 
 from cleanlab_cs import atomic
 from cleanlab_cs.cleaning.destination import Destination
@@ -17,7 +17,7 @@ from cleanlab_cs.progress import Observer
 
 
 def require_writable(dataset: Manifest, destination: Destination) -> None:
-    """What can be known before an audit."""
+    """The checks that need no verdicts, so that `clean` can run them before its audit."""
     images = dataset.images()
     if destination.link and not all(map(images.is_plain, range(len(images)))):
         raise InputError(
@@ -28,9 +28,9 @@ def require_writable(dataset: Manifest, destination: Destination) -> None:
 
 
 def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> dict[int, str]:
-    """Whatever can be refused or named, before anything is written.
+    """Raise every error and give every notice about the output, before anything is written.
 
-    It returns the new suffixes of the files to convert.
+    It returns the new suffix of each file that is to be converted.
     """
     images = dataset.images()
     if not len(images):

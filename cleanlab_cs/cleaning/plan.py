@@ -1,4 +1,7 @@
-"""The plan: one action, reason and split for each row. The report, the page and `apply` read it."""
+"""The plan gives each row one action, one reason and one split.
+
+The report, the review page and `apply` all read it, so they cannot disagree.
+"""
 
 from dataclasses import dataclass
 
@@ -38,7 +41,7 @@ class Plan:
     """
 
     rows: pd.DataFrame
-    notices: list[str]  # the checks that it breaks, and what else to say before it is written
+    notices: list[str]  # what the user should be told before the result is written
 
     @property
     def stays(self) -> pd.Series:
@@ -60,7 +63,8 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     if "leaks" in choices.drops:
         _drop_leaking_relatives(actions, rows, outcome, bound)
 
-    # In the source's order, since the report's follows the verdicts, and so the test labels.
+    # Split in the source's order. The report's order follows the verdicts, so the test labels
+    # could influence a split that was drawn in it.
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
     column_values = None if choices.column_values is None else choices.column_values[stay]
     split = rows["split"].copy()
@@ -86,7 +90,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         notices.append(
             f"Most images of {some(sorted(set(actions.label[parted])))} are near relatives, such "
             "as frames of one scene, so they lie on both sides of the split. A score on them will "
-            "flatter. --group-column keeps known groups together."
+            "be too high. --group-column keeps known groups together."
         )
 
     relabelled = actions.label != rows["original_label"].to_numpy()
@@ -106,7 +110,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
 
 
 def with_auto_columns(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
-    """`auto_action` and `needs_review`: what `clean` does before anybody has answered."""
+    """Add `auto_action` and `needs_review`, which say what `clean` does before any review."""
     rows = rows_of(report, files)
     outcome = with_carried(rows, [], Copies(rows["digest"], rows["duplicate_group"]))
     plan = make_plan(rows, outcome, Choices(auto=True))
@@ -121,7 +125,10 @@ def _within_the_checks(
     choices: Choices,
     training: np.ndarray,
 ) -> tuple[Actions, np.ndarray]:
-    """The actions, and the rows on which an unattended one was held back. Each round holds more."""
+    """The actions, and a mask of the rows on which an `--auto` action was held back.
+
+    Holding some actions back can make others harmful, so it repeats until none is.
+    """
     withheld, real = mask(rows, ()), ~rows["no_picture"].to_numpy()
     while True:
         actions = decide(rows, outcome, choices, ~withheld & choices.auto)
@@ -160,11 +167,12 @@ def _doubts(
     split: pd.Series,
     bound: np.ndarray,
 ) -> np.ndarray:
-    """The first flag on each row that stays which neither an action nor an answer has settled."""
+    """For each row that stays, its first flag that no action or answer has settled."""
     live = actions.stays & ~(rows["changed"] | rows["no_picture"]).to_numpy()
     answered, wanted = mask(rows, outcome.labels), kept(rows, outcome, "copy")
     on_topic, junk = kept(rows, outcome, "topic"), rows["off_topic_probability"].fillna(0)
-    # Where a person says that it is on topic, only the rest of the doubt remains.
+    # If a person says that an image is on topic, its label is in doubt only where another class
+    # is still more likely than the given one.
     doubted = rows["is_label_issue"] & (
         ~(on_topic & rows["is_off_topic"]) | (rows["error_probability"] - junk > (1 - junk) / 2)
     )

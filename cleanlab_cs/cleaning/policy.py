@@ -1,6 +1,6 @@
-"""Which verdicts are sure enough to act on with nobody looking. docs/cleaning.md gives the reasons.
+"""Which verdicts are sure enough to act on without a person's review.
 
-`benchmarks/fit_policy.py` measures the numbers.
+docs/cleaning.md gives the reasons, and `benchmarks/fit_policy.py` measures the numbers.
 """
 
 from typing import NamedTuple
@@ -16,12 +16,12 @@ _PLAINLY = 3
 
 
 class Policy(NamedTuple):
-    # At each share of plainly wrong labels, the log-odds that a relabel needs. A clean set has
-    # flags too, but few of them are plain, and most are only hard images.
+    # The log-odds that a relabel needs, at each share of plainly wrong labels. The bar is high in
+    # a clean set, since most of its flags are on images that are hard but rightly labelled.
     shares: tuple[float, ...] = (0.002, 0.03)
     log_odds: tuple[float, ...] = (5.0, 0.0)
-    # Weak features make plain flags of right labels too. So that share is lowered by this much
-    # of the classifier's own error on the labels that stand.
+    # With weak features, some right labels look plainly wrong too. The share is therefore lowered
+    # by this fraction of the classifier's error rate on the labels that are not flagged.
     weakness: float = 0.25
     # At each number of training images, the probability of being off topic that a drop needs. A
     # small set shows too little of its classes, and unusual members then look like junk.
@@ -44,7 +44,7 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     ]
     share -= policy.weakness * missed.sum() / max(len(missed), 1)
     bar = np.interp(np.log(max(share, 1e-9)), np.log(policy.shares), policy.log_odds)
-    # A spoilt picture is poor evidence against its label.
+    # An image with a defect is poor evidence against its label.
     return flagged & (odds > np.exp(bar)) & (report["defects"] == "") & reliable
 
 
@@ -54,5 +54,5 @@ def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> 
 
 
 def _judged(report: pd.DataFrame) -> pd.Series:
-    """The training rows alone, so that the test labels cannot shape what a model learns from."""
+    """Only training rows count, so that the test labels cannot affect what a model learns from."""
     return (report["status"] == "ok") & ~held_out(report["split"])

@@ -1,4 +1,4 @@
-"""A plan as the dataset that it makes, and as the log of its changes."""
+"""Turns a plan into the corrected dataset and the log of its changes."""
 
 from collections import Counter
 
@@ -26,7 +26,7 @@ _LOG = [
 
 
 def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
-    """The source's rows in order, less those dropped, and each one's row of the report."""
+    """The rows that stay, in the source's order, and each one's row number in the report."""
     order = run.files["source_row"][plan.stays].sort_values().index
     report = run.report.loc[order]
     rows = report[["path", "status", "note", "original_label"]].assign(
@@ -69,7 +69,7 @@ def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
 
 
 def conflicts_of(run: Run, outcome: Outcome) -> pd.DataFrame:
-    """The same columns, for each answer about a disputed image."""
+    """The answers that contradict each other, in the columns of the log of changes."""
     rows, lines = run.rows, []
     identical = Counter(rows["digest"]) if outcome.conflicts else Counter()
     for row, answers in sorted(outcome.conflicts.items()):

@@ -1,4 +1,4 @@
-"""The table that a plan is made from: a run's report beside its files, by row of the report."""
+"""The table that a plan is made from. It joins a run's report to its table of files."""
 
 from collections.abc import Collection
 
@@ -26,7 +26,7 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
         .assign(
             is_label_issue=is_true(report["is_label_issue"]),
             is_off_topic=is_true(report["is_off_topic"]),
-            # With no digest it was never read, so nothing is known against the file itself.
+            # A file with no digest could not be opened, so its content may be perfectly good.
             unread=(report["status"] == "unreadable") & (files["digest"] == ""),
             no_picture=report["status"].isin(["missing", "unreadable"]),
             # `with_changed_files` fills these in, once it has read the files again.
@@ -43,5 +43,5 @@ def mask(rows: pd.DataFrame, chosen: Collection[int]) -> np.ndarray:
 
 
 def kept(rows: pd.DataFrame, outcome: Outcome, question: str) -> np.ndarray:
-    """Where a person has answered that question in the image's favour."""
+    """A mask of the rows for which a person has answered that question in the image's favour."""
     return mask(rows, [row for row, words in outcome.kept.items() if question in words])

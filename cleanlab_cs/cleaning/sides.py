@@ -1,4 +1,7 @@
-"""The sides of a split, and the groups of images that must stay on one of them."""
+"""Which side of a split each image is on, and which images must stay on the same side.
+
+A side is a split under one standard name. Images that are related but lie on two sides leak.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +11,7 @@ from cleanlab_cs.dataset.manifest import split_role
 TRAINING = "train"
 
 _MOST_OF_A_CLASS, _NEARLY_ALL = 0.5, 0.9
-_ENOUGH_OTHERS = 10  # groups, to fill a validation and a test split without the large one
+_ENOUGH_OTHERS = 10  # This many other groups can fill a validation and a test split.
 
 
 def sides_of(splits: pd.Series) -> np.ndarray:
@@ -27,7 +30,7 @@ def on_two_sides(groups: np.ndarray, sides: np.ndarray) -> np.ndarray:
 
 
 def giving_way(splits: pd.Series, groups: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Rows whose group is also on a side that counts for more: test, and then validation."""
+    """Rows whose group also has a member in a split that matters more: test, then validation."""
     sides, order = pd.Series(sides_of(splits)), {"test": 0, "validation": 1}
     ranked = sorted(sides.unique(), key=lambda side: (order.get(split_role(side) or "", 2), side))
     rank = sides.map({side: number for number, side in enumerate(ranked)}).where(among)
@@ -43,9 +46,9 @@ def similar_groups(similar_group: pd.Series, groups: np.ndarray) -> np.ndarray:
 def too_large_to_bind(
     similar: np.ndarray, groups: np.ndarray, labels: np.ndarray, counted: np.ndarray
 ) -> np.ndarray:
-    """Rows whose relatives are so much of their class that it could not be split without them.
+    """Rows whose relatives make up so much of a class that keeping them together prevents a split.
 
-    Only the `counted` rows decide.
+    Only the `counted` rows are used to measure that.
     """
     table = pd.DataFrame({"similar": similar, "label": pd.factorize(labels)[0], "group": groups})
     sizes = table[counted].drop_duplicates().groupby(["label", "similar"]).size()

@@ -1,4 +1,4 @@
-"""Each row's split. New ones are stratified and seeded, with related images on one side."""
+"""Gives each row its split. New splits are stratified, and keep related images together."""
 
 import re
 from collections import Counter
@@ -34,7 +34,10 @@ def parse_shares(asked: str | Mapping[str, float]) -> dict[str, float]:
     total = sum(shares.values())
     adds_up = total < 1 - 1e-9 if len(held) == len(shares) else abs(total - 1) < 1e-6
     if not (held and adds_up and min(shares.values()) > 0):
-        raise InputError(f"--split {text!r} does not share out the images. {_EXAMPLE}")
+        raise InputError(
+            f"--split {text!r} does not share out the images: each share must be above 0, and "
+            f"some must be left for training. {_EXAMPLE}"
+        )
     return held
 
 
@@ -61,9 +64,9 @@ def assign(
     column_values: np.ndarray | None,
     choices: Choices,
 ) -> tuple[np.ndarray, list[str]]:
-    """The rows' splits, and what to say about them.
+    """Each row's split, and the notices about how it was chosen.
 
-    Rows that share a value of `bound`, or one of `column_values` other than "", stay together.
+    Rows stay together if they share a value of `bound`, or a non-empty one of `column_values`.
     """
     splits, notices = _one_spelling(given.reset_index(drop=True))
     blank, trains = splits == "", sides_of(splits) == TRAINING
@@ -130,9 +133,9 @@ def _units(rows: int, ties: list[np.ndarray]) -> np.ndarray:
 def _deal(
     unit: np.ndarray, bound: np.ndarray, labels: np.ndarray, shares: list[float], seed: int
 ) -> np.ndarray:
-    """Largest units first, each to the split that most lacks its classes.
+    """Give each unit of rows, largest first, to the split that most lacks its classes.
 
-    Copies and relatives count as one picture, or a video's frames would outweigh a whole class.
+    Copies and relatives count as one image, or a video's frames would outweigh a whole class.
     """
     table = pd.DataFrame({"unit": unit, "bound": bound, "label": pd.factorize(labels)[0]})
     distinct, files = table.drop_duplicates(), Counter(unit.tolist())
@@ -148,7 +151,7 @@ def _deal(
         own = members[number]
         # A class's last units go to the splits that have none of it.
         scarce = [c for c in own if to_come[c] <= sum(not have[c] for have in dealt)]
-        # And else, how full each split would be halfway through taking it.
+        # Otherwise the unit goes to the split that would be least full halfway through taking it.
         fullness = [
             (
                 sum(bool(have[c]) for c in scarce),

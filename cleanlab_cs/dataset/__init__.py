@@ -1,1 +1,4 @@
-"""A folder or a CSV becomes a `Manifest`, and `ImageStore` opens its images. No torch here."""
+"""Reads a source into a `Manifest`, opens its images with `ImageStore`, and writes datasets.
+
+`source.py` is the entry point. Nothing here imports torch.
+"""

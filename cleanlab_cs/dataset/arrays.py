@@ -13,7 +13,7 @@ def on_disk(file: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
     size = max(1, math.prod(shape) * np.dtype(dtype).itemsize)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("wb") as stream:
-        # Claimed now: a full disk met later, through the mapping, would be a bus error.
+        # Reserve the space now. If the disk filled up later, the process would die of a bus error.
         if hasattr(os, "posix_fallocate"):
             try:
                 os.posix_fallocate(stream.fileno(), 0, size)

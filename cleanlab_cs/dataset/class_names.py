@@ -1,4 +1,4 @@
-"""`--names FILE.csv`: what each label means, in words."""
+"""Reads the CSV file of `--names`, which says in words what each label means."""
 
 import unicodedata
 from collections import Counter

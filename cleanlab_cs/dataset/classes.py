@@ -1,4 +1,4 @@
-"""Whether a column of labels is a set of classes, and which of them can be judged."""
+"""Checks that the labels are classes, and finds the classes that are large enough to judge."""
 
 import re
 import unicodedata
@@ -41,7 +41,7 @@ def refuse_non_classes(manifest: Manifest) -> None:
 
 
 def trainable(manifest: Manifest) -> pd.Series:
-    """Rows whose labels may train the classifier: all but validation and test, if that is any."""
+    """Rows outside the validation and test splits, or all usable rows if there are none."""
     usable = manifest.rows["status"] == "ok"
     learning = usable & ~held_out(manifest.rows["split"])
     return learning if learning.any() else usable
@@ -66,7 +66,7 @@ def class_indices(labels: pd.Series, classes: list[str]) -> np.ndarray:
 
 
 def one_spelling(labels: pd.Series) -> pd.Series:
-    """`é` as one character and as two, which is how macOS stores it, is the same text."""
+    """Merge labels that differ only in Unicode form, as when macOS stores `é` as two characters."""
     composed = {name: unicodedata.normalize("NFC", name) for name in labels.unique()}
     spellings = Counter(composed.values())
     return labels.replace({k: v for k, v in composed.items() if k != v and spellings[v] > 1})

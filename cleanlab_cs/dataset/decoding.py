@@ -1,4 +1,4 @@
-"""The one decoder: training, previews and `predict` all see the picture that it returns."""
+"""The only image decoder, so that training, previews and `predict` all see the same pixels."""
 
 import contextlib
 import io
@@ -71,7 +71,7 @@ _one_giant_at_a_time = threading.Lock()
 
 
 class UnreadableImage(Exception):
-    """The message is the reason, in words for the report."""
+    """An image that cannot be decoded. The message is the reason, worded for the report."""
 
 
 def decode(
@@ -90,7 +90,7 @@ def verify(content: BinaryIO, bands: scientific.Bands = ()) -> tuple[int, int]:
 
 
 def starts_like_image(content: BinaryIO) -> bool:
-    """For a file with no image suffix, as scrapers' downloads are."""
+    """Whether a file looks like an image. Scraped files often have no suffix to go by."""
     try:
         if scientific.is_dicom(content.read(_START)):
             return b"1.2.840.10008.1.3.10" not in content.read(256)  # which marks an index
@@ -125,7 +125,7 @@ def _read(
 
 
 def suffix_of(content: BinaryIO) -> str:
-    """For an image that has no name of its own. Empty if it is none."""
+    """The suffix that fits the content, or "" if it is not an image."""
     with contextlib.suppress(Exception):
         return f".{Image.open(content, formats=_FORMATS).format}".lower().replace("jpeg", "jpg")
     return ""

@@ -1,4 +1,4 @@
-"""Content hashes, by which caches and decisions know a file."""
+"""Hashes of files' content, by which the cache and people's answers identify a file."""
 
 import hashlib
 import os
@@ -17,5 +17,5 @@ def file_digest(file: str | Path) -> str:
 
 
 def tables_digest(tables: Sequence[str]) -> str | None:
-    """Of those manifests that are files on this disk."""
+    """The digests of the manifests that are files on this disk, or None if none is."""
     return " ".join(file_digest(table) for table in tables if os.path.isfile(table)) or None

@@ -1,4 +1,4 @@
-"""Labels, features and probabilities that a caller holds in memory, checked."""
+"""Checks the labels, features and probabilities that a caller passes as arrays."""
 
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:
 
 
 def load_features(file: Path, manifest: Manifest) -> np.ndarray:
-    """`--embeddings`. Rows of images that are not there may hold anything."""
+    """Load the file of `--embeddings`. The rows of missing images may hold any values."""
     try:
         array = np.load(file, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:

@@ -1,4 +1,4 @@
-"""What a dataset is, once read: one row for every image."""
+"""The `Manifest`, which is a dataset once it has been read: a table with one row for each image."""
 
 import os
 import posixpath
@@ -37,20 +37,22 @@ class SourceDetails:
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """Never edited: each step returns a new one, and every one has the same columns.
+    """A dataset's rows. It is never edited: each step returns a new one with the same columns.
 
-    A row's identity is its index, its place in the source. Two rows may share a path or a digest.
+    A row is identified by its index, which is its position in the source. Two rows may have the
+    same path or digest.
 
-    path, file       as the user knows it, and as it opens under `root`
+    path, file       the path as the user knows it, and as it opens under `root`
     label, split     text, which may be empty
-    status, note     `ok`, or else why the label cannot be judged
-    digest           the content's hash; empty until the file has been read
-    original_label   the source's own, before any decision
+    status, note     `ok`, or else a code and a sentence for why the label cannot be judged
+    digest           the content's hash, which is empty until the file has been read
+    original_label   the source's own label, before any decision
     reviewed         whether a person's decision settled the label
     kept             the other questions on which a person has kept it, joined by spaces
 
-    `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`,
-    `shards` or `parquet`, and `reading` what else a run must know to read or write it again.
+    `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`, `shards`
+    or `parquet`. `reading` is what else is needed to read or write the source again. `answers`
+    gives the decision on each reviewed row: `label`, `drop` or `off-topic`.
     """
 
     source: Place
@@ -83,7 +85,7 @@ class Manifest:
         )
 
     def images(self) -> ImageStore:
-        """One for each row, in order."""
+        """A store of the images, with one for each row, in order."""
         return ImageStore(
             self.root, self.rows["file"].tolist(), self.files, tuple(self.reading.bands)
         )
@@ -116,7 +118,7 @@ class Manifest:
         return Path(os.path.commonpath(plain)) if plain else None
 
     def inputs(self) -> list[Place]:
-        """What no output may replace."""
+        """The files and folders of the source, which no output may replace."""
         return [self.source, *map(stored_place, self.reading.tables)]
 
     def present(self) -> pd.Series:

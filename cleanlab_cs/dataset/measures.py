@@ -1,4 +1,4 @@
-"""A few numbers about a picture, taken while it is decoded anyway."""
+"""Measures of exposure, contrast and sharpness, taken while an image is being decoded anyway."""
 
 import numpy as np
 from PIL import Image
@@ -44,7 +44,10 @@ def measure(picture: Image.Image, width: int, height: int) -> np.ndarray:
 
 
 def _is_blown(channels: np.ndarray, grey: np.ndarray) -> bool:
-    """A backdrop surrounds a whole object. Overexposure leaves fringes and scraps of a scene."""
+    """Whether the white parts look overexposed, as opposed to being a white backdrop.
+
+    A backdrop surrounds a whole object. Overexposure leaves coloured fringes and scraps of a scene.
+    """
     lowest, highest = channels.min(0), channels.max(0)
     rest = lowest < 235
     if (grey >= 252).sum() < 0.4 * (grey >= 225).sum():  # paper and snow are shaded, not clipped
@@ -58,7 +61,10 @@ def _is_blown(channels: np.ndarray, grey: np.ndarray) -> bool:
 
 
 def _sharpness(grey: np.ndarray) -> float:
-    """Free of contrast, and taken from the sharpest ninth, so a blurred background is no defect."""
+    """Fine detail relative to coarse detail, so that contrast does not affect it.
+
+    It is taken from the sharpest of nine tiles, so a blurred background is not a defect.
+    """
 
     def energy(step: int) -> np.ndarray:
         padded, ahead = np.pad(grey, step, "reflect"), 2 * step

@@ -1,4 +1,4 @@
-"""A dataset as one Parquet file with its images inside, as `datasets` writes and loads them."""
+"""Writes a dataset as one Parquet file with its images inside, as `datasets` would."""
 
 import json
 from pathlib import Path
@@ -67,7 +67,7 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
 
 
 def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, list[str]]:
-    """The values, and the classes that they number, unless they are the labels themselves."""
+    """The column's values, and the class names if the values are indices into them."""
     labels, order = manifest.rows["label"], list(manifest.reading.class_order)
     names = set(labels.unique()) - {*order, ""}
     if not order and (kind := _plain_type(manifest)):
@@ -86,7 +86,7 @@ def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, lis
 
 
 def _plain_type(manifest: Manifest) -> pa.DataType | None:
-    """That of a Parquet source's labels, if they are numbers or truth values."""
+    """The type of a Parquet source's label column, if it holds numbers or booleans."""
     files, name = manifest.files, manifest.reading.label_column
     within = manifest.layout == "parquet" and files.within(str(manifest.images().location(0)))
     for table in [*(within or ())[:1], *manifest.reading.tables]:
@@ -108,7 +108,7 @@ def _fits(label: str, kind: pa.DataType) -> bool:
 
 
 def _other_columns(manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any], str]:
-    """Their values, what `datasets` says of them, and the name of the column of images."""
+    """The other columns' values, their `datasets` features, and the image column's name."""
     files, images, extra = manifest.files, manifest.images(), manifest.extra
     members = [files.within(str(images.location(row))) for row in range(len(images))]
     if manifest.layout != "parquet" or not all(members):

@@ -1,4 +1,4 @@
-"""Files that common loaders skip or fail on, and copies of them that they can read."""
+"""Finds the files that common data loaders cannot read, and converts them."""
 
 from pathlib import Path, PurePosixPath
 
@@ -29,7 +29,7 @@ def awkward_files(images: ImageStore, names: list[str]) -> dict[int, str]:
 
 
 def write_converted(images: ImageStore, image: int, target: Path) -> None:
-    """The same bytes where only the name was wrong, and else the picture as we see it, as PNG."""
+    """Copy the bytes if only the suffix was wrong, and otherwise write the image as a PNG."""
     if images.format(image) in _PLAIN:
         images.copy(image, target)
     else:

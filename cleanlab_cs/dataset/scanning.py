@@ -1,4 +1,4 @@
-"""Passes over a manifest's files. Each returns a new manifest, with the failures marked."""
+"""Passes over all of a manifest's files. Each returns a new manifest with the failures marked."""
 
 from collections.abc import Callable
 from typing import TypeVar

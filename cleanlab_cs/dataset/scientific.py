@@ -1,4 +1,4 @@
-"""DICOM, and TIFFs that are measurements rather than pictures. Their libraries are extras."""
+"""Decodes DICOM files, and TIFFs that hold measurements. The libraries for them are optional."""
 
 import contextlib
 from typing import Any, BinaryIO, NamedTuple
@@ -121,7 +121,7 @@ def dicom_pixels(content: BinaryIO, most_pixels: int) -> np.ndarray:
 
 
 def without_no_data(values: np.ndarray) -> np.ndarray:
-    """float32, with the least real value wherever a usual mark says that there is none."""
+    """As float32, with the usual "no data" markers replaced by the lowest real value."""
     with np.errstate(over="ignore"):
         values = values.astype(np.float32)
     if np.isfinite(values.sum()) and values.min() >= 0:

@@ -1,4 +1,4 @@
-"""`SOURCE` in any command or function: what it is, and which reader it goes to."""
+"""Works out what kind of source a command was given, and passes it to the right reader."""
 
 import os
 import re
@@ -71,7 +71,7 @@ def read_source(
         manifest = _read(found, base, label_level, asked, files, observer)
     if label_level and manifest.layout != "folders":
         raise InputError(
-            f"--label-level is for folders, and {manifest.source} is none. Leave it out."
+            f"--label-level is for folders, and {manifest.source} is not one. Leave it out."
         )
     manifest = replace(manifest, reading=replace(manifest.reading, bands=chosen_bands))
     if labelled:
@@ -208,8 +208,8 @@ def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
         observer.notice(f"Splits: {shown}.")
         if strange := [name for name in sizes.index if name and not split_role(name)]:
             observer.notice(
-                f"{some(strange)} is no name of a validation or test split, so its images train. "
-                "If they must not, rename it val or test."
+                f"{some(strange)} is not known as the name of a validation or test split, so its "
+                "images train the classifier. If they must not, rename it val or test."
             )
     for names in classes.lookalike_names(rows["label"])[:10]:
         observer.notice(f"Classes {some(names)} look like one name. They are kept apart.")

@@ -1,4 +1,4 @@
-"""The one place that opens an image."""
+"""`ImageStore`, through which every image is opened."""
 
 import io
 import os
@@ -143,7 +143,7 @@ class ImageStore:
         target.symlink_to(os.path.abspath(self._file(image)))
 
     def map(self, work: Callable[[int], Result]) -> Iterator[Result | UnreadableImage]:
-        """`work` on each position in order, on every core where that pays."""
+        """Run `work` on each position, in threads if that is faster. Failures become results."""
 
         def attempt(image: int) -> Result | UnreadableImage:
             try:

@@ -1,4 +1,4 @@
-"""The one table reader, and the two CSV writers whose files it reads back exactly."""
+"""Reads CSV tables, and writes CSV files for people and for programs that read back exactly."""
 
 import csv
 import io
@@ -109,7 +109,7 @@ def read_text(file: Path, save_as: str, *, one_line_allowed: bool, name: object 
 
 
 def to_frame(file: object, header: list[str], rows: list[Row]) -> pd.DataFrame:
-    """`rows` under `header`, indexed by line. Blank columns and repeats of the header go."""
+    """A table indexed by line number, without blank columns or repeats of the header."""
     rows = [row for row in rows if row.cells != header]
     width = len(header)
     for line, cells in rows:
@@ -199,7 +199,7 @@ def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> N
 
 
 def is_formula(cell: str) -> bool:
-    """Also true of an already escaped cell, so that escaping can always be undone."""
+    """Whether a spreadsheet would run the cell, or it is such a cell after escaping."""
     return bool(_FORMULA.match(cell)) and not _NUMBER.fullmatch(cell)
 
 

@@ -1,4 +1,4 @@
-"""Work on every core, in bounded memory."""
+"""Runs a function over many items on every core, without holding all the results in memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,10 @@ Result = TypeVar("Result")
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0, threads: int = 0
 ) -> Iterator[Result]:
-    """`map`, in order, never far ahead of its reader. Pillow and ONNX Runtime release the GIL."""
+    """Like `map`, in threads, and only a little ahead of its reader.
+
+    Threads help because Pillow and ONNX Runtime release the GIL.
+    """
     cores = threads or cpu_count()  # It respects the process's affinity and a container's quota.
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(cores)

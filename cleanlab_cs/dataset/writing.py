@@ -1,4 +1,4 @@
-"""A dataset written out anew: as a manifest, or as a class-per-folder tree of copies."""
+"""Writes a dataset as a CSV manifest, or as a tree with one folder for each class."""
 
 import os
 import re
@@ -97,7 +97,7 @@ def write_tree(
     link: bool = False,
     converted: Mapping[int, str] | None = None,
 ) -> None:
-    """Into a new `folder`. Copies unless `link`, so that an edit there changes no original."""
+    """Fill a new `folder`. Files are copied unless `link` is set, so originals stay safe."""
     paths, images = tree_paths(manifest, converted), manifest.images()
     parents = {PurePosixPath(path).parent for path in paths} | set(empty_classes(manifest))
     for parent in (folder / name for name in sorted(parents)):
@@ -115,7 +115,7 @@ def write_tree(
 
 
 def empty_classes(manifest: Manifest) -> list[PurePosixPath]:
-    """Folders that a split needs only so that loaders number its classes like the other splits'."""
+    """The empty folders that a split needs, so that loaders number the classes alike in all."""
     rows = manifest.rows[(manifest.rows["label"] != "") & (manifest.rows["split"] != "")]
     classes = set(rows["label"].unique())
     return [

@@ -1,1 +1,1 @@
-"""Planting label noise, and scoring a report against the truth."""
+"""Measures results: plants label noise, scores verdicts and models, and compares two datasets."""

@@ -1,4 +1,4 @@
-"""How often a classifier gives the labels' answer, and how sure that figure is."""
+"""A classifier's accuracy, with its confidence interval."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def interval(successes: int, trials: int) -> tuple[float, float]:
 
 
 def accuracy_of(answers: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict[str, Any]:
-    """The confusion matrix is a list of its fullest cells, since most are empty."""
+    """The figures for `summary.json`. The confusion matrix lists only its fullest cells."""
     names = np.array(classes, object)
     table = pd.DataFrame({"label": names[labels], "predicted": names[answers]})
     right = pd.Series(answers == labels)

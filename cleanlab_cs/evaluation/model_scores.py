@@ -1,4 +1,4 @@
-"""How well the model of a written dataset does on that dataset's other splits."""
+"""How well the model of a cleaned dataset does on that dataset's validation and test splits."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,7 @@ def split_scores(rows: pd.DataFrame) -> list[SplitScore]:
 
 
 def lines(result: ModelResult) -> list[str]:
-    """For the terminal."""
+    """The result as sentences for the terminal."""
     pictures = count(result.learnt_from, "training picture")
     said = [f"Wrote {result.file}, a classifier that learnt from {pictures}."]
     for score in result.scores:

@@ -1,4 +1,4 @@
-"""The papers' ways of making labels wrong. Labels are class indices."""
+"""The ways in which the papers make labels wrong. Labels are class indices."""
 
 from dataclasses import replace
 
@@ -54,7 +54,10 @@ def instance_dependent(
 def with_junk(
     manifest: Manifest, strangers: Manifest, rate: float, rng: np.random.Generator
 ) -> tuple[Manifest, Manifest]:
-    """With `rate` of the whole drawn from `strangers`: under others' labels, and under none."""
+    """Add images from `strangers` until they are the share `rate` of the whole.
+
+    In the first manifest they have random labels. In the second, the truth, they have none.
+    """
     usable, offered = (
         manifest.rows[manifest.rows["status"] == "ok"],
         np.flatnonzero(strangers.present()),

@@ -1,4 +1,4 @@
-"""A report against the true labels. A positive is a wrong label, and shares run from 0 to 1."""
+"""Scores a report against the true labels. A positive is a wrong label, and shares are 0 to 1."""
 
 from dataclasses import asdict, dataclass
 
@@ -11,7 +11,7 @@ from cleanlab_cs.reports.columns import is_true
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """A share of nothing, such as precision with no flags, is `None`."""
+    """A score with a denominator of zero, such as the precision of no flags, is `None`."""
 
     images: int
     wrong: int

@@ -1,4 +1,4 @@
-"""What a run shows: report.csv, summary.json, report.html and heat maps."""
+"""Writes what people read: report.csv, summary.json, the HTML pages and heat maps."""
 
 from pathlib import Path
 

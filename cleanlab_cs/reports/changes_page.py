@@ -1,4 +1,4 @@
-"""`DEST.report.html`: what was changed, dropped and left, as pictures."""
+"""Writes `DEST.report.html`, which shows the images that were relabelled, dropped or left."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +24,7 @@ def write_changes_page(
     rows = run.rows.drop(columns="split").join(plan.rows)
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
-        """Of too many, an even sample, so that the page is a fair check of them all."""
+        """If there are too many rows, show an even sample, so that the page is a fair check."""
         shown = chosen.iloc[
             np.unique(np.linspace(0, len(chosen) - 1, min(most, len(chosen)), dtype=int))
         ]

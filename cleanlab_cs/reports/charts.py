@@ -1,4 +1,4 @@
-"""The report's charts, as PNG bytes. Class names stay out of them: the page sets those as text."""
+"""The report's charts, as PNG bytes. Class names are left to the page, which has more fonts."""
 
 import io
 

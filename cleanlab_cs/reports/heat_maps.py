@@ -10,14 +10,14 @@ from PIL import Image
 
 
 def overlay(picture: Image.Image, heat: np.ndarray) -> Image.Image:
-    """The network saw the whole picture squeezed square, so the map stretches back over it."""
+    """The network saw the picture squeezed into a square, so the map is stretched to fit."""
     smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC))
     colours = colormaps["inferno"](smooth.clip(0, 1), bytes=True)[..., :3]
     return Image.blend(picture, Image.fromarray(colours), 0.55)
 
 
 def sheet(picture: Image.Image, heats: dict[str, np.ndarray], styles: np.ndarray | None) -> bytes:
-    """A PNG: the picture and each titled map, then any rows of styled views and decoded ones."""
+    """A PNG of the picture and its heat maps, above any restyled and reconstructed views."""
     panels = {"image": picture} | {title: overlay(picture, heat) for title, heat in heats.items()}
     heights = (2.7,) if styles is None else (2.7, 4.3)
     figure = Figure(figsize=(2.3 * len(panels), sum(heights)), layout="constrained")

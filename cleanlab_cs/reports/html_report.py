@@ -1,4 +1,4 @@
-"""`report.html`: one file with no script and no link out. Each part has a cap, so its size has."""
+"""Writes `report.html`, a single file with no scripts or links. Each part's size is capped."""
 
 from collections.abc import Callable
 from functools import partial
@@ -90,7 +90,7 @@ def _heat(issues: pd.DataFrame) -> pd.DataFrame:
 
 
 def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
-    """Those with different labels first, then those across splits."""
+    """The duplicate groups to show: first those whose labels differ, then those that leak."""
     groups = report.groupby("duplicate_group")
     urgency = 2 * (groups["given_label"].nunique() > 1) + groups["is_leak"].any().astype(int)
     chosen = urgency.sort_values(ascending=False, kind="stable").index[:_GROUPS]

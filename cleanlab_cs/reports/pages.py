@@ -1,4 +1,4 @@
-"""What the HTML files share: templates that escape everything, and pictures inside the file."""
+"""What the HTML reports share: templates that escape all text, and embedded thumbnails."""
 
 import base64
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The classifier's accuracy in words and tables, for the terminal and `report.html` alike."""
+"""Describes the classifier's accuracy, for both the terminal and `report.html`."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def caveats(quality: Quality) -> list[str]:
     if quality["flagged"] and quality["accuracy_on_unflagged"] is not None:
         notes.append(
             f"Without the {quality['flagged']:,} that look wrong it is "
-            f"{quality['accuracy_on_unflagged']:.1%}, which flatters it."
+            f"{quality['accuracy_on_unflagged']:.1%}, which is too high an estimate."
         )
     if not quality["blind"]:
         notes.append(

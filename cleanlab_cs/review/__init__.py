@@ -1,1 +1,1 @@
-"""What people answer: the review page and the labeling tools."""
+"""Collects people's answers, on the local review page or through a labeling tool."""

@@ -1,4 +1,4 @@
-"""Each screen's open rows, in the order to ask about them."""
+"""The rows that each screen of the review page has yet to ask about, in order."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ def queue(now: ReviewState, kind: str, filters: Filters) -> np.ndarray:
 
 
 def left(now: ReviewState) -> dict[str, int]:
-    """The questions that the audit raised and nobody has answered."""
+    """How many of each kind of question the audit raised that nobody has answered yet."""
     audited = now.audited
 
     def questions(mask: np.ndarray) -> int:
@@ -103,7 +103,10 @@ def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
 def _ranked(
     is_open: np.ndarray, chances: np.ndarray, flags: np.ndarray, skipped_at: np.ndarray
 ) -> np.ndarray:
-    """Likeliest first. A flag stays above the line, and a skipped one comes back just after it."""
+    """The open rows, likeliest first. Flagged rows come before all others, skipped ones last.
+
+    A skipped row that is probably an issue comes back right after the flagged ones.
+    """
     keys = np.where(flags, np.maximum(chances, 0.5 + 1e-3 * (chances + 1e-3)), chances)
     keys = np.where(skipped_at > 0, np.where(keys > 0.5, 0.5, -1) - 1e-12 * skipped_at, keys)
     rows = np.flatnonzero(is_open)

@@ -1,10 +1,12 @@
-"""Answers pass their news on to the images nearest them."""
+"""Updates the probabilities of the images that look most like those a person has answered."""
 
 import numpy as np
 
 from cleanlab_cs.review.similarity import Similarity
 
-_REACH, _WIDTH, _PULL = 40, 0.12, 0.5  # neighbours; cosine; the weight of the audit's own verdict
+# How many neighbours an answer reaches, the drop in cosine over which its weight fades, and the
+# weight that the audit's own verdict keeps.
+_REACH, _WIDTH, _PULL = 40, 0.12, 0.5
 _LATEST = 500
 
 
@@ -15,9 +17,9 @@ def reranked(
     within: np.ndarray | None = None,
     strength: float = 4,
 ) -> np.ndarray:
-    """`chances` after the answers, which say whether each of those rows had the problem.
+    """`chances`, updated by `answers`, which say whether each answered row had the problem.
 
-    With `within`, news reaches only rows that share the answered row's value of it.
+    With `within`, an answer affects only the rows that have the same value in that array.
     """
     rows = list(answers)[-_LATEST:]
     news, weight = np.zeros(len(chances)), np.zeros(len(chances))

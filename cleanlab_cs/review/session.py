@@ -1,4 +1,4 @@
-"""Behind the review page: a run's journal, and the current `ReviewState`. Rows are the report's."""
+"""A review in progress: it records decisions and holds the current state. Rows are the report's."""
 
 import threading
 from typing import Any
@@ -38,9 +38,11 @@ class ReviewSession:
     def decide(
         self, decisions: list[Decision], tab: str = "", seen: int | None = None, sure: bool = True
     ) -> None:
-        """One step, on disk when this returns. Raises `ValueError` for a malformed decision.
+        """Record the decisions as one step, which is on disk when this returns.
 
-        `seen` is the journal's version when the tab drew these images.
+        A malformed decision raises `ValueError`. `DecisionRefused` is raised if another tab has
+        decided on these images since the journal's version `seen`, or if they would drop the last
+        copy of an image and `sure` is not set.
         """
         entries = [self._entry(decision) for decision in decisions]
         with self._writing:
@@ -54,7 +56,7 @@ class ReviewSession:
             self.now = self._state()
 
     def take_plain_groups(self, tab: str = "", seen: int | None = None) -> None:
-        """Every group under one label and in one split keeps its keeper alone."""
+        """Drop the spare copies of every group whose files share one label and one split."""
         now = self.now
         decisions = [
             {"row": row, "action": "spare" if place else "keep-copy"}

@@ -22,7 +22,7 @@ class Similarity:
         self._exemplars = lru_cache(32)(self._load_exemplars)
 
     def nearest(self, rows: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each, its nearest rows and their cosines, itself among them."""
+        """For each row, its nearest rows (including itself) and their cosine similarities."""
         new = [row for row in dict.fromkeys(rows) if row not in self._nearest]
         width = min(_NEAREST, len(self.shown))
         for part in chunks(len(new), 64):

@@ -1,4 +1,4 @@
-"""How clean the unflagged images are, from a random sample and people's answers alone."""
+"""Estimates how many unflagged images are wrong, from a person's answers on a random sample."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from cleanlab_cs.evaluation.accuracy import interval
 
 
 def sample_order(unflagged: np.ndarray) -> np.ndarray:
-    """The same on every visit, so that a check can be continued."""
+    """A random order that is the same on every visit, so that a check can be continued."""
     return np.random.default_rng(0).permutation(unflagged)
 
 
 def estimate(order: np.ndarray, answered: np.ndarray, wrong: np.ndarray) -> dict[str, Any]:
-    """Only the run of answers from the sample's start counts: a person chose to give the others."""
+    """Only unbroken answers from the sample's start count, since any others are not random."""
     checked = int(np.argmin(np.append(answered[order], False)))
     found = int(wrong[order[:checked]].sum())
     low, high = (found / checked,) * 2 if checked == len(order) > 0 else interval(found, checked)

@@ -1,4 +1,4 @@
-"""What is answered and what is open, for every row of a run, at one moment."""
+"""Which questions are answered and which are open, for every row of a run."""
 
 from functools import cached_property
 
@@ -56,7 +56,7 @@ class Audited:
 
 
 class ReviewState:
-    """Never changed: each decision makes a new one, so a reader always sees a whole state."""
+    """The review at one moment. Each decision makes a new one, so readers need no lock."""
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class ReviewState:
         self.label_open = self.live & ~self.labelled & ~self.disputed & ~audited.auto_relabelled
         self.topic_open = self.label_open & ~kept(run.rows, outcome, "topic")
         self.defect_open = self.live & audited.has_defect & ~kept(run.rows, outcome, "defect")
-        # Junk waits on its own screen, and comes here if a person says that it is on topic.
+        # The label of an off-topic image is asked about only once a person calls it on topic.
         self.class_open = (
             self.label_open & (audited.status == "ok") & ~(audited.is_off_topic & self.topic_open)
         )
@@ -91,7 +91,7 @@ class ReviewState:
 
     @cached_property
     def groups(self) -> list[list[int]]:
-        """Those with a choice left to make, keeper first."""
+        """The duplicate groups that still have a choice to make, each with its keeper first."""
         ranks = self.run.files["copy_rank"].to_numpy()
         groups = groups_among(self.outcome.group, ranks, self.live)
         return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
@@ -117,7 +117,7 @@ class ReviewState:
 
     @cached_property
     def off_topic(self) -> np.ndarray:
-        """After what the answers have taught."""
+        """Each row's probability of being off topic, updated by the answers on similar images."""
         said = {"off-topic": True, "drop": True, "label": False, "on-topic": False}
         latest = {e["row"]: said[e["action"]] for e in self.entries if e["action"] in said}
         # Dropping a copy or a poor file says nothing about whether its subject is on topic.

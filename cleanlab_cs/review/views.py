@@ -1,4 +1,4 @@
-"""What the review page is told, as JSON."""
+"""The JSON that the server sends to the review page."""
 
 from typing import Any
 
@@ -53,7 +53,10 @@ def progress(now: ReviewState) -> Json:
 
 
 def commands(now: ReviewState) -> Json:
-    """`decided` applies people's answers alone. `suggested` also does what `auto` counts."""
+    """The commands to run after the review, and counts of what `apply --auto` would do.
+
+    `decided` applies only people's answers, and `suggested` adds the sure verdicts.
+    """
     run, plan = now.run, now.auto_plan
     which = ["--run", str(run.folder.resolve())]
     which += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
@@ -73,7 +76,7 @@ def commands(now: ReviewState) -> Json:
 
 
 def item(now: ReviewState, row: int, kind: str = "") -> Json:
-    """`suspect`: whether the audit believes in the problem that the screen `kind` asks about."""
+    """One image. `suspect` says if the audit believes in the problem of the screen `kind`."""
     audited = now.audited
 
     def cell(name: str) -> Any:

@@ -1,1 +1,4 @@
-"""People's answers, from any tool, as one list; and what they come to for each image."""
+"""Reads people's answers from any tool into one list, and works out their effect on each image.
+
+`decided.py` is the entry point, and `outcome.py` holds the rules.
+"""

@@ -1,7 +1,8 @@
-"""One answer about one image.
+"""One person's answer about one image.
 
-An image raises four questions, and an answer to one never settles another. Those about its label
-and its topic hold for the picture, so for all its copies. The other two hold for the file.
+An image raises four questions: its label, its topic, whether it is a spare copy, and whether a
+defect makes it unusable. Answers about the label and the topic hold for all copies of the image.
+The other two hold for one file.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -28,11 +29,11 @@ DROP_REASONS: dict[Action, str] = {
     "unusable": "defect",
     "off-topic": "off-topic",
 }
-DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # that one drops the whole picture
+DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # `off-topic` drops the file's copies too.
 # The report's note on a row that `audit --decisions` dropped.
 DROP_NOTES = {"drop": "a reviewer dropped it", "off-topic": "a reviewer found it off topic"}
 
-MODEL_ORIGIN = "model"  # with a comma, it starts the origin of a change that no person made
+MODEL_ORIGIN = "model"  # In the log, "model, ..." is the origin of a change that no person made.
 
 # The choices that stand beside the classes in labeling tools.
 DROP, OFF_TOPIC = "(drop this image)", "(off topic)"
@@ -50,11 +51,11 @@ class Answer(NamedTuple):
     copies_left: int = 0  # identical files that the person did not drop
     keeper: str = ""  # for `spare`, the digest of a copy that was to stay
     per_file: bool = False  # a label for this file, so a copy's own label does not conflict with it
-    retyped: bool = False  # it has been through a spreadsheet, which may have respelt it
+    retyped: bool = False  # A spreadsheet may have respelt its label, such as 007 as 7.
 
 
 def chosen(path: str, choice: str, origin: str, **more: Any) -> Answer:
-    """From a labeling tool's choice."""
+    """The answer for a choice that was made in a labeling tool."""
     if choice in CHOICES:
         return Answer(path, CHOICES[choice], origin, **more)
     return Answer(path, "label", origin, choice, **more)

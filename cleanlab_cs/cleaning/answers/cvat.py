@@ -1,4 +1,4 @@
-"""An export in the format "CVAT for images 1.1"."""
+"""Reads the answers in an export of the format "CVAT for images 1.1"."""
 
 from pathlib import Path
 
@@ -13,15 +13,15 @@ ROW_DIGITS = 7
 
 
 def image_name(row: int, digest: str) -> str:
-    """Names sort in the report's order, and say which picture they are whatever CVAT drops."""
+    """A name that sorts in the report's order, and identifies the image in CVAT's export."""
     return f"{row:0{ROW_DIGITS}d}-{digest}.jpg"
 
 
 def from_xml(file: Path, images: pd.DataFrame) -> list[Answer]:
-    """`digests` and `labels` are those of the report's rows.
+    """`images` has the `digest` and the `given_label` of each row of the report.
 
-    A tag that still has its given label is an answer only if `checked` is ticked, since CVAT
-    cannot tell a confirmed tag from an untouched one.
+    A tag that still has its given label is an answer only if `checked` is ticked, since CVAT cannot
+    tell a confirmed tag from an untouched one.
     """
     try:
         root = ElementTree.parse(file).getroot()

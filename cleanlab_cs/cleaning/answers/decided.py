@@ -1,4 +1,4 @@
-"""All that people have decided about a run, and `audit --decisions`, which trusts it."""
+"""Gathers all of people's answers about a run, for `apply` and for `audit --decisions`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,7 @@ def copies_of(run: Run) -> Copies:
 
 
 def has_answers(run: Run) -> bool:
-    """Without reading them."""
+    """Whether the run seems to have any answers. It does not read them."""
     return (
         _report_is_edited(run)
         or (run.folder / DECISIONS).is_file()
@@ -47,7 +47,7 @@ def outcome_of(
     observer: Observer,
     edited: pd.DataFrame | None = None,
 ) -> Outcome:
-    """The review page, the run's own report.csv, `files` and `edited`, over earlier answers."""
+    """The outcome of the answers on the review page, in report.csv, in `files` and in `edited`."""
     copies = copies_of(run)
     placed = from_journal(standing_entries(run, Journal(run.folder / DECISIONS)), copies)
     if edited is not None:
@@ -95,7 +95,8 @@ def with_decisions(
             f"--decisions {some(files)} holds no answer from a person. Review some images first, "
             "or fill the report's decision column."
         )
-    # A run's drops may all be gone from its corrected dataset, and that is no mistake.
+    # A corrected dataset no longer has the images that were dropped, so it is no mistake if
+    # answers that drop them match nothing.
     answers = [
         a
         for a in answers

@@ -1,4 +1,4 @@
-"""The review page's decisions: one JSON line each, appended and never rewritten."""
+"""The review page's decisions, kept in a file of JSON lines that is only ever appended to."""
 
 import json
 import os
@@ -21,11 +21,11 @@ class Step(NamedTuple):
     """What one key press decided."""
 
     entries: list[Entry]
-    tab: str | None  # the page that it came from; None in format 1
+    tab: str | None  # the browser tab that it came from, if that was recorded
 
 
 class Journal:
-    """A line holds a step, or takes one back, or restores one. Steps count from 0."""
+    """Each line of the file adds a step, undoes one or redoes one. Steps are numbered from 0."""
 
     def __init__(self, file: Path) -> None:
         self.file, self.steps, self.undone = file, list[Step](), list[int]()
@@ -39,7 +39,7 @@ class Journal:
                     self._take(json.loads(line))
                     self._whole_bytes += (len(line) + 1) * (number == len(lines))
             except (ValueError, LookupError, TypeError) as error:
-                # A last line with no end was cut by a crash, and was never shown as done.
+                # An unfinished last line was cut off by a crash, before the page confirmed it.
                 if number < len(lines):
                     raise InputError(
                         f"{file}, line {number}, is not a decision of nlclean review. "
@@ -51,7 +51,7 @@ class Journal:
         return len(self._touched)
 
     def rows_changed(self, since: int, tab: str) -> set[int]:
-        """By any other tab, after that version."""
+        """The rows that other browser tabs have decided on since that version."""
         steps = (n for other, numbers in self._touched[since:] if other != tab for n in numbers)
         return {entry["row"] for number in steps for entry in self.steps[number].entries}
 
@@ -119,7 +119,7 @@ class Journal:
         line = json.dumps(record | {"time": datetime.now(UTC).isoformat(timespec="seconds")})
         self.file.touch()
         with self.file.open("rb+") as stream:
-            # From the last whole line's end, over whatever a crash or a full disk left after it.
+            # Overwrite any unfinished line that a crash or a full disk has left.
             stream.seek(max(self._whole_bytes - 1, 0))
             stream.write(b"\n" * bool(self._whole_bytes) + line.encode() + b"\n")
             stream.truncate()

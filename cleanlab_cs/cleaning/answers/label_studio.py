@@ -1,4 +1,4 @@
-"""Label Studio's three exports. A prediction, a draft or a skipped task is never an answer."""
+"""Reads Label Studio's three kinds of export. Predictions, drafts and skips are not answers."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ PATH_FIELD, CONTROL = "nl_path", "choice"
 
 
 def from_json(file: Path, text: str) -> list[Answer]:
-    """JSON or JSON-MIN."""
+    """The answers in a JSON or a JSON-MIN export."""
     try:
         tasks = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -36,7 +36,7 @@ def from_json(file: Path, text: str) -> list[Answer]:
 
 
 def from_table(file: Path, table: pd.DataFrame) -> list[Answer]:
-    """CSV. It has no column for the choice until somebody has answered."""
+    """The answers in a CSV export, which has no column for the choice until somebody answers."""
     ours = {column_key(name): name for name in (KEY_FIELD, PATH_FIELD)}
     keys = [column_key(name) for name in table.columns]
     rows = table.set_axis([ours.get(key, key) for key in keys], axis=1).to_dict("records")

@@ -1,4 +1,4 @@
-"""Which row and which class an answer means."""
+"""Finds the row and the class that an answer refers to."""
 
 import re
 import unicodedata
@@ -36,7 +36,7 @@ class Matcher:
         }
 
     def rows(self, path: str, digest: str = "") -> list[int]:
-        """By path, unless the picture there is no longer the one judged; else by content."""
+        """The rows with that path. If the file there has other content now, those with `digest`."""
         key = path_key(path)
         named = self._by_path.get(key) or self._by_loose_path.get(_loose(key), [])
         if len({self.images["path"].iat[row] for row in named}) > 1 and key not in self._by_path:
@@ -45,12 +45,15 @@ class Matcher:
         return same or self._by_digest.get(digest, [])
 
     def has_reported(self, path: str, digest: str) -> bool:
-        """Whether these images have a report, with that file under that path."""
+        """Whether the images come from a report, and it lists that content under that path."""
         named = self.rows(path) if "predicted_label" in self._shown else []
         return any(self._digests[row] == digest for row in named)
 
     def as_reported(self, cells: dict[str, str]) -> dict[str, Any]:
-        """A spreadsheet's row before any edit. Its cells choose where a path is listed twice."""
+        """What the report said in a spreadsheet's row, before any edit.
+
+        If the path is listed twice, the row's other cells tell the two apart.
+        """
         found = [
             {name: values[row] for name, values in self._shown.items()} | {"row": row}
             for row in self.rows(cells["path"])
@@ -106,7 +109,7 @@ class Matcher:
         return rows
 
     def _droppable(self, answer: Answer, rows: list[int], dropped: set[int]) -> list[int]:
-        """As many identical files stay as the person left, so a drop cannot strike twice."""
+        """The rows to drop, such that as many identical files stay as the person left."""
         room = len(self._by_digest.get(answer.digest, rows)) - len(dropped) - answer.copies_left
         fresh = [row for row in rows if row not in dropped][
             : max(0, min(room, 1) if answer.copies_left else room)

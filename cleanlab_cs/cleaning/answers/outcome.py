@@ -1,4 +1,7 @@
-"""What answers come to, row by row. The page, `apply` and `--decisions` all go by these rules."""
+"""The rules that combine answers into one outcome for each row.
+
+The review page, `apply` and `audit --decisions` all use them.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -22,12 +25,12 @@ _CARRIED = "audit --decisions"  # the origin of an answer that the run was audit
 
 @dataclass(frozen=True)
 class Outcome:
-    """Every mapping is by row."""
+    """What people have decided. Each mapping is keyed by row."""
 
     group: np.ndarray  # a number for each row, which copies share
     labels: dict[int, Answer] = field(default_factory=dict)
     dropped: dict[int, Answer] = field(default_factory=dict)
-    kept: dict[int, set[str]] = field(default_factory=dict)  # of topic, copy, distinct and defect
+    kept: dict[int, set[str]] = field(default_factory=dict)  # topic, copy, distinct or defect
     conflicts: dict[int, list[Answer]] = field(default_factory=dict)  # nothing changes for these
 
     def is_kept(self, row: int, question: str) -> bool:
@@ -35,7 +38,7 @@ class Outcome:
 
 
 class Copies:
-    """Which rows show one picture: the run's groups, or else identical files."""
+    """Which rows show the same image: the audit's duplicate groups, or else identical files."""
 
     def __init__(self, digests: pd.Series, duplicate_group: pd.Series | None = None) -> None:
         rows = np.arange(len(digests))
@@ -48,7 +51,7 @@ class Copies:
         self._grouped = np.where(numbers < 0, self.same_bytes, 2 * len(rows) + numbers)
 
     def groups(self, distinct: list[int]) -> np.ndarray:
-        """`distinct` are rows that a person has taken out of their groups."""
+        """A group number for each row. A person has said that the `distinct` rows are no copies."""
         if not distinct:
             return self._grouped
         apart = np.isin(self.same_bytes, self.same_bytes[distinct])
@@ -92,7 +95,7 @@ def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
 
 
 def settle(placed: Placed, copies: Copies) -> Outcome:
-    """Answers that disagree change nothing."""
+    """Combine the answers. Where they contradict each other, the row is left unchanged."""
     group = copies.groups([row for row, answer in placed if answer.action == "distinct"])
     outcome, by_group, by_row = Outcome(group), dict[int, Placed](), dict[int, list[Answer]]()
     for row, answer in placed:
@@ -110,7 +113,7 @@ def settle(placed: Placed, copies: Copies) -> Outcome:
 
 
 def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
-    """The outcome spelt out for every row that it reaches, so that it holds without its run.
+    """The outcome as explicit answers for every row that it affects, to use on another run.
 
     `images` has each row's `path`, `digest` and `original_label`.
     """
@@ -171,7 +174,7 @@ def _settle_file(row: int, answers: list[Answer], outcome: Outcome) -> None:
         outcome.conflicts[row] = answers
         outcome.labels.pop(row, None)
     elif drops := [answer for answer in answers if answer.action in DROPS_THE_FILE]:
-        # A spare file can come back as its picture's last, so any other reason counts first.
+        # A spare file is kept if it turns out to be the last copy, so other reasons come first.
         drops.sort(key=lambda answer: answer.action == "spare")
         outcome.dropped.setdefault(row, _joined(drops))
     words = {"keep-copy": {"copy"}, "distinct": {"copy", "distinct"}, "usable": {"defect"}}

@@ -1,4 +1,4 @@
-"""Any file of answers, told apart by what it holds."""
+"""Reads a file of answers, and tells its format from its content."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ def as_paths(files: AnswerFiles) -> list[Path]:
 
 
 def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
-    """One file, by itself. `cleaning/answers/decided.py` reads a run's own decisions."""
+    """The answers in one file. `decided.py` reads those that belong to a whole run."""
     if file.is_dir():
         if not (file / run.DECISIONS).is_file():
             raise InputError(f"{file} has no {run.DECISIONS}. Review that run, or name a file.")
@@ -41,7 +41,7 @@ def read_answers(file: Path, matcher: Matcher) -> list[Answer]:
 
 
 def frame_answers(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
-    """The report, edited in pandas. Rows that were filtered out are no answer."""
+    """The answers in a report that was edited in pandas. Removing a row is not an answer."""
     table = tables.as_text(report.reset_index() if report.index.name == "path" else report)
     if "path" not in table:
         raise InputError(f"The DataFrame has no path column: {some(table)}. Keep the report's.")

@@ -1,4 +1,4 @@
-"""The report edited in a spreadsheet, or the log that `apply` wrote."""
+"""Reads the answers in an edited report.csv, or in the log that `apply` wrote."""
 
 import re
 from collections import Counter
@@ -68,13 +68,13 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
 
 
 def _digest_of(cells: dict[str, str]) -> str:
-    """Only where the row can be understood without its run."""
+    """The row's digest, if the row has enough columns to be understood without its run."""
     digest = cells.get("digest", "").lower()
     return digest if "originallabel" in cells and re.fullmatch("[0-9a-f]{32}", digest) else ""
 
 
 def _as_its_own_cells_say(cells: dict[str, str]) -> dict[str, Any]:
-    """A row of another run's report before any edit, whose file has moved or been relabelled."""
+    """What another run's report said in this row before any edit, judged from the row alone."""
 
     def holds(name: str) -> bool:
         return cells.get(column_key(name), "").casefold() in ("true", "1")
@@ -91,7 +91,7 @@ def _as_its_own_cells_say(cells: dict[str, str]) -> dict[str, Any]:
 
 
 def _with_copies_left(answers: list[tuple[int, Answer]], rows: pd.DataFrame) -> list[Answer]:
-    """A drop that goes by content must spare the identical files that the person left."""
+    """Count the identical files that the person kept, so that a drop by digest spares them."""
     dropped = {line for line, answer in answers if answer.action in DROP_REASONS}
     if not any(answer.digest for line, answer in answers if line in dropped):
         return [answer for _, answer in answers]
@@ -145,7 +145,7 @@ def _meaning(
 
 
 def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
-    """The model's own suggestions are not people's answers."""
+    """The changes in a log that people made. Those that the model made are not answers."""
     return [
         Answer(
             row["path"],

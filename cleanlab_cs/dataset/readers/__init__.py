@@ -1,1 +1,1 @@
-"""From each kind of source to a `Manifest`. `dataset/source.py` chooses among them."""
+"""One reader for each kind of source. Each gives a `Manifest`, and `source.py` chooses one."""

@@ -35,11 +35,11 @@ _MOSTLY = 0.8
 
 
 class NoLabelColumn(InputError):
-    """Which a test split's manifest may get away with."""
+    """The table has no label column, which is allowed only in the manifest of one split."""
 
 
 class Column(NamedTuple):
-    """Values for each row, the columns that gave them, and those in words."""
+    """A value for each row, the table's columns that they came from, and a description."""
 
     values: pd.Series
     used: list[str]
@@ -56,7 +56,7 @@ def named(file: object, table: pd.DataFrame, name: str | None, flag: str) -> str
 
 
 def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:
-    """Paths outrank ids even where only the ids lead to files, and ids outrank row numbers."""
+    """Guess which column names the images. Paths beat ids, and ids beat row numbers."""
     rank = {key: position for position, key in enumerate(PATH_HEADERS)}
     columns = [name for name in table if column_key(name) not in LABEL_HEADERS] or list(table)
     columns.sort(key=lambda name: rank.get(column_key(name), len(rank)))

@@ -11,7 +11,7 @@ from cleanlab_cs.dataset.storage.files import Files
 
 @runtime_checkable
 class HubDataset(Protocol):
-    """`datasets.Dataset` or `DatasetDict`, known by its face, so that we need not import it."""
+    """The methods of `datasets.Dataset` and `DatasetDict`, so that we need not import them."""
 
     @property
     def column_names(self) -> Any: ...
@@ -20,7 +20,10 @@ class HubDataset(Protocol):
 
 
 def as_parquet(dataset: Any, files: Files) -> tuple[Path, list[str]]:
-    """Its folder in the cache and its files, which outlive the process, as review needs."""
+    """Write the dataset to the cache, where a later review can find its images.
+
+    It returns the folder and the names of the files.
+    """
     folder, names = files.remote.folder, []
     folder.mkdir(parents=True, exist_ok=True)
     for split, part in dataset.items() if isinstance(dataset, dict) else [("data", dataset)]:

@@ -1,4 +1,4 @@
-"""What each image's place in a tree says of its class and its split."""
+"""Works out each image's class and split from the folders that it lies in."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,10 @@ class TreePosition(NamedTuple):
 
 
 def without_masks(paths: list[Parts]) -> tuple[list[Parts], list[Parts]]:
-    """And the masks: in `masks/` beside `images/`, or named `x_mask.png` beside `x.png`."""
+    """Separate the images from their segmentation masks, and return both lists.
+
+    A mask lies in `masks/` beside `images/`, or is named `x_mask.png` beside `x.png`.
+    """
     folders = {parts[:depth] for parts in paths for depth in range(1, len(parts))}
     with_images = {folder[:-1] for folder in folders if _PICTURES.fullmatch(folder[-1])}
     of_masks = {f for f in folders if f[:-1] in with_images and re.fullmatch(_MASKS, f[-1], re.I)}
@@ -37,7 +40,7 @@ def without_masks(paths: list[Parts]) -> tuple[list[Parts], list[Parts]]:
 
 
 def place_all(paths: list[Parts], level: int | None = None) -> tuple[list[TreePosition], list[str]]:
-    """And what the user should know of how they were read. `level` is `--label-level`."""
+    """Each path's split and class, and notices for the user. `level` is `--label-level`."""
     folders = sorted({parts[:-1] for parts in paths})
     placed, notes = ({f: _at_level(f, level) for f in folders}, []) if level else _infer(folders)
     return [placed[parts[:-1]] for parts in paths], notes

@@ -1,4 +1,4 @@
-"""From a manifest's cell to a file: bare ids, and paths from another system or machine."""
+"""Finds the file that a manifest's cell names, even by a bare id or another machine's path."""
 
 import os
 import re
@@ -40,7 +40,7 @@ class Locator:
         return self._by_id(cell) or self._by_tail(cell)[0]
 
     def locate_all(self, cells: Collection[str]) -> dict[str, list[str]]:
-        """The same for a whole column, whose cells also show where the images have moved to."""
+        """Like `matches`, for a whole column, which can also show where the images moved to."""
         found = {cell: [file] if (file := self.exact(cell)) else [] for cell in cells}
         found |= {
             c: self._by_id(c) for c, files in found.items() if c and not files and not is_url(c)
@@ -74,7 +74,7 @@ class Locator:
         return next(filter(None, map(self._index.get, loose)), [])
 
     def _by_tail(self, cell: str) -> tuple[list[str], tuple[str, str]]:
-        """The files with the longest tail in common, and what precedes it there and here."""
+        """The files whose paths end most like the cell, and the prefix in the cell and on disk."""
         plain = cell.removeprefix(_SERVED)
         plain = unquote(plain.partition("?")[0]) if plain != cell or is_web(cell) else cell
         parts = path_key(_UPLOADED.sub("/", plain).replace("://", "/")).split("/")

@@ -1,4 +1,4 @@
-"""One manifest from a file of any kind, or from several, such as one for each split."""
+"""Reads one manifest from a single file or from several, such as one file for each split."""
 
 import posixpath
 from dataclasses import replace
@@ -31,7 +31,7 @@ _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv
 
 
 def describing_files(listing: Listing) -> list[str]:
-    """The files in a folder that plainly hold its labels, or else its images."""
+    """The files in a folder that hold its labels or its images, such as metadata.csv or shards."""
     names = ["/".join(parts) for parts in listing.litter if not any(map(is_litter, parts))]
     if found := [name for name in names if posixpath.basename(name).lower() in _METADATA]:
         return found

@@ -1,4 +1,4 @@
-"""From a table of text to a manifest, saying which columns gave what."""
+"""Turns a table of text into a manifest, and tells the user which columns were used."""
 
 from typing import NamedTuple
 

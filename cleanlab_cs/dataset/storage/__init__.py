@@ -1,1 +1,1 @@
-"""Where bytes live: on disk, inside a container, or behind a URL."""
+"""Opens bytes wherever they are: on disk, inside an archive or a Parquet file, or at a URL."""

@@ -1,4 +1,4 @@
-"""One face for a file on disk, a container's member and a remote object."""
+"""One interface to files on disk, members of containers, and remote objects."""
 
 import hashlib
 import os
@@ -37,7 +37,7 @@ class Files:
         return open(self._on_disk(location), "rb")
 
     def exists(self, location: str) -> bool:
-        """Of a remote object: that there is a copy, or that one can be had."""
+        """A remote object exists if it is in the cache or can be downloaded."""
         if within := self.within(location):
             return within[1] in self.container(within[0])
         try:
@@ -46,7 +46,7 @@ class Files:
             return False
 
     def is_plain(self, location: str) -> bool:
-        """A file that other programs can open too."""
+        """Whether it is an ordinary file on disk, which other programs can open too."""
         return not (is_url(location) or self.within(location))
 
     def within(self, location: str) -> tuple[str, str] | None:
@@ -110,7 +110,7 @@ class Files:
         return Archive(file, location, is_zip=has_suffix(location, ".zip"))
 
     def _derived(self, file: Path, what: str) -> Path:
-        """A name in the cache, which is another once the file has changed."""
+        """A path in the cache for something made from `file`. It changes when the file does."""
         state = file.stat()
         key = os.fsencode(f"{file.resolve()} {state.st_size} {state.st_ctime_ns} {what}")
         return self.remote.folder / hashlib.sha256(key).hexdigest()[:32]

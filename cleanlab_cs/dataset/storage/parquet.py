@@ -41,7 +41,7 @@ def contents(file: pq.ParquetFile, column: str) -> Iterator[bytes | None]:
 
 
 class ParquetImages:
-    """Of its first column of images. Large row groups are copied once, end to end, to `spool`."""
+    """The file's first image column. If its row groups are large, it is copied once to `spool`."""
 
     def __init__(self, file: Path, shown: str, spool: Path) -> None:
         self.file, self.spool = open_parquet(file, shown), spool
@@ -77,7 +77,7 @@ class ParquetImages:
         return self.file.read_row_group(group, [self.column], use_threads=False).column(0)
 
     def _from_spool(self, row: int) -> bytes:
-        """It holds the images, and then where each ends."""
+        """The spool file holds all the images, followed by the offset at which each one ends."""
         if not self.spool.exists():
             with atomic.writing(self.spool) as scratch, scratch.open("wb") as out:
                 sizes = [out.write(data or b"") for data in contents(self.file, self.column)]

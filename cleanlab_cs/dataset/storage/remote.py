@@ -32,7 +32,7 @@ class NoAnswer(OSError):
 
 
 class Remote:
-    """Outside this object, a URL is known only without its secrets."""
+    """The cache of downloads. Only this object sees the tokens and passwords in a URL."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -97,7 +97,7 @@ class Remote:
         self._fresh.add(url)
 
     def fetch_all(self, urls: Iterable[str], observer: Observer) -> dict[str, OSError]:
-        """Why each failed. If the host of most of them stops answering, nothing goes on."""
+        """Download them all, and return the failures. Stop if the main host no longer answers."""
         wanted = list(dict.fromkeys(urls))
         shares, silent, failures = Counter(map(_host, wanted)), Counter[str](), {}
 

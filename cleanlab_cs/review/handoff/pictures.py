@@ -22,7 +22,7 @@ def jpeg_of(run: Run, row: int) -> bytes:
 
 
 def files_for(run: Run, rows: pd.DataFrame, shown: Path) -> dict[int, Path]:
-    """The originals, if all are plain pictures on this disk, and else copies to be in `shown`."""
+    """The original files if other programs can open them all, or else JPEG copies in `shown`."""
     images = {row: run.image(row) for row in rows.index}
     unviewable = run.reading.bands or any(
         has_suffix(f, tuple(DICOM_SUFFIXES)) for f in images.values()
@@ -33,7 +33,7 @@ def files_for(run: Run, rows: pd.DataFrame, shown: Path) -> dict[int, Path]:
 
 
 def provide(run: Run, rows: pd.DataFrame, folder: Path, shown: Path) -> dict[int, Path]:
-    """The same, with any copies written into `folder`, which is about to become `shown`."""
+    """Like `files_for`, but it also writes any copies into `folder`, which will become `shown`."""
     files = files_for(run, rows, shown)
     copied = [row for row, file in files.items() if file.parent == shown.resolve() / _COPIES]
     for row, data in zip(copied, in_threads(lambda row: jpeg_of(run, row), copied), strict=True):
