@@ -110,7 +110,7 @@ def apply(
     if model_file := Path(model).expanduser() if model else None:
         from cleanlab_cs.pipeline import dataset_model  # with torch, which nothing else here needs
 
-        destination.check_model(model_file)
+        destination.check_outside(model_file, "The model", "--model")
         dataset_model.check_model(run, dataset, report_rows, model_file, observer)
 
     written, trained = [], None

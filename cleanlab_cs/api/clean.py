@@ -19,6 +19,7 @@ from cleanlab_cs.cleaning.output import require_writable
 from cleanlab_cs.dataset.source import Source
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
+from cleanlab_cs.pipeline.model_file import require_model_name
 from cleanlab_cs.pipeline.read import read, request_of
 from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
 from cleanlab_cs.run import RUNS_FOLDER, Run
@@ -63,7 +64,8 @@ def clean(
         settings = replace(settings, thorough_if_noisy=True)
     model_file = Path(model).expanduser().absolute() if model else None
     if model_file:
-        destination.check_model(model_file)
+        require_model_name(model_file)
+        destination.check_outside(model_file, "The model", "--model")
         settings = _for_a_model(settings, bool(shares))
     place = workspace.RunPlace(Path(run_dir).expanduser() if run_dir else None, "--run-dir", True)
     destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")

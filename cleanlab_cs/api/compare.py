@@ -65,11 +65,11 @@ def compare(
     from cleanlab_cs.pipeline.embed_together import embed_together
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
-        features, picture, similar, (old, new, *trusted) = embed_together(
+        features, representative, similar, (old, new, *trusted) = embed_together(
             manifests, settings, cache_folder(cache_dir), Path(work), observer
         )
     with observer.task("Comparing", 1) as advance:
         judge = next(iter(trusted), None)
-        result = evaluation.compare(features, picture, old, new, judge, seed, similar)
+        result = evaluation.compare(features, representative, old, new, judge, seed, similar)
         advance(1)
     return result

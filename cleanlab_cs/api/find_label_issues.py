@@ -1,4 +1,4 @@
-"""`find_label_issues`: the audit's verdict, on embeddings or predictions that you already have."""
+"""`find_label_issues` judges labels from embeddings or predictions that you already have."""
 
 from typing import Any
 
@@ -27,7 +27,9 @@ def find_label_issues(
     classes: ArrayLike | None = None,
     observer: Observer = LOG,
 ) -> pd.DataFrame:
-    """One row for each label, in order, with the report's columns as far as they apply.
+    """Return a table with a row for each label, in order, and those report columns that apply.
+
+    A higher `error_probability` means that the label is more likely to be wrong.
 
     labels      N texts or whole numbers. Empty text means unlabelled.
     features    N × width embeddings, from any model.
@@ -71,7 +73,7 @@ def find_label_issues(
 
 
 def _typed_like(table: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
-    """Labels come back as they were given. Only `alternative_label` can be empty."""
+    """Give the suggested labels the type of the given ones. `alternative_label` may be empty."""
     kind: Any = given.dtype
     if kind.kind not in "ib":
         return table.fillna({"alternative_label": ""}).astype(dict.fromkeys(_SUGGESTED, str))

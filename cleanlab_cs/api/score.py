@@ -69,7 +69,10 @@ def score(
             f"run's classes ({some(run.classes)}). Check --label-column and the spelling."
         )
     if strange := sorted(set(true_labels[known]) - {*run.labels, ""}):
-        observer.notice(f"True labels {some(strange)} are no class of the run, so count as errors.")
+        observer.notice(
+            f"The true labels {some(strange)} are not classes of the run, so their images count as "
+            "wrongly labelled."
+        )
     if not known.all():
         observer.notice(f"Left out {count(int((~known).sum()), 'image')} with no true label.")
     return (score_with_junk if junk else score_report)(

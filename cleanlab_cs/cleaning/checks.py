@@ -61,7 +61,7 @@ class Change:
         return share[unusual | ((lost >= _FEWEST_OF_HALF) & (share > _HALF))]
 
     def drained(self, among: np.ndarray) -> pd.Index:
-        """Classes that relabelling leaves with under half of their pictures."""
+        """Classes that relabelling leaves with under half of their images. Copies count once."""
         left = self.table[self.table["stays"] & among[self.table.index]]
         before, after = (left.groupby(when)["group"].nunique() for when in ("before", "after"))
         after = after.reindex(before.index, fill_value=0)
@@ -89,15 +89,15 @@ def about_classes(change: Change, splits: pd.Series) -> Iterator[str]:
     table = change.table
     left = table[table["stays"] & (table["after"] != "")]
     if gone := sorted(set(table["before"]) - set(left["after"]) - {""}):
-        yield (f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}.")
+        yield f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}."
     classes, sides = set(left["after"]), sides_of(splits)
     for side, labels in left["after"].groupby(sides[left.index]):
         if lacking := sorted(classes - set(labels)):
             name = splits[sides == side].max() or side
-            yield (f"The split {name!r} has no image of {some(lacking)}.")
+            yield f"The split {name!r} has no image of {some(lacking)}."
     if classes:
         for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
-            yield (f"No labelled image is left in the split {side!r}.")
+            yield f"No labelled image is left in the split {side!r}."
     # Where there are classes, the images with no label are not one of them.
     skipped = [*gone, ""] if classes else gone
     losses = change.large_losses(np.ones(len(splits), bool)).drop(skipped, errors="ignore")
@@ -105,7 +105,7 @@ def about_classes(change: Change, splits: pd.Series) -> Iterator[str]:
         shares = [f"{share:.0%} of {some([name])}" for name, share in losses.head(4).items()]
         more = f", and of {len(losses) - 4:,} more" * (len(losses) > 4)
         what = "the images" if list(losses.index) == [""] else "a class"
-        yield (f"An unusually large share of {what} is dropped: {', '.join(shares)}{more}.")
+        yield f"An unusually large share of {what} is dropped: {', '.join(shares)}{more}."
 
 
 def about_copies(change: Change) -> Iterator[str]:
@@ -120,19 +120,20 @@ def about_copies(change: Change) -> Iterator[str]:
         )
     copied = table["group"].duplicated(keep=False)
     if len(alone := table["path"][~copied & (table["reason"] == "copy")]):
-        yield (f"These are dropped as spare, but no copy of them is known: {some(alone)}.")
+        yield f"These are dropped as spare, but no copy of them is known: {some(alone)}."
     table = table[copied]
     left = table[table["stays"]]
     as_a_file = table["reason"].isin(["dropped", "copy"]) & table["sound"]
     if len(lost := table["path"][as_a_file & ~table["group"].isin(left["group"])]):
-        yield (f"Every copy of these pictures is dropped or gone: {some(lost)}.")
+        yield f"Every copy of these pictures is dropped or gone: {some(lost)}."
     flawed = ~left.groupby("group")["sound"].transform("any")
     if len(poor := left["path"][flawed & left["group"].isin(table["group"][as_a_file])]):
-        yield (f"These files have a defect, and a copy without one is dropped: {some(poor)}.")
+        yield f"These files have a defect, and a copy without one is dropped: {some(poor)}."
     by_hand = table["group"][(table["reason"] == "dropped") & ~actions.by_model[table.index]]
     if len(twins := left["path"][left["group"].isin(by_hand)]):
         yield (
-            f"Copies of dropped images remain: {some(twins)}. The answer off-topic drops them all."
+            f"Copies of dropped images remain: {some(twins)}. To drop an image with all its "
+            "copies, answer off-topic."
         )
     left = left[left["after"] != ""]
     if len(torn := left["path"][left.groupby("group")["after"].transform("nunique") > 1]):
@@ -172,7 +173,7 @@ def about_sides(
     for leaks, what in ((copies, "Copies"), (on_two_sides(bound, sides) & ~copies, "Relatives")):
         if leaks.any():
             yield (
-                f"{what} lie on two sides of the split, which flatters a score: "
+                f"{what} lie on two sides of the split, which makes a test score too high: "
                 f"{some(paths[leaks])}. apply --drop leaks leaves each on one side."
             )
 

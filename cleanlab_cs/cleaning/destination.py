@@ -35,7 +35,8 @@ class Destination:
         made = cls(path=Path(out).expanduser(), link=link, convert=convert, overwrite=overwrite)
         if made.is_tree and made.path.suffix.lower() in (*table_files.SUFFIXES, *ARCHIVES):
             raise InputError(
-                f"--out {out} is of a kind that is not written. Give .csv, .parquet or a folder."
+                f"--out {out} is a kind of file that is not written by nlclean. Give a .csv file, "
+                "a .parquet file or a folder."
             )
         if not made.is_tree and (link or convert):
             flag = "--link" if link else "--convert"
@@ -103,11 +104,6 @@ class Destination:
                 raise InputError(
                     f"--out {self.path} holds {place}, which is an input. Give another name."
                 )
-
-    def check_model(self, file: Path) -> None:
-        if file.suffix.lower() != ".onnx":
-            raise InputError(f"--model {file} does not end in .onnx. Give a name like model.onnx.")
-        self.check_outside(file, "The model", "--model")
 
     def check_outside(self, path: Path, what: str, flag: str) -> None:
         if self.is_tree and path.resolve().is_relative_to(self.path.resolve()):

@@ -75,7 +75,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     if withheld.any():
         notices.append(
             f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
-            f"too much from {some(sorted(set(rows['original_label'][withheld])))}."
+            f"too much from the classes {some(sorted(set(rows['original_label'][withheld])))}."
         )
     notices += [
         *checks.about_files(change),

@@ -19,8 +19,8 @@ def as_labels(values: Any, name: str) -> pd.Series:
     array = _as_array(values, name, object)
     if array.ndim != 1 or not len(array):
         raise InputError(
-            f"{name} has the shape {array.shape}. Give a flat list with one class for each row; "
-            "of one-hot rows, take argmax(axis=1)."
+            f"{name} has the shape {array.shape}. Give a flat list with one class for each row. "
+            "If the rows are one-hot, take argmax(axis=1)."
         )
     if len(empty := np.flatnonzero(pd.isna(array))):
         raise InputError(
@@ -77,7 +77,8 @@ def load_features(file: Path, manifest: Manifest) -> np.ndarray:
         array = np.load(file, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(
-            f"--embeddings {file} is missing, or is no array of numbers. Write it with numpy.save."
+            f"--embeddings {file} is missing, or is not an array of numbers. Write it with "
+            "numpy.save."
         ) from error
     rows = len(manifest.rows)
     if not isinstance(array, np.ndarray) or array.ndim != 2 or len(array) != rows:
@@ -96,7 +97,8 @@ def as_probabilities(values: Any, rows: int) -> np.ndarray:
     if len(bad := np.flatnonzero((array.min(1) < 0) | (np.abs(sums - 1) > _SUM_TOLERANCE))):
         raise InputError(
             f"Row {bad[0]} of pred_probs sums to {sums[bad[0]]:.3g}, and its least value is "
-            f"{array[bad[0]].min():.3g}. Give probabilities; of logits, take the softmax."
+            f"{array[bad[0]].min():.3g}. Give probabilities. If these are logits, take the "
+            "softmax."
         )
     return array
 

@@ -1,4 +1,7 @@
-"""Did cleaning help? One plain classifier on each dataset, scored on the same unseen pictures."""
+"""Measures whether cleaning helped, by training the same linear classifier on both datasets.
+
+Both are scored on the same unseen images, and a group of duplicates counts as one image.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,9 +15,9 @@ from cleanlab_cs.evaluation.accuracy import interval
 from cleanlab_cs.verdicts.features.logistic import fit_logistic, most_rows
 
 _FOLDS, _FEWEST = 5, 20
-_LEAST_LEFT = 0.1  # of a dataset, once its copies of test pictures are set aside
+_LEAST_LEFT = 0.1  # the least share of a dataset that must remain without its test copies
 _Z = 1.96
-_LEAST_CHANGE = 0.0025  # another draw of the training images would move it as far
+_LEAST_CHANGE = 0.0025  # Another sample of the training images would move the accuracy as much.
 
 
 class Labelled(NamedTuple):
@@ -34,7 +37,7 @@ Sides = tuple[Labelled, Labelled]
 
 @dataclass(frozen=True, kw_only=True)
 class Side:
-    images: int  # that it could learn from
+    images: int  # how many it could learn from
     accuracy: float
     low: float
     high: float
@@ -55,45 +58,48 @@ class Comparison:
     after: Side
     difference: Difference
     verdict: str  # better, worse or unclear
-    judged_on: str  # test, or agreed for the pictures with the same label in both
+    judged_on: str  # "test", or "agreed" for the images that have the same label in both datasets
     pictures: int
     left_out: dict[str, int]  # pictures, by reason
     sentence: str
     sample: int | None = None  # the pictures that both sides were limited to, if they were
-    split_groups: int = 0  # of relatives, each too large a part of a class to stay on one side
+    split_groups: int = 0  # groups of relatives too large to keep on one side of a split
 
 
 def compare(
     features: np.ndarray,
-    picture: np.ndarray,
+    representative: np.ndarray,
     before: Labelled,
     after: Labelled,
     test: Labelled | None,
     seed: int,
     similar: np.ndarray | None = None,
 ) -> Comparison:
-    """`picture` is the same for rows of `features` that are copies of each other.
+    """Score a classifier trained on `before` against one trained on `after`.
 
-    `similar` is the same for those and their near relatives. Both name a group by one of its rows.
+    For each row of `features`, `representative` is the row that stands for its group of copies, and
+    `similar` is the row that stands for its copies and near relatives.
     """
     sides = before, after
     classes = 1 + max(each.labels.max() for each in (*sides, test or before))
-    group, split_groups = _groups(picture, picture if similar is None else similar, sides)
+    group, split_groups = _groups(
+        representative, representative if similar is None else similar, sides
+    )
     if test:
-        judged = _one_label(test, picture)
+        judged = _one_label(test, representative)
         known = judged["label"].isin(np.union1d(before.labels, after.labels))
         judged, left_out = judged[known], {"of_no_class": int((~known).sum())}
         # Neither side learns from a copy or a near relative of a test picture.
         fold = np.where(np.isin(group, group[test.rows]), 0, -1)
         left_out["training_copies_of_test"] = sum(int((fold[s.rows] == 0).sum()) for s in sides)
     else:
-        judged, left_out = _agreed(before, after, picture)
-        fold = np.random.default_rng(seed).permutation(len(picture))[group] % _FOLDS
+        judged, left_out = _agreed(before, after, representative)
+        fold = np.random.default_rng(seed).permutation(len(representative))[group] % _FOLDS
     if len(judged) < _FEWEST:
         raise InputError(_too_few(len(judged), test is not None))
     if test:
         sides = _without_test(before, fold == 0, "first"), _without_test(after, fold == 0, "second")
-    sides, sample = _sampled(sides, picture, most_rows(classes), seed)
+    sides, sample = _sampled(sides, representative, most_rows(classes), seed)
 
     rows, labels = judged["row"].to_numpy(), judged["label"].to_numpy()
     right = np.empty((2, len(rows)), bool)
@@ -121,7 +127,10 @@ def compare(
 
 
 def paired_difference(before: np.ndarray, after: np.ndarray) -> Difference:
-    """From whether each was right, picture by picture. The interval is Bonett and Price's."""
+    """The change in accuracy, from whether each classifier was right on each image.
+
+    The interval is that of Bonett and Price for paired proportions.
+    """
     gained, lost, total = (after & ~before).sum(), (before & ~after).sum(), len(before) + 2
     up, down = (gained + 1) / total, (lost + 1) / total
     margin = _Z * np.sqrt((up + down - (up - down) ** 2) / total)
@@ -129,14 +138,16 @@ def paired_difference(before: np.ndarray, after: np.ndarray) -> Difference:
     return Difference(value=float(gained - lost) / len(before), low=low, high=high)
 
 
-def _groups(picture: np.ndarray, similar: np.ndarray, sides: Sides) -> tuple[np.ndarray, int]:
-    """What must stay on one side of a split, and how many groups of relatives were let go."""
+def _groups(
+    representative: np.ndarray, similar: np.ndarray, sides: Sides
+) -> tuple[np.ndarray, int]:
+    """The groups that must stay on one side of a split, and how many were too large for that."""
     large = set[int]()
     for side in sides:
         groups, every = similar[side.rows], np.ones(len(side.rows), bool)
-        large |= {*groups[too_large_to_bind(groups, picture[side.rows], side.labels, every)]}
-    # Numbered anew, since a group's own row need not be the one that names its picture.
-    key = np.where(np.isin(similar, list(large)), -1 - picture, similar)
+        large |= {*groups[too_large_to_bind(groups, representative[side.rows], side.labels, every)]}
+    # Number the groups anew, since a row in `similar` need not represent its own copies.
+    key = np.where(np.isin(similar, list(large)), -1 - representative, similar)
     _, first, of_row = np.unique(key, return_index=True, return_inverse=True)
     return first[of_row], len(large)
 
@@ -153,28 +164,32 @@ def _without_test(side: Labelled, in_test: np.ndarray, which: str) -> Labelled:
     return left
 
 
-def _sampled(sides: Sides, picture: np.ndarray, most: int, seed: int) -> tuple[Sides, int | None]:
-    """With at most `most` rows each, drawn by picture so that the draw favours neither side."""
-    turn = np.random.default_rng([seed, 1]).permutation(len(picture))[picture]
+def _sampled(
+    sides: Sides, representative: np.ndarray, most: int, seed: int
+) -> tuple[Sides, int | None]:
+    """Limit each dataset to `most` rows. Both use one draw, so that it favours neither."""
+    turn = np.random.default_rng([seed, 1]).permutation(len(representative))[representative]
     limits = [np.partition(turn[s.rows], most)[most] for s in sides if len(s.rows) > most]
     if not limits:
         return sides, None
     before, after = (side.among(turn < min(limits)) for side in sides)
-    return (before, after), len(np.union1d(picture[before.rows], picture[after.rows]))
+    return (before, after), len(np.union1d(representative[before.rows], representative[after.rows]))
 
 
-def _one_label(source: Labelled, picture: np.ndarray) -> pd.DataFrame:
-    """A `row` and a `label` for each picture, which is -1 where its copies disagree."""
-    table = pd.DataFrame({"row": source.rows, "label": source.labels}).groupby(picture[source.rows])
+def _one_label(source: Labelled, representative: np.ndarray) -> pd.DataFrame:
+    """A `row` and a `label` for each group of copies. The label is -1 if the copies disagree."""
+    table = pd.DataFrame({"row": source.rows, "label": source.labels}).groupby(
+        representative[source.rows]
+    )
     return table.first().assign(
         label=table["label"].first().where(table["label"].nunique() == 1, -1)
     )
 
 
 def _agreed(
-    before: Labelled, after: Labelled, picture: np.ndarray
+    before: Labelled, after: Labelled, representative: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    old, new = _one_label(before, picture), _one_label(after, picture)
+    old, new = _one_label(before, representative), _one_label(after, representative)
     both = old.join(new["label"].rename("new"), how="inner")
     same = (both["label"] == both["new"]) & (both["label"] >= 0)
     return both[same], {

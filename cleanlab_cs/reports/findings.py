@@ -1,4 +1,4 @@
-"""All that an audit found. Arrays have one row for each readable image."""
+"""Everything that an audit found. Each array has one row for each readable image."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class LabelFindings:
     confident: np.ndarray
     mixture: dict[str, list[float]]
     names: NameVerdicts | None
-    memorised: bool = False  # the last networks had the labels by heart, so earlier ones judged
+    memorised: bool = False  # The last networks memorised the labels, so earlier ones judged them.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class Findings:
     features: np.ndarray
     representative: np.ndarray  # the row that stands for each row's copies
     similar: np.ndarray  # the row that stands for each row's copies and near relatives
-    copy_rank: np.ndarray  # 0 for the file of a picture to keep
+    copy_rank: np.ndarray  # 0 for the file of each duplicate group to keep
     defects: np.ndarray
     useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
     measures: np.ndarray

@@ -1,4 +1,4 @@
-"""What `--use-names` found, in words and for `summary.json`."""
+"""Describes what `--use-names` found, for the terminal and for `summary.json`."""
 
 from typing import Any
 

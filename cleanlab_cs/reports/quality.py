@@ -40,7 +40,10 @@ def caveats(quality: Quality) -> list[str]:
             "Give --test images that it has not seen."
         )
     elif quality["scored_on"] == "cross-fitting" and not quality["final_head"]:
-        notes.append("That is the final head's figure. Give --test to score the network's own.")
+        notes.append(
+            "That figure is for a classifier fitted to the features, not for the network that is "
+            "exported. Give --test to score that network."
+        )
     return notes
 
 

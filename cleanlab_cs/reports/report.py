@@ -1,4 +1,4 @@
-"""The report: one row for every input image, most suspect first."""
+"""Builds and writes the report, which has one row for each input image, most suspect first."""
 
 from pathlib import Path
 

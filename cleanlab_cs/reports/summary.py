@@ -128,7 +128,7 @@ def _noise_by(report: pd.DataFrame, column: str) -> dict[str, dict[str, float]]:
 def verdict_warnings(
     verdicts: LabelVerdicts, classes: list[Any], of_images: bool = True
 ) -> list[str]:
-    """Without `of_images`, the features were the caller's, so no flag of ours can help."""
+    """Warnings about the verdicts. Unset `of_images` if the caller supplied the features."""
     pairs = [(classes[a], classes[b]) for a, b in verdicts.inseparable]
     remedy, better = (_REMEDY, "--train finetune") if of_images else (_ROW_ORDER, "better features")
     if not is_reliable(verdicts):

@@ -140,7 +140,7 @@ def read_tree(root, paths, **flags):
         ({"x/a/1.png": ":x", "x/b/1.png": ":x", "y/a/1.png": ":y"}, "--label-level 2"),
         (
             {"train/a/1.png": "train:a", "train/b/1.png": "train:b", "extra/a/2.png": "extra:a"},
-            "'extra' is no name of a validation or test split",
+            "'extra' is not known as the name of a validation or test split",
         ),
         (
             {

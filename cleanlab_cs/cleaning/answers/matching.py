@@ -93,8 +93,8 @@ class Matcher:
             )
         if strangers:
             observer.notice(
-                f"Left out answers about {count(len(set(strangers)), 'image')} not here or "
-                f"changed: {some(dict.fromkeys(strangers), 3)}."
+                f"Left out answers about {count(len(set(strangers)), 'image')} that this dataset "
+                f"lacks or has in a changed form: {some(dict.fromkeys(strangers), 3)}."
             )
         return placed
 

@@ -51,7 +51,10 @@ def named(file: object, table: pd.DataFrame, name: str | None, flag: str) -> str
         return name
     alike = [column for column in table if column_key(column) == column_key(name)]
     if len(alike) != 1:
-        raise InputError(f"{flag} {name!r} is not a column to choose in {file}: {some(table, 12)}.")
+        raise InputError(
+            f"{flag} {name!r} is not a column that can be chosen in {file}. Give one of "
+            f"{some(table, 12)}."
+        )
     return str(alike[0])
 
 

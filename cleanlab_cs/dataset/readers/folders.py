@@ -67,7 +67,7 @@ def _gaps(listing: Listing, images: list[Parts], places: list[TreePosition]) -> 
     above = {folder[:-1] for folder in filled}
     used = {parts[:depth] for parts in listing.images for depth in range(len(parts))}
     if empty := [shown(f) for f in listing.folders if f[:-1] in above and f not in used]:
-        yield (f"No images in {some(empty)}: not counted as a class there.")
+        yield f"No images in {some(empty)}: not counted as a class there."
     loose = [parts for parts, place in zip(images, places, strict=True) if not place.label]
     near = {parts[:depth] for parts in loose for depth in range(len(parts))}
     tables = [

@@ -106,8 +106,8 @@ def _read_one(
         files.whole(location)
         if not (shard := shards.read_shard(folder, name, files)):
             raise InputError(
-                f"{location} is an archive, but no WebDataset shard, whose samples have a part "
-                "such as .cls beside each image. Give one such archive alone as the source."
+                f"{location} is an archive but not a WebDataset shard, which has a file such as "
+                "1.cls beside each image. An ordinary archive must be the only source."
             )
         table, members = shard
     else:

@@ -87,7 +87,9 @@ def _from_json(location: str, text: str) -> pd.DataFrame:
             value, at = decoder.raw_decode(text, start.start())
             values.append(value)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{location} is not JSON or JSON Lines: {error}. Mend it.") from error
+        raise InputError(
+            f"{location} is not JSON or JSON Lines: {error}. Correct the file at that place."
+        ) from error
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
     elif len(values) == 1 and isinstance(values[0], dict):
