@@ -1,6 +1,6 @@
 """Which verdicts are sure enough to act on without a person's review.
 
-docs/cleaning.md gives the reasons, and `benchmarks/fit_policy.py` measures the numbers.
+docs/reference/cleaning.md gives the reasons, and `benchmarks/fit_policy.py` measures the numbers.
 """
 
 from typing import NamedTuple

@@ -66,6 +66,8 @@ def main() -> None:
     gc.set_threshold(20_000)
     # NumPy's and SciPy's idle threads would otherwise spin for a tenth of a second after each call.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Unless told not to, ONNX Runtime's official builds send usage events to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         app(prog_name="nlclean")
     except InputError as error:

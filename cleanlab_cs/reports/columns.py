@@ -1,4 +1,4 @@
-"""The report's columns. docs/runs.md explains them."""
+"""The report's columns. docs/reference/files.md explains them."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The numbers that shape one stage of training, by concern. docs/recipes.md explains each.
+"""The numbers that shape one stage of training, by concern. See docs/reference/recipes.md.
 
 The defaults are those of the `frozen` stage. Files and `summary.json` name a value by its own key
 alone, so no key may appear under two concerns.

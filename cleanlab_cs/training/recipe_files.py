@@ -98,7 +98,7 @@ def _checked(table: dict[str, Any], recipe: str) -> dict[str, Any]:
         name = ALIASES.get(name, name)
         if name not in types:
             close = difflib.get_close_matches(name, [*types, *METHODS, *STAGES], 1)
-            hint = f"Did you mean {close[0]}?" if close else "docs/recipes.md lists them."
+            hint = f"Did you mean {close[0]}?" if close else "docs/reference/recipes.md lists them."
             raise InputError(f"--recipe {recipe}: {key!r} is not a setting. {hint}")
         try:
             checked[name] = TypeAdapter(types[name]).validate_python(value)

@@ -146,3 +146,20 @@ def test_light_commands_start_without_torch(images, run, words):
     assert result.returncode == 0
     assert "typer" in imported
     assert "torch" not in imported
+
+
+def test_help_shows_the_few_flags_that_matter_before_the_sections(cli):
+    first, *sections = cli("clean", "--help").out.split("\nOptions:\n")[1].split("\n\n")
+    assert "--out" in first
+    assert "--method" not in first
+    assert sections[-1].startswith("Training")
+    assert "--method" in sections[-1]
+
+
+def test_onnx_runtime_is_loaded_only_after_its_telemetry_is_turned_off(cli, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    cli("--version")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    result = nlclean("--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "typer" in result.stderr
+    assert "onnxruntime" not in result.stderr
