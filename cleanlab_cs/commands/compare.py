@@ -80,7 +80,7 @@ def compare(
             "and had to be split between learning and judging. Both accuracies may run high."
         )
     if left := [f"{n:,} {_LEFT_OUT[why]}" for why, n in result.left_out.items() if n]:
-        say(f"That leaves out {', '.join(left)}.")
+        say(f"That leaves out {', and '.join(left)}.")
     if left and not test:
         say(
             "Those are often the hard pictures, so both accuracies run high. To measure whether "
