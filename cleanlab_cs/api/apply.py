@@ -8,9 +8,8 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning import result, splits
-from cleanlab_cs.cleaning.answers.decided import outcome_of
+from cleanlab_cs.cleaning.answers.decided import AnswerFiles, as_paths, outcome_of
 from cleanlab_cs.cleaning.answers.outcome import Outcome
-from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths
 from cleanlab_cs.cleaning.changed_files import with_changed_files
 from cleanlab_cs.cleaning.choices import Choices, parse_drops
 from cleanlab_cs.cleaning.destination import Destination

@@ -4,8 +4,8 @@ from cleanlab_cs import atomic
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.dataset.portable import awkward_files
 from cleanlab_cs.dataset.writing import (
+    awkward_files,
     empty_classes,
     require_folder_names,
     tree_paths,

@@ -5,15 +5,25 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from cleanlab_cs.dataset.decoding import SUFFIXES
+from cleanlab_cs.dataset.decoding import MAX_PIXELS, SUFFIXES, UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
-from cleanlab_cs.dataset.portable import write_converted
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import is_litter
 from cleanlab_cs.dataset.storage.places import is_url, name_of
+from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.tables import names_beside, write_for_programs
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer, tracked
+
+# The suffixes that torchvision's ImageFolder takes, and the formats that may lie under each.
+# Keras and OpenCV go by content, and read the plain ones under any name.
+_PLAIN = {".jpg": ".jpg", ".mpo": ".jpg", ".png": ".png", ".bmp": ".bmp"}
+_TAKEN: dict[str, set[str]] = {
+    **{suffix: set() for suffix in (".jpg", ".jpeg", ".png", ".bmp")},
+    **{suffix: {".tiff", ""} for suffix in (".tif", ".tiff")},
+    **{suffix: {".ppm"} for suffix in (".ppm", ".pgm")},
+    ".webp": {".webp"},
+}
 
 
 def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
@@ -109,7 +119,7 @@ def write_tree(
             )
     for image, path in enumerate(tracked(paths, len(paths), "Copying", observer)):
         if image in (converted or {}):
-            write_converted(images, image, folder / path)
+            _write_converted(images, image, folder / path)
         else:
             (images.link if link else images.copy)(image, folder / path)
 
@@ -135,3 +145,23 @@ def _numbered(path: PurePosixPath, number: int) -> PurePosixPath:
 def _fits_a_folder(name: str) -> bool:
     forbidden = r'[/\\:*?"<>|\0]|[ .]$' if os.name == "nt" else r"[/\0]"
     return not (is_litter(name) or re.search(forbidden, name) or len(name.encode()) > 255)
+
+
+def awkward_files(images: ImageStore, names: list[str]) -> dict[int, str]:
+    """The images that common loaders cannot read, with the suffixes that `--convert` gives them."""
+    awkward = {}
+    for image, (name, kind) in enumerate(zip(names, images.map(images.format), strict=True)):
+        allowed = _TAKEN.get(PurePosixPath(name).suffix.lower())
+        if isinstance(kind, UnreadableImage):
+            raise kind
+        if allowed is None or not (kind in _PLAIN or kind in allowed):
+            awkward[image] = _PLAIN.get(kind, ".png")
+    return awkward
+
+
+def _write_converted(images: ImageStore, image: int, target: Path) -> None:
+    """Copy the bytes if only the suffix was wrong, and otherwise write the image as a PNG."""
+    if images.format(image) in _PLAIN:
+        images.copy(image, target)
+    else:
+        images.picture(image, MAX_PIXELS).save(target, "PNG")

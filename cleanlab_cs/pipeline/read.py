@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import __version__, workspace
-from cleanlab_cs.cleaning.answers.decided import with_decisions
-from cleanlab_cs.cleaning.answers.reading import AnswerFiles
+from cleanlab_cs.cleaning.answers.decided import AnswerFiles, with_decisions
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.digests import file_digest

@@ -1,12 +1,14 @@
 """Gathers all of people's answers about a run, for `apply` and for `audit --decisions`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from cleanlab_cs.cleaning.answers import cvat, label_studio, spreadsheet
 from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, Answer
-from cleanlab_cs.cleaning.answers.journal import Entry, Journal
+from cleanlab_cs.cleaning.answers.journal import Entry, Journal, as_answer
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
     Copies,
@@ -17,14 +19,16 @@ from cleanlab_cs.cleaning.answers.outcome import (
     settle,
     with_carried,
 )
-from cleanlab_cs.cleaning.answers.reading import AnswerFiles, as_paths, frame_answers, read_answers
 from cleanlab_cs.cleaning.copies import last_copies
 from cleanlab_cs.cleaning.rows import mask
+from cleanlab_cs.dataset import tables
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
+
+AnswerFiles = str | Path | Sequence[str | Path] | None
 
 
 def copies_of(run: Run) -> Copies:
@@ -52,7 +56,7 @@ def outcome_of(
     placed = from_journal(standing_entries(run, Journal(run.folder / DECISIONS)), copies)
     if edited is not None:
         matcher = Matcher.of_run(run)
-        placed += matcher.place(frame_answers(edited, matcher), new_classes, observer)
+        placed += matcher.place(_read_frame(edited, matcher), new_classes, observer)
     return with_carried(run.rows, placed + from_files(run, files, new_classes, observer), copies)
 
 
@@ -72,7 +76,7 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
     own = [run.folder, run.folder / DECISIONS, report]
     named = [file for file in files if file.resolve() not in map(Path.resolve, own)]
     if _report_is_edited(run):
-        if typed := read_answers(report, matcher):
+        if typed := _read_file(report, matcher):
             observer.notice(f"Counting the answers typed into {report}.")
         placed += matcher.place(typed, new_classes, observer)
     for file in named:
@@ -134,7 +138,7 @@ def _answers_in(file: Path, matcher: Matcher, own_run: Path | None = None) -> li
     """Another run's folder stands for all its answers, and a file in it is read against it."""
     folder = file if file.is_dir() else file.parent
     if not (folder / SUMMARY).is_file() or (own_run and folder.samefile(own_run)):
-        return read_answers(file, matcher)
+        return _read_file(file, matcher)
     earlier = Run(folder)
     outcome = outcome_of(earlier, [file], True, QUIET)
     rows, dropped = earlier.rows, outcome.dropped
@@ -142,3 +146,52 @@ def _answers_in(file: Path, matcher: Matcher, own_run: Path | None = None) -> li
     for row in last_copies(rows, outcome.group, spare, spare | ~mask(rows, dropped)):
         del dropped[row]
     return as_answers(outcome, rows)
+
+
+def as_paths(files: AnswerFiles) -> list[Path]:
+    return [
+        Path(f).expanduser() for f in ([files] if isinstance(files, str | Path) else files or [])
+    ]
+
+
+def _read_file(file: Path, matcher: Matcher) -> list[Answer]:
+    """The answers in one file, whose format is told from its name and its content."""
+    if file.is_dir():
+        if not (file / DECISIONS).is_file():
+            raise InputError(f"{file} has no {DECISIONS}. Review that run, or name a file.")
+        file = file / DECISIONS
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
+    if file.suffix.lower() == ".xml":
+        return cvat.from_xml(file, matcher.images)
+    text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
+    if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
+        return [as_answer(e) for e in Journal(file).standing() if e["action"] != "skip"]
+    if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
+        return label_studio.from_json(file, text)
+    return (
+        cvat.from_xml(file, matcher.images) if text.startswith("<") else _read_table(file, matcher)
+    )
+
+
+def _read_frame(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
+    """The answers in a report that was edited in pandas. Removing a row is not an answer."""
+    table = tables.as_text(report.reset_index() if report.index.name == "path" else report)
+    if "path" not in table:
+        raise InputError(f"The DataFrame has no path column: {some(table)}. Keep the report's.")
+    return spreadsheet.from_table(Path("the DataFrame"), table, matcher)
+
+
+def _read_table(file: Path, matcher: Matcher) -> list[Answer]:
+    rows = tables.read_rows(file)
+    for at, row in enumerate(rows[:50]):
+        keys = {tables.column_key(cell) for cell in row.cells if cell}
+        if len(keys) > 1 and keys & {"nlpath", "nlkey", "path"}:
+            table = tables.to_frame(file, row.cells, rows[at + 1 :])
+            if keys & {"nlpath", "nlkey"}:
+                return label_studio.from_table(file, table)
+            return spreadsheet.from_table(file, table, matcher)
+    raise InputError(
+        f"{file} has no path column; it starts with {some(rows[0].cells)}. Give the edited "
+        "report.csv with its header, or an export from Label Studio or CVAT."
+    )

@@ -2,9 +2,10 @@
 
 import errno
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
 from cleanlab_cs.dataset.storage.archives import TOO_LARGE
 from cleanlab_cs.dataset.storage.places import is_web
@@ -42,10 +43,8 @@ def listing(url: str) -> dict[str, str]:
     }
 
 
-def download(
-    url: str, held: str | None, listed: str | None, out: Callable[[], IO[bytes]], most: float
-) -> str:
-    """The object's version. Unless that is the one `held`, its bytes go to `out()`."""
+def download(url: str, held: str | None, listed: str | None, out: Path, most: float) -> str:
+    """Return the object's version. Unless that is the one `held`, its bytes go to `out`."""
     if is_web(url):
         return _from_web(url, held, out, most)
     system = _file_system(url.partition(":")[0].lower())
@@ -54,14 +53,14 @@ def download(
         if (size := json.loads(version)["size"]) > most:
             raise Refused(0, TOO_LARGE)
         if size <= _BLOCK:
-            out().write(system.cat_file(url))
+            out.write_bytes(system.cat_file(url))
         else:
             with system.open(url, block_size=_BLOCK) as stream:
-                _copy(iter(lambda: stream.read(_BLOCK), b""), out(), most)
+                _copy(iter(lambda: stream.read(_BLOCK), b""), out, most)
     return version
 
 
-def _from_web(url: str, held: str | None, out: Callable[[], IO[bytes]], most: float) -> str:
+def _from_web(url: str, held: str | None, out: Path, most: float) -> str:
     with _client().stream("GET", url, headers=json.loads(held or "{}")) as response:
         status = response.status_code
         if status == 304 and held:
@@ -71,17 +70,18 @@ def _from_web(url: str, held: str | None, out: Callable[[], IO[bytes]], most: fl
         if status >= 300:
             kind = Busy if status in (408, 429) or status >= 500 else Refused
             raise kind(0, f"the server answered HTTP {status}")
-        _copy(response.iter_bytes(), out(), most)
+        _copy(response.iter_bytes(), out, most)
     conditions = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
     return json.dumps(
         {k: response.headers[h] for k, h in conditions.items() if h in response.headers}
     )
 
 
-def _copy(blocks: Iterable[bytes], out: IO[bytes], most: float) -> None:
-    for block in blocks:
-        if out.tell() + out.write(block) > most:
-            raise Refused(0, TOO_LARGE)
+def _copy(blocks: Iterable[bytes], out: Path, most: float) -> None:
+    with out.open("wb") as stream:
+        for block in blocks:
+            if stream.tell() + stream.write(block) > most:
+                raise Refused(0, TOO_LARGE)
 
 
 def _version(info: dict[str, Any]) -> str:

@@ -8,9 +8,8 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import TypeVar
 
 from cleanlab_cs.atomic import PARTIAL
 from cleanlab_cs.dataset.storage import drivers
@@ -75,14 +74,9 @@ class Remote:
         self.folder.mkdir(parents=True, exist_ok=True)
 
         def attempt() -> str:
-            with ExitStack() as stack:
-
-                def out() -> IO[bytes]:
-                    return stack.enter_context(scratch.open("wb"))
-
-                asked = self._signed.get(url, url)
-                scratch.unlink(missing_ok=True)
-                return drivers.download(asked, held, self._versions.get(url), out, most)
+            scratch.unlink(missing_ok=True)
+            asked = self._signed.get(url, url)
+            return drivers.download(asked, held, self._versions.get(url), scratch, most)
 
         try:
             version = _retried(attempt)
