@@ -21,13 +21,12 @@ WEIGHTS: Weights = tomllib.loads(WEIGHTS_FILE.read_text("utf-8"))
 # The numbers below were chosen by hand, on the off-topic sets that docs/results.md names.
 
 # Below this contamination, odd images are mostly hard ones, and the bar rises five times as fast.
-# It lies between the flowers, which have junk, and Imagewoof, which has none.
-_HARDLY_CONTAMINATED = -1.1
+HARDLY_CONTAMINATED = -1.1
 # In any dataset, a lone image or a cluster with this much `off_core` is junk.
 _FOREIGN, _FOREIGN_CLUSTER, _STEEPNESS = 0.85, 0.7, 30
 _CLUSTER_OF_COPIES = 5  # a group with this many times the usual number of files is a cluster
 _FEWEST_IMAGES = 20
-# Each of these maps a range to a penalty on the log-odds: see `log_odds`.
+# Each of these maps a range to a penalty on the log-odds: see `fixed_terms`.
 _BY_CLASSES, _BY_AGREEMENT = ((2, 4), (4, 0)), ((0.2, 0.35), (30, 0))
 
 
@@ -56,30 +55,34 @@ def judge_topics(
 
 def log_odds(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> np.ndarray:
     """An image is junk if it is far from the classes, scattered among them, or wholly foreign."""
-    signals = evidence.signals
-    values = signals._asdict() | {"contamination": contamination(evidence, weights)}
+    values = evidence.signals._asdict() | {"contamination": contamination(evidence, weights)}
+    few_classes, foreign, doubt = fixed_terms(evidence)
+    far, scattered = linear(weights["far"], values), linear(weights["scattered"], values)
+    return logsumexp([far, scattered - few_classes, foreign], axis=0) - doubt
+
+
+def fixed_terms(evidence: TopicEvidence) -> tuple[float, np.ndarray, float]:
+    """The parts of the log-odds that are not fitted."""
+    alone, around = evidence.signals.off_core, evidence.signals.off_core_around
     is_repeated = evidence.copies >= _CLUSTER_OF_COPIES * np.median(evidence.copies)
-    cluster_off_core = np.where(
-        is_repeated, signals.off_core, np.minimum(signals.off_core, signals.off_core_around)
-    )
-    ways = [
-        linear(weights["far"], values),
+    as_cluster = np.where(is_repeated, alone, np.minimum(alone, around))
+    return (
         # Among two or three classes, a hard image on their border looks scattered too.
-        linear(weights["scattered"], values) - np.interp(evidence.classes, *_BY_CLASSES),
-        _STEEPNESS * np.maximum(signals.off_core - _FOREIGN, cluster_off_core - _FOREIGN_CLUSTER),
-    ]
-    # With shuffled labels or useless features, no class has a usual member to compare with.
-    return logsumexp(ways, axis=0) - np.interp(evidence.agreement, *_BY_AGREEMENT)
+        float(np.interp(evidence.classes, *_BY_CLASSES)),
+        _STEEPNESS * np.maximum(alone - _FOREIGN, as_cluster - _FOREIGN_CLUSTER),
+        # With shuffled labels or useless features, no class has a usual member to compare with.
+        float(np.interp(evidence.agreement, *_BY_AGREEMENT)),
+    )
 
 
 def contamination(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> float:
-    """The log of the share of plain junk in the whole set, which is 0 at 3%.
+    """How much junk the whole set seems to hold, on a log scale.
 
     It sets the bar for every image, so that a clean set gets next to no flags.
     """
     plain_junk = expit(linear(weights["plain_junk"], evidence.signals._asdict()))
     level = np.log((plain_junk[evidence.train_mask].mean() + 0.001) / 0.03)
-    return level + 4 * min(0, level - _HARDLY_CONTAMINATED)
+    return level + 4 * min(0, level - HARDLY_CONTAMINATED)
 
 
 def linear(weights: Mapping[str, float], values: dict[str, Any]) -> np.ndarray:
