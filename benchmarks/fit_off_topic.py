@@ -83,7 +83,7 @@ def fit_topics(examples: list[Example]) -> Weights:
 
 
 def differentiable_log_odds(sets: list[TopicEvidence]) -> Callable[[dict], torch.Tensor]:
-    """`judge.log_odds` in torch, for all sets at once. Finite differences take 100 times as long."""
+    """`judge.log_odds` in torch, for all sets at once. Finite differences are far slower."""
     sizes = torch.tensor([len(evidence.train_mask) for evidence in sets])
     set_of_row = torch.arange(len(sets)).repeat_interleave(sizes)
 

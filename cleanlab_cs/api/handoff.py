@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.arguments import checked
+from cleanlab_cs.cleaning.advice import flags_after_review
 from cleanlab_cs.errors import InputError, require_choice, require_range
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
@@ -66,6 +67,6 @@ def handoff(
     answers = {"label-studio": "export.json", "cvat": "annotations.xml"}.get(
         tool, folder / "answers.csv"
     )
-    words = ["nlclean", "apply", answers, "--run", run.folder, "--out", "fixed.csv"]
+    words = ["nlclean", "apply", answers, "--run", run.folder, *flags_after_review(run.folder)]
     words += ["--root", root] if root else []
     return HandedOff(len(rows), [*steps, f"Run: {shell.line(words)}"], project)

@@ -54,3 +54,8 @@ def flags_of_clean(run: Path) -> list[str]:
 
 def auto_flags(run: Path) -> list[str]:
     return ["--auto", *(flags_of_clean(run) or ["--out", unused_folder()])]
+
+
+def flags_after_review(run: Path, needs_review: bool = False) -> list[str]:
+    """The flags with which `apply` writes people's answers, on top of any fixes by `clean`."""
+    return auto_flags(run) if needs_review or flags_of_clean(run) else ["--out", "fixed.csv"]

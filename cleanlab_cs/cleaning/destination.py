@@ -80,12 +80,20 @@ class Destination:
                 f"{taken[0]} is an input, and --out {self.path} would replace it. Copy it to "
                 "another name, or give --out another."
             )
-        for file in [*([] if self.is_tree else [self.path]), *side_files]:
+        outputs = [*([] if self.is_tree else [self.path]), *side_files]
+        for file in outputs:
             # A file that we wrote may be replaced, even if it lies inside the dataset's folder.
-            quiet = ours and file != self.path
-            check_output(file, files if ours else inputs, QUIET if quiet else observer)
-        if not atomic.is_taken(self.path):
-            return
+            check_output(file, files if ours else inputs, QUIET)
+        if atomic.is_taken(self.path):
+            self._require_replaceable(inputs, images, ours, careful)
+        for file in filter(Path.is_file, outputs):
+            if file == self.path or not ours:
+                observer.notice(f"Replacing {file}.")
+
+    def _require_replaceable(
+        self, inputs: Sequence[Place], images: Iterable[Place], ours: bool, careful: bool
+    ) -> None:
+        target = self.path.resolve()
         if not ours and (self.overwrite or careful or self.is_tree):
             raise InputError(
                 f"{self.path} already exists, and nlclean did not write it as it is now, so it is "

@@ -41,8 +41,7 @@ def review(
         run=opened, port=port, needs_review=needs_review, on_ready=ready, observer=Terminal()
     )
     which = ["--run", opened.folder, *(["--root", root] if root else [])]
-    unattended = needs_review or advice.flags_of_clean(opened.folder)
-    flags = advice.auto_flags(opened.folder) if unattended else ["--out", "fixed.csv"]
+    flags = advice.flags_after_review(opened.folder, needs_review)
     say(f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}")
 
 

@@ -210,7 +210,9 @@ def _sentence(verdict: str, difference: Difference) -> str:
         return f"Cleaning helped: the classifier gained between {low:.2f} and {high:.2f} points."
     if verdict == "worse":
         return f"Cleaning did harm: the classifier lost between {-high:.2f} and {-low:.2f} points."
-    return f"No gain or loss can be claimed: it lies between {low:+.2f} and {high:+.2f} points."
+    return (
+        f"No gain or loss can be claimed: the change is between {low:+.2f} and {high:+.2f} points."
+    )
 
 
 def _too_few(pictures: int, of_test: bool) -> str:

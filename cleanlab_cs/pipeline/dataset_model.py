@@ -16,7 +16,7 @@ from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.evaluation.model_scores import ModelResult, split_scores
 from cleanlab_cs.models.exported import ExportedModel
 from cleanlab_cs.pipeline import model_file
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.run import MODEL, Run
 
 
@@ -82,17 +82,17 @@ def _sides(dataset: Manifest) -> tuple[np.ndarray, np.ndarray]:
 
 def _how_trunk_learnt(run: Run) -> str | None:
     """None where the run left its pretrained backbone as it was."""
-    settings, finetuning = run.summary["settings"], run.summary.get("finetuning") or {}
+    settings, finetuning = run.summary["settings"], run.summary["finetuning"] or {}
     if settings["train"] == "scratch":
         return "trained from scratch"
     if settings["train"] == "finetune" and finetuning.get("kept", True):
         return "fine-tuned"
-    return "pretrained with DINO" if settings.get("pretrain") else None
+    return "pretrained with DINO" if settings["pretrain"] else None
 
 
 def _answered(file: Path, held: Manifest, observer: Observer) -> pd.DataFrame:
     """Its rows, with the `answer` that the file itself gives, as it would in `predict`."""
-    model, images, answers = ExportedModel(file), held.images(), []
+    model, images = ExportedModel(file), held.images()
 
     def answer(image: int) -> str | None:
         try:
@@ -100,11 +100,10 @@ def _answered(file: Path, held: Manifest, observer: Observer) -> pd.DataFrame:
         except UnreadableImage:
             return None
 
-    with observer.task("Scoring the model", len(images)) as advance:
-        for result in in_threads(answer, range(len(images))):
-            answers.append(result)
-            advance(1)
-    rows = held.rows.assign(answer=answers)
+    answers = in_threads(answer, range(len(images)))
+    rows = held.rows.assign(
+        answer=list(tracked(answers, len(images), "Scoring the model", observer))
+    )
     if len(lost := rows["path"][rows["answer"].isna()]):
         observer.notice(
             f"The model's accuracy leaves out {count(len(lost), 'image')} that could not be read "

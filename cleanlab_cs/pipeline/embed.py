@@ -20,7 +20,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.pipeline.read import require_images
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
@@ -99,15 +99,14 @@ def with_features(
         decoded = images.decoded(image, size)
         return small_copy(decoded.square(size)), decoded.measures().tobytes()
 
-    with observer.task("Decoding images", len(images)) as advance:
-        for image, result in enumerate(images.map(pixels_and_measures)):
-            if isinstance(result, UnreadableImage):
-                failures[image] = result
-            else:
-                pixels[len(readable)].flat = np.frombuffer(result[0], np.uint8)
-                measures.append(result[1])
-                readable.append(image)
-            advance(1)
+    results = tracked(images.map(pixels_and_measures), len(images), "Decoding images", observer)
+    for image, result in enumerate(results):
+        if isinstance(result, UnreadableImage):
+            failures[image] = result
+        else:
+            pixels[len(readable)].flat = np.frombuffer(result[0], np.uint8)
+            measures.append(result[1])
+            readable.append(image)
     embeddings = Embeddings(
         features=features[np.flatnonzero(manifest.present())[readable]],
         middle=np.empty((len(readable), 0), np.float16),

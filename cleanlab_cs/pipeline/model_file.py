@@ -41,7 +41,7 @@ def rows_learnt_in_audit(run: Run) -> np.ndarray:
     """A mask over the report: the images that the run's own networks learnt from."""
     report = run.report
     allowed = ~held_out(report["split"]) | run.summary["trained_on"]["held_out_labels"]
-    if not run.summary["settings"].get("pretrain"):  # DINO needs no label, and sees junk too
+    if not run.summary["settings"]["pretrain"]:  # DINO needs no label, and sees junk too
         allowed &= report["status"].isin(["ok", "unlabeled"]) & ~is_true(report["is_off_topic"])
     return (allowed & report["embedding_row"].notna()).to_numpy(bool)
 

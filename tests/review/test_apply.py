@@ -50,6 +50,10 @@ def test_a_tree_holds_copies_in_their_new_folders(run, audited, tmp_path, notice
     assert "Left out of the result: 2 images" in notices
     with pytest.raises(InputError, match="already exists"):
         cleanlab_cs.apply(answers, run=run, out=tmp_path / "tree")
+    files[0].unlink()
+    with pytest.raises(InputError, match="did not write it as it is now"):
+        cleanlab_cs.apply(answers, run=run, out=tmp_path / "tree", overwrite=True, observer=notices)
+    assert "Replacing" not in notices
     with pytest.raises(InputError, match="inside the dataset"):
         cleanlab_cs.apply(answers, run=run, out=audited.images / "fixed")
 

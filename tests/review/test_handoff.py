@@ -12,6 +12,7 @@ from werkzeug.serving import make_server
 
 import cleanlab_cs
 from cleanlab_cs import InputError
+from cleanlab_cs.cleaning import advice
 from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 
 
@@ -135,3 +136,10 @@ def test_a_class_that_the_tool_would_change_is_refused(
         cleanlab_cs.handoff(tool, run=run, out=tmp_path / "out")
     assert repr(fit) not in str(refusal.value)
     assert not (tmp_path / "out").exists()
+
+
+def test_after_clean_the_suggested_command_keeps_its_fixes(run, tmp_path):
+    assert "--auto" not in cleanlab_cs.handoff("cvat", run=run, out=tmp_path / "first").steps[-1]
+    advice.remember_clean(run.folder, ["--out", "tidy", "--overwrite"])
+    last_step = cleanlab_cs.handoff("cvat", run=run, out=tmp_path / "second").steps[-1]
+    assert last_step.endswith("--auto --out tidy --overwrite")
