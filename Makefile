@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 WEIGHTS ?= local/dinov2-fp16.safetensors
 DATA ?= local/imagewoof
+# The tests' networks are too small to gain from threads, so the cores go to processes.
+run-tests = OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
+	$(1)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test lint lowest-check gpu-check s3-check tools-check
 
@@ -15,9 +18,8 @@ install: .venv/installed
 demo: install
 	$(BIN)/nlclean clean sample_data/images --out demo/clean --split val=0.2 --model model.onnx --overwrite
 
-# The tests' networks are too small to gain from threads, so the cores go to processes.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(call run-tests,$(BIN))
 
 lint: install
 	$(BIN)/ruff check .
@@ -27,7 +29,7 @@ lint: install
 
 LOWEST ?= .venv-lowest
 lowest-check: $(LOWEST)/installed
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(call run-tests,$(LOWEST)/bin)
 
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
