@@ -13,13 +13,13 @@ _CLASS_FLOOR = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Mixture:
-    """Over losses scaled to 0..1. The low-loss component comes first."""
+    """Two Gaussians fitted to the losses, scaled to 0..1. The one of low losses comes first."""
 
     scaled: np.ndarray
     weights: np.ndarray
     means: np.ndarray
     deviations: np.ndarray
-    clean_probability: np.ndarray  # w, for each image
+    clean_probability: np.ndarray  # for each image; the paper calls it w
 
     def described(self) -> dict[str, list[float]]:
         """The components, and a histogram of what they were fitted to."""
@@ -37,7 +37,8 @@ def fit_mixture(losses: np.ndarray) -> Mixture:
     with warnings.catch_warnings(action="ignore"):  # ten iterations are the method's own limit
         model.fit(sample)
     order = model.means_[:, 0].argsort(kind="stable")
-    # With unequal variances the posterior turns round in the tails, so hold it at its extremes.
+    # With unequal variances, the wider Gaussian wins in both tails. The probability is therefore
+    # forced never to rise as the loss grows.
     grid = np.linspace(0, 1, 1001)
     posterior = model.predict_proba(grid[:, None])[:, order[0]]
     peak = int(posterior[grid <= model.means_[order[0], 0] + 1e-3].argmax())
@@ -53,7 +54,7 @@ def fit_mixture(losses: np.ndarray) -> Mixture:
 
 
 def with_class_floor(mixture: Mixture, labels: np.ndarray, threshold: float) -> np.ndarray:
-    """w, raised for the best quarter of any class that the mixture would reject nearly whole.
+    """The clean probabilities, raised so that the best quarter of every class counts as clean.
 
     Rare and hard classes have high losses throughout, and would otherwise never be learnt.
     """

@@ -68,13 +68,13 @@ def teaching_epoch(trainer: Trainer, pool_losses: np.ndarray, forget: float) -> 
 
 
 def kept_count(forget: float, batch: int) -> int:
-    """⌊(1 − φ) B⌋."""
+    """How many images of a batch are learnt from, once the share `forget` is left out."""
     return max(1, int((1 - forget) * batch))
 
 
 def exchange(first: Tensor, second: Tensor, keep: Tensor, trusted: Tensor) -> list[Tensor]:
     """Each network's mean loss on the `keep` images where the other's is smallest."""
-    kept = torch.arange(len(first), device=first.device) < keep  # a mask, so no shape depends on φ
+    kept = torch.arange(len(first), device=first.device) < keep  # a mask keeps shapes fixed
     return [
         (own[peer.detach().masked_fill(trusted, -1).argsort()] * kept).sum() / keep
         for own, peer in ((first, second), (second, first))
@@ -82,12 +82,12 @@ def exchange(first: Tensor, second: Tensor, keep: Tensor, trusted: Tensor) -> li
 
 
 def forget_rate(noise: float, epoch: int, ramp_epochs: int) -> float:
-    """φ(e) = ε · min(e / 9, 1), with the 9 from the recipe."""
+    """The share of a batch to leave out. It rises to the noise rate over `ramp_epochs`."""
     return noise * min(epoch / ramp_epochs, 1)
 
 
 def noise_rate(losses: np.ndarray) -> float:
-    """ε, which the paper asks the user for: the mean of 1 − w over networks × images."""
+    """Estimate the share of wrong labels from the losses. The paper asks the user for it."""
     return float(1 - np.mean([fit_mixture(each).clean_probability for each in losses]))
 
 

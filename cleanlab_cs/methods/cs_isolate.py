@@ -1,4 +1,4 @@
-"""CS-Isolate (Lin et al., 2023): a VAE that parts content from style, as one added loss term.
+"""CS-Isolate (Lin et al., 2023): a VAE that separates content from style, as one added loss term.
 
 Each factor has a prior chosen by an ID. Confident images of a class share a content ID, and
 views under one stored augmentation share a style ID, so each factor learns to hold only its own.
@@ -37,7 +37,7 @@ class CSIsolate(Term):
         self.register_buffer("own_id", classes + torch.randperm(images))
 
     def ramp(self, context: EpochContext) -> float | None:
-        """CS-Isolate-Co and -Me have no L_ref."""
+        """The refinement loss's weight. CS-Isolate-Co and CS-Isolate-Me have no such loss."""
         epoch = context.epoch
         return None if epoch is None else refinement_ramp(epoch, context.recipe.schedule)
 

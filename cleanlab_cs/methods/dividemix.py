@@ -21,7 +21,7 @@ from cleanlab_cs.training.trainer import Trainer
 
 
 class Mixing(NamedTuple):
-    """Each row moves towards its partner by at most half, the same share for the whole batch."""
+    """One MixUp draw: every row is blended with its partner by one share, at most a half."""
 
     share: Tensor
     partner: Tensor
@@ -31,7 +31,7 @@ class MixMatchBatch(NamedTuple):
     labelled: list[Tensor]  # two views
     unlabelled: list[Tensor]  # two, or none if every label is taken for clean
     given: Tensor
-    clean: Tensor  # w
+    clean: Tensor  # the probability that each given label is right
     unlabelled_weight: Tensor  # λ_u at this step
     mixing: Mixing
     generative: TermBatch | None
@@ -50,7 +50,7 @@ def dividemix(trainer: Trainer, strong_view: bool = False) -> None:
 
 
 def co_divide(trainer: Trainer, learner: Learner) -> Tensor:
-    """w for every image: the probability that its label is clean, or 0 outside the pool."""
+    """For every image, the probability that its label is clean, or 0 outside the pool."""
     pool = trainer.pool
     label_losses, _ = trainer.per_sample_loss(learner, pool)
     mixture = ranks.on_rank_zero(lambda: fit_mixture(label_losses))
@@ -76,7 +76,7 @@ def mixmatch_epoch(
     # The papers' uniform prior would force rare classes to be predicted as often as common ones.
     counts = trainer.labels[trainer.pool].bincount(minlength=classes)
     prior = (counts / len(trainer.pool)).to(trainer.inputs.device)
-    # A batch cannot show the share of more classes than it has rows.
+    # A batch with fewer rows than classes cannot match the prior, so the term then counts less.
     prior_weight = min(1, recipe.schedule.batch_size / classes)
 
     def step_losses(batch: MixMatchBatch) -> list[Losses]:
@@ -134,7 +134,7 @@ def mixmatch_batches(
 
 
 def unlabelled_ramp(since_warm_up: np.ndarray, epochs: int) -> np.ndarray:
-    """λ_u's share at each of these times, which are in epochs."""
+    """The share of its full weight that the unlabelled loss has, so many epochs after warm-up."""
     return np.minimum(since_warm_up / epochs, 1) if epochs else np.ones_like(since_warm_up)
 
 
@@ -146,7 +146,7 @@ def mean_prediction(learners: list[Learner], views: list[Tensor]) -> Tensor:
 
 
 def co_refine(given: Tensor, clean: Tensor, guess: Tensor, temperature: float) -> Tensor:
-    """S(w · onehot(ỹ) + (1 − w) · p̄)."""
+    """Blend each label with the network's guess, by the chance that it is clean, and sharpen."""
     return losses.sharpen(clean[:, None] * given + (1 - clean[:, None]) * guess, temperature)
 
 

@@ -20,7 +20,7 @@ _STYLE_LAYERS = 3  # the first stage: later ones have only a few cells
 
 
 class Explainer:
-    """Heat maps are H × W in 0..1, at the network's own coarseness."""
+    """Explains one run. Heat maps are H × W in 0..1, at the resolution of the feature maps."""
 
     def __init__(self, run: Run) -> None:
         settings, self.recipe = run.summary["settings"], Recipe().with_values(run.summary["recipe"])

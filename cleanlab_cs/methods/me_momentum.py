@@ -1,7 +1,7 @@
 """Me-Momentum (Bai and Liu, 2021): one network and its confident set improve each other in turn.
 
-Labels held out, noisy as they are, choose the best weights. Every turn in the loops follows from
-those scores, so a resumed run finds its place by replaying the scores that it has logged.
+Accuracy on a held-out tenth of the noisy labels chooses the best weights. Those scores decide
+every branch of the loops, so a resumed run finds its place by replaying the scores in its log.
 """
 
 import itertools
@@ -50,7 +50,7 @@ def me_momentum(trainer: Trainer) -> None:
 
 
 class _Alternation:
-    """All that changes weights. `trainer.memory` holds the confident set and the best weights."""
+    """Runs the epochs. `trainer.memory` holds the confident set and the best weights so far."""
 
     def __init__(self, trainer: Trainer, advance: Advance) -> None:
         self.trainer, self.advance, self.numbers = trainer, advance, itertools.count()
@@ -59,7 +59,11 @@ class _Alternation:
         trainer.memory.setdefault("set", {"confident": trainer.labels >= 0})
 
     def epoch(self, opening: Callable[[], None] | None, progress: float, **bars: float) -> float:
-        """The validation score. The weights are saved under each name whose bar it passes."""
+        """Train one epoch, unless the log already has it, and return its validation score.
+
+        `opening` runs first. Each of `bars` names a score to beat: if this epoch beats it, the
+        weights are saved in `trainer.memory` under that name.
+        """
         trainer, number = self.trainer, next(self.numbers)
         if number == len(trainer.history):
             with trainer.epoch():
@@ -82,7 +86,7 @@ class _Alternation:
         self.trainer.learners[0] = self.trainer.new_learner()
 
     def reselect(self) -> None:
-        """Go back to the round's best weights, with a new optimiser, and let them choose."""
+        """Go back to the round's best weights, and choose the confident images with them."""
         trainer, learner = self.trainer, self.trainer.learners[0]
         learner.load_state_dict(trainer.memory["round"])
         for optimiser in learner.optimisers:

@@ -22,7 +22,8 @@ from cleanlab_cs.training.trainer import Trainer
 class Selection(NamedTuple):
     train: Callable[[Trainer], None]
     networks: int
-    # The confident images, from networks × N losses, the first's agreement, the labels and τ.
+    # Returns a mask of the confident images. It takes each network's losses (networks × N), whether
+    # the first network predicts each given label, the labels, and the threshold τ.
     split: Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]
 
 

@@ -15,13 +15,13 @@ from cleanlab_cs.training.trainer import Trainer, scan
 
 @dataclass(frozen=True, kw_only=True)
 class Readout:
-    content: np.ndarray  # the first network's factors
-    model_class: np.ndarray  # and its answer
-    candidates: np.ndarray  # N × K: the networks' likeliest classes, and those asked for
-    scores: np.ndarray  # their mean log-probabilities
-    clean_probability: np.ndarray  # NaN with no label
+    content: np.ndarray  # the first network's content factor of each image
+    model_class: np.ndarray  # the class that the first network predicts
+    candidates: np.ndarray  # N × K: each image's own label, and its likeliest other classes
+    scores: np.ndarray  # N × K: their log-probabilities, averaged over the networks
+    clean_probability: np.ndarray  # NaN for an image with no label
     confident: np.ndarray
-    mixture: Mixture  # the first network's
+    mixture: Mixture  # fitted to the first network's losses
 
 
 def read_out(
@@ -70,7 +70,7 @@ def read_out(
 def trunk_features(
     trainer: Trainer, width: int, file: Path, networks: int | None = None, test: bool = False
 ) -> np.ndarray:
-    """N × (networks · width), on disk: what each content layer reads, at length 1, side by side."""
+    """N × (networks · width), on disk: each network's features at unit length, side by side."""
     classifiers = [learner.eval().classifier for learner in trainer.learners[:networks]]
     source = trainer.eval_set if test and trainer.eval_set else trainer
     rows = torch.arange(len(source.labels))

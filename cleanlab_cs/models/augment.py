@@ -100,7 +100,7 @@ def apply_style(images: Tensor, draws: Tensor) -> Tensor:
 
 
 def small_copy(images: Tensor, size: int) -> Tensor:
-    """What the generative networks see."""
+    """Shrink images to the size that the generative networks work on."""
     return F.interpolate(images, size=(size, size), mode="bilinear", antialias=True).clamp(0, 1)
 
 

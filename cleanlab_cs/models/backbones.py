@@ -65,7 +65,7 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def accepts(self, size: int) -> bool:
-        """A transformer is built for one size, and deep pooling leaves nothing of a small image."""
+        """Whether it can run at `size`. Most transformers have one size, and pooling needs room."""
         was_training = self.training
         try:
             self.eval()(self.mean.new_zeros(1, 3, size, size))

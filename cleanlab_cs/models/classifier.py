@@ -73,7 +73,7 @@ class Classifier(nn.Module):
         return self.prepared(self.trunk(inputs))
 
     def prepared(self, features: Tensor) -> Tensor:
-        """The same, from the trunk's output."""
+        """Centre and scale the trunk's output, and apply dropout while training."""
         features = features.float()
         if self.centre is not None:
             centred = features - self.centre
@@ -81,7 +81,7 @@ class Classifier(nn.Module):
             features = centred * (_FEATURE_LENGTH / length)
         if not (self.training and self.dropout):
             return features
-        # Rows share a few fresh masks: one draw a value took a third of a step on a CPU.
+        # Rows share a few dropout masks. A draw for every value takes a third of a step on a CPU.
         masks = F.dropout(features.new_ones(_MASKS, features.shape[1]), self.dropout)
         chosen = torch.randint(_MASKS, (len(features),), device=features.device)
         return features * masks.index_select(0, chosen)

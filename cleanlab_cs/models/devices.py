@@ -57,7 +57,7 @@ def compute_dtype(device: torch.device) -> torch.dtype:
 
 
 def backbone_dtype(device: torch.device) -> torch.dtype:
-    """For training a whole backbone, where a CPU's own bf16 instructions pay too."""
+    """The precision for training a whole backbone, which is bf16 on a CPU that supports it."""
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return compute_dtype(device)
@@ -66,13 +66,13 @@ def backbone_dtype(device: torch.device) -> torch.dtype:
 def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
     if dtype == torch.float32:
         return nullcontext()
-    # A step's first passes have no gradient, and their cached casts would have none either.
+    # The cache is off: it would keep weights that a step's first passes cast with no gradient.
     return torch.autocast(device.type, dtype, cache_enabled=False)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For small steps. More threads gain nothing, and all wait for any whose core is busy."""
+    """Limit torch to one thread. In small steps, more threads only wait for each other."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -82,7 +82,7 @@ def one_thread() -> Iterator[None]:
 
 
 def place(module: Any, device: torch.device, channels_last: bool = False) -> None:
-    """Always channels-last on CUDA, and on a CPU where asked."""
+    """Move `module` to `device`. Its layout is channels-last on CUDA, and on a CPU if asked."""
     module.to(device)
     if device.type == "cuda" or (channels_last and device.type == "cpu"):
         module.to(memory_format=torch.channels_last)
@@ -102,7 +102,7 @@ def as_images(pixels: Tensor) -> Tensor:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """Apple's GPUs have no error type for it."""
+    """Apple's GPUs raise a plain RuntimeError, which only its message tells apart."""
     return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
 
 

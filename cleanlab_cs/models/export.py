@@ -39,7 +39,7 @@ def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], fil
     module = _Deployed(classifier).eval()
     graph = onnx_graph.trace(module, size, OUTPUTS, any_batch=True)
     onnx.helper.set_model_props(graph, metadata)
-    # Neither batch size is the traced one.
+    # These go in as batches of 1 and 3, to check sizes other than the one that was traced.
     images = torch.rand(4, 3, size, size, generator=torch.Generator().manual_seed(0))
     with atomic.writing(file) as scratch, torch.no_grad():
         scratch.write_bytes(graph.SerializeToString())

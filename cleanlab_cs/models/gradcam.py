@@ -38,7 +38,8 @@ def backbone_heat(backbone: Backbone, image: Tensor, score: Callable[[Tensor], T
     layers = [each for each in layers if each.ndim == 3 and len(each) == 1 and each.requires_grad]
     layers += [final] if isinstance(final, Tensor) else []
     total = score(net.forward_head(final).flatten(1))
-    # The last layer whose cells still matter: once a class token has read them, they go nowhere.
+    # Use the last layer whose cells affect the score. In a transformer's final layer they do not,
+    # since only the class token is read from it.
     gradients = torch.autograd.grad(total, layers, materialize_grads=True)
     for layer, gradient in zip(layers[::-1], gradients[::-1], strict=True):
         slopes = _as_maps(gradient[0], net)

@@ -1,4 +1,4 @@
-"""The papers' pre-activation ResNet-18 for 32 px images, with the face of a timm model."""
+"""The papers' pre-activation ResNet-18 for 32 px images, with the interface of a timm model."""
 
 import itertools
 

@@ -33,7 +33,7 @@ def index() -> int:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[torch.device]:
-    """Meet the other ranks, and yield this one's own device."""
+    """Join the process group, and yield this rank's own device."""
     if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["WORLD_SIZE"] == "1":
         yield device
         return
@@ -86,7 +86,7 @@ def share(rows: Tensor) -> Tensor:
 
 
 def gather(part: Tensor, length: int) -> Tensor:
-    """Results for each rank's `share` of `length` rows, put together."""
+    """Put together the results that the ranks computed for their `share` of `length` rows."""
     if count() == 1:
         return part
     parts = [torch.empty_like(part) for _ in range(count())]
@@ -101,7 +101,7 @@ def merge(array: np.ndarray) -> None:
 
 
 def average(tensors: Iterable[Tensor]) -> None:
-    """In place, in one exchange."""
+    """Replace each tensor by its mean over the ranks, in a single all-reduce."""
     if count() > 1:
         tensors = list(tensors)
         flat = torch.cat([tensor.flatten() for tensor in tensors]).div_(count())

@@ -27,7 +27,7 @@ def classifier_weights(classifier: Classifier, backbone: Backbone | None) -> dic
 
 
 def save_weights(state: dict[str, Tensor], file: Path, backbone: Backbone | None = None) -> None:
-    """With a `local-dir:` or `hf-hub:` backbone's definition, which may later be out of reach."""
+    """A `local-dir:` or `hf-hub:` backbone's definition is saved too, since its source may go."""
     definition = backbone and definition_of(backbone.name)
     tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
     with atomic.writing(file) as scratch:
@@ -48,7 +48,7 @@ def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
 
 @contextmanager
 def stored_weights(file: Path) -> Iterator[dict[str, Tensor]]:
-    """For a block that loads them into a network."""
+    """Yield the file's tensors. If they do not load in the block, the file is called damaged."""
     try:
         yield load_file(file)
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 KEY = "learnt_from"  # in an ONNX file's metadata
-# Of each digest. Against a million images, a stranger then matches once in 280 million tries.
+# How much of each digest is kept. With a million images in the record, an image that is not among
+# them matches by chance once in 280 million tries.
 _BYTES = 6
 
 

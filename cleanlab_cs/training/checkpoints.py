@@ -29,7 +29,7 @@ def save(file: Path, learners: list[Learner], history: History, memory: Memory) 
 
 
 def restore(file: Path, learners: list[Learner]) -> tuple[History, Memory]:
-    """Both are empty, and nothing is changed, if no checkpoint can be read."""
+    """Load the learners' state. If no checkpoint can be read, the results are empty."""
     history, tensors = ranks.on_rank_zero(lambda: _read(file))
     if not history:
         return [], {}

@@ -1,6 +1,6 @@
-"""What a method trains on: cached features (`frozen`) or pixels, behind one face.
+"""What a method trains on: cached features or pixels, through one interface.
 
-`rows` are always indices on the host, and results are always on the device.
+`rows` are always indices on the CPU, and results are always on the device.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from cleanlab_cs.models import augment
 from cleanlab_cs.models.devices import as_images, backbone_dtype, compute_dtype, send
 
 _DEVICE_BYTES = 2 << 30  # an array up to this size lives on the GPU
-_DECODED_BYTES = 2 << 30  # pictures up to this size are decoded once; more, on every use
+_DECODED_BYTES = 2 << 30  # a set up to this size is decoded once, a larger one at every use
 
 View = Literal["plain", "weak", "strong"]
 
@@ -38,12 +38,12 @@ class Inputs(Protocol):
     scoring_batch: int
 
     def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:
-        """For each batch of rows, those views of it."""
+        """For each batch of rows, yield one tensor for each of the `kinds` of augmentation."""
 
     def samples(
         self, pool: Tensor, steps: int, count: int, size: int, styled: bool
     ) -> Iterator[Sample]:
-        """Random rows of `pool`, each under a stored style if `styled`, and else a weak view."""
+        """Yield random rows of `pool`, each in a stored style if `styled`, or weakly augmented."""
 
 
 class CachedInputs:
@@ -54,7 +54,7 @@ class CachedInputs:
     """
 
     scoring_batch = 4096
-    off: augment.Off = ()  # the cached views were made without them
+    off: augment.Off = ()  # augmentations that are switched off were left out of the cache too
 
     def __init__(
         self, features: np.ndarray, pixels: np.ndarray, styled: np.ndarray, device: torch.device

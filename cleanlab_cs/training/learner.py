@@ -22,10 +22,10 @@ class EpochContext:
 
     inputs: Inputs
     recipe: Recipe
-    pool: Tensor  # every training row, on the host
+    pool: Tensor  # every training row, on the CPU
     labels: Tensor  # for every image, on the device
-    confident: Tensor  # likewise: whether the peer takes the label for clean
-    epoch: int | None  # from 0, where L_ref applies
+    confident: Tensor  # for every image: whether the other network believes its label
+    epoch: int | None  # from 0, or None if the method has no refinement loss
 
 
 class TermBatch(NamedTuple):
@@ -55,7 +55,11 @@ class Term(nn.Module):
 
 
 class Learner(nn.Module):
-    """`model` has a `trunk`. `term` has an optimiser of its own."""
+    """A network in training, with its optimisers.
+
+    `model` must have a submodule named `trunk`, which may have its own learning rate. `term`
+    holds the networks that only training needs, and gets a separate optimiser.
+    """
 
     def __init__(
         self, model: nn.Module, term: nn.Module | None, recipe: Recipe, device: torch.device
@@ -93,7 +97,7 @@ class Learner(nn.Module):
         return self.model
 
     def term_batches(self, context: EpochContext | None, steps: int) -> Iterator[TermBatch | None]:
-        """None for each step, with no context or no generative term."""
+        """The generative term's batch for each step, or None where there is no such term."""
         if context and isinstance(self.term, Term):
             return self.term.batches(context, steps)
         return repeat(None, steps)
@@ -111,7 +115,7 @@ class Learner(nn.Module):
     def step(self, loss: Tensor) -> None:
         self.zero_grad()
         self.scaler.scale(loss).backward()
-        # Directly, since DistributedDataParallel expects one forward pass for each backward.
+        # DistributedDataParallel would not do: it expects one forward pass for each backward pass.
         ranks.average(p.grad for p in self.parameters() if p.grad is not None)
         for optimiser in self.optimisers:
             # Warm-up gives the generative networks no gradient, which the scaler would refuse.

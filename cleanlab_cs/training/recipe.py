@@ -31,7 +31,7 @@ ALIASES = {  # keys that recipe files and stored runs may hold
 class Schedule:
     warmup_epochs: Epoch = 2
     epochs: Count = 6
-    least_steps: Count = 20  # an epoch
+    least_steps: Count = 20  # in each epoch
     least_warmup_steps: Count = 20
     most_steps: Count | None = 60
     batch_size: Size = 128  # B
@@ -40,11 +40,11 @@ class Schedule:
     passes: Count = 3
     forget_epochs: Count = 1
     unlabelled_ramp: Epoch = 2  # epochs after warm-up until λ_u is whole
-    refinement_from: Epoch = 5  # L_ref's weight is 0 before this epoch,
-    refinement_until: Epoch = 8  # then epoch / this, and 0.001 from this epoch on
+    refinement_from: Epoch = 5  # the refinement loss has no weight before this epoch
+    refinement_until: Epoch = 8  # its weight rises towards 1 until this epoch, then is 0.001
 
     def steps(self, images: int, warming_up: bool = False) -> int:
-        """For one pass over `images`, within the floor and the ceiling."""
+        """The steps of one pass over `images`, kept between the least and the most allowed."""
         least = self.least_warmup_steps if warming_up else self.least_steps
         steps = max(least, -(-images // self.batch_size))
         return min(steps, self.most_steps or steps)
@@ -82,7 +82,7 @@ class Augmentation:
 
     @property
     def switched_off(self) -> tuple[str, ...]:
-        """Those that would destroy this dataset's labels."""
+        """The augmentations that the recipe turns off, since they would change a label."""
         return tuple(name for name, is_on in asdict(self).items() if not is_on)
 
 
@@ -146,4 +146,4 @@ def _keys(*concerns: Any) -> dict[str, Any]:
 
 _CONCERN_OF = {key: concern.name for concern in fields(Recipe) for key in _keys(concern.type)}
 KEY_TYPES = _keys(*(concern.type for concern in fields(Recipe)))
-STAGE_KEYS = frozenset(_keys(Schedule, Optimisation))  # the rest hold for the whole run
+STAGE_KEYS = frozenset(_keys(Schedule, Optimisation))  # other keys cannot differ between stages

@@ -54,7 +54,8 @@ def _merged(layers: list[Layer], method: str) -> dict[str, Any]:
         chosen = (values | sections.get(method, {})).get("selection") or chosen
     merged: dict[str, Any] = {}
     for values, sections in layers:
-        # Where a method is its selection alone, as `dividemix` is, one table has both names.
+        # `[dividemix]` names both a method and a selection. It does not apply if a recipe has given
+        # that method another selection.
         own = {} if method == METHODS[method].selection != chosen else sections.get(method, {})
         merged |= values | sections.get(chosen, {}) | own
     return merged | ({"selection": chosen} if chosen != METHODS[method].selection else {})

@@ -28,7 +28,7 @@ def hold_out(rows: Tensor, labels: Tensor, seed: int) -> tuple[Tensor, Tensor]:
 
 
 def halves(rows: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each has half of every class."""
+    """Split `rows` at random into two parts, each with half of every class."""
     shuffled = np.random.default_rng(seed).permutation(rows)
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     return np.sort(by_class[::2]), np.sort(by_class[1::2])

@@ -8,7 +8,7 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe import STAGE_KEYS, Recipe
 
 _LARGEST_BATCH = 1024
-_LARGE, _FEW_STEPS = 5000, 12  # from so many images, a CPU's epoch needs only so many steps
+_LARGE, _FEW_STEPS = 5000, 12  # on a CPU, a set this large needs only 12 steps an epoch
 
 
 def frozen_recipe(settings: Settings, images: int, classes: int) -> Recipe:
@@ -23,7 +23,7 @@ def frozen_recipe(settings: Settings, images: int, classes: int) -> Recipe:
 
 
 def finetune_recipe(settings: Settings, images: int, classes: int, convolutional: bool) -> Recipe:
-    """The stage after `frozen`, which was its warm-up."""
+    """Fine-tuning follows the frozen stage, so it needs no warm-up of its own."""
     recipe = _on_features(settings, images, classes).with_values(
         warmup_epochs=0,
         epochs=2 if settings.algorithm.selection == "me-momentum" else 5,
@@ -81,7 +81,11 @@ def _content_size(classes: int) -> int:
 
 
 def _as_asked(recipe: Recipe, settings: Settings, stage: str) -> Recipe:
-    """For the last stage: a file overrides our choices, its stage table the file, and flags all."""
+    """Apply the user's choices to the last stage's recipe.
+
+    The recipe file overrides our values, its table for this stage overrides the rest of the file,
+    and flags override everything. With `--epochs`, each epoch is one full pass over the data.
+    """
     whole_passes = {"least_steps": 1, "most_steps": None} if settings.epochs else {}
     flags = _given(epochs=settings.epochs, batch_size=settings.batch_size)
     return recipe.with_values(settings.tuning | whole_passes | _own_table(settings, stage) | flags)

@@ -1,4 +1,4 @@
-"""The one epoch loop and the one batch loop, which every method drives."""
+"""The epoch loop and the batch loop that every method shares."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +32,7 @@ class EvalSet(NamedTuple):
 
 @dataclass(kw_only=True)
 class Trainer:
-    """One stage of a run. Tensors here are on the host."""
+    """Trains the networks of one stage of a run. Its own tensors stay on the CPU."""
 
     inputs: Inputs
     labels: Tensor  # a class for every image, or -1
@@ -45,7 +45,7 @@ class Trainer:
     seed: int
     checkpoint: Path
     eval_set: EvalSet | None = None
-    early_epoch: int | None = None  # after which the networks are copied, for `rewind`
+    early_epoch: int | None = None  # the epoch after which a copy is kept for `rewind`
     title: str = "Training"
     observer: Observer = LOG
     history: checkpoints.History = field(default_factory=list)
@@ -53,11 +53,11 @@ class Trainer:
     _totals: dict[str, list[Tensor]] = field(default_factory=dict)
 
     def start(self) -> None:
-        """Take up the checkpoint, if there is one."""
+        """Resume from the checkpoint, if there is one."""
         self.history, self.memory = checkpoints.restore(self.checkpoint, self.learners)
 
     def epochs(self) -> Iterator[int]:
-        """The epochs still to do, each at its own learning rate."""
+        """Yield each epoch that is still to do, with the learning rate set for it."""
         total = self.recipe.schedule.warmup_epochs + self.recipe.schedule.epochs
         with self.observer.task(self.title, total - len(self.history)) as advance:
             for epoch in range(len(self.history), total):
@@ -68,7 +68,10 @@ class Trainer:
 
     @contextmanager
     def epoch(self) -> Iterator[None]:
-        """Seeded, logged and saved, so that a resumed run repeats only an unfinished one."""
+        """Seed one epoch, and afterwards log its losses and save a checkpoint.
+
+        Each epoch has its own seed, so a resumed run gives the same result as an unbroken one.
+        """
         entropy = [self.seed, len(self.history), ranks.index()]
         torch.manual_seed(np.random.SeedSequence(entropy).generate_state(1)[0])
         self._totals = {}
@@ -117,7 +120,7 @@ class Trainer:
         )
 
     def steps(self, rows: Tensor, warming_up: bool = False) -> int:
-        """For one pass over `rows`, with every rank taking a batch a step."""
+        """The steps of an epoch over `rows`. In each step, every rank takes one batch."""
         return self.recipe.schedule.steps(-(-len(rows) // ranks.count()), warming_up)
 
     def taken(self, values: Tensor, batches: list[Tensor]) -> Iterator[Tensor]:
@@ -130,10 +133,10 @@ class Trainer:
         batches: Iterable[Batch],
         losses: Callable[[Batch], list[Losses]],
     ) -> None:
-        """One step a batch for each learner. No step waits for the device.
+        """Give each learner one optimiser step for each batch. No step waits for the GPU.
 
-        `batches` does the sampling and the schedules. So `losses` is a function of tensors on the
-        device, of the same shapes in every step, and compiles as one graph.
+        `batches` does all the sampling and scheduling. That leaves `losses` with tensors of the
+        same shapes in every step, so `torch.compile` can turn it into one graph.
         """
         if self.recipe.optimisation.compile:
             losses = torch.compile(losses, dynamic=False)
@@ -177,7 +180,10 @@ class Trainer:
         return {"test_accuracy": alone, "test_accuracy_of_both_networks": together}
 
     def test_answers(self) -> Tensor:
-        """Those two classes for each test image of an audited class."""
+        """N × 2: the class that the first network predicts, and that of all networks together.
+
+        Test images of a class that is not audited are left out.
+        """
         assert self.eval_set is not None
 
         def answers(images: Tensor) -> Tensor:
