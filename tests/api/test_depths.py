@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
-from making import tree
+from making import picture, save, tree
+from PIL import Image
 from safetensors.torch import load_file
 
 import cleanlab_cs
@@ -66,23 +68,63 @@ def test_if_autos_fine_tuning_fails_the_frozen_run_is_given(images, auto, notice
     assert "it failed: no kernel image" in notices
 
 
+@pytest.fixture(scope="module")
+def blind_to_blue(tmp_path_factory, tiny):
+    """Flags for two classes that differ only in blue, and a backbone that must learn to see it.
+
+    The first six of the 160 images have the wrong label.
+    """
+    folder = tmp_path_factory.mktemp("blue")
+    for number in range(160):
+        pixels = np.array(picture(0, number, 32))
+        pixels[..., 2] = (40, 215)[number % 2]
+        label = "ab"[(number + (number < 6)) % 2]
+        save(Image.fromarray(pixels), folder / f"images/{label}/{number}.png")
+    torch.manual_seed(0)
+    shape = {"img_size": 32, "depth": 1}
+    net = timm.create_model("test_vit", **shape)
+    net.patch_embed.proj.weight.data[:, 2] = 0
+    timm.models.save_for_hf(net, folder, model_args=shape, safe_serialization=True)
+    (folder / "recipe.toml").write_text(
+        "[frozen]\nlr = 0.01\nepochs = 1\n"
+        "[finetune]\ntrunk_lr = 0.001\nbatch_size = 16\nleast_steps = 6"
+    )
+    return tiny | {
+        "source": folder / "images",
+        "backbone": f"local-dir:{folder}",
+        "weights": folder / "model.safetensors",
+        "train": "finetune",
+        "method": "ce",
+        "recipe": folder / "recipe.toml",
+    }
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_fine_tuning_that_really_wins_is_kept(blind_to_blue, tmp_path, notices, seed):
+    run = cleanlab_cs.audit(**blind_to_blue, out=tmp_path / "run", seed=seed, observer=notices)
+    assert run.summary["finetuning"]["kept"]
+    assert run.summary["finetuning"]["lead_in_standard_errors"] > 6  # Two would be enough.
+    assert "is kept" in notices
+    flagged = run.report.query("is_label_issue")["path"]
+    assert set(flagged) == {"b/0.png", "a/1.png", "b/2.png", "a/3.png", "b/4.png", "a/5.png"}
+
+
 def test_kept_fine_tuning_judges_each_image_by_a_backbone_that_never_saw_it(
-    images, tmp_path, tiny, monkeypatch, hurried
+    blind_to_blue, tmp_path, monkeypatch
 ):
     pools, results, train, judge_all = [], [], depths._train, judge.judge
-    monkeypatch.setattr("cleanlab_cs.verdicts.features.selection.advantage", lambda *_: 9.0)
     monkeypatch.setattr(depths, "_train", lambda d, *rest: pools.append(d.pool) or train(d, *rest))
     monkeypatch.setattr(judge, "judge", lambda *given: results.append(given) or judge_all(*given))
-    run = cleanlab_cs.audit(images, out=tmp_path / "run", train="finetune", recipe=hurried, **tiny)
-    before, after = load_file(tiny["weights"]), load_file(run.folder / "model.safetensors")
-    name = "layer1.0.conv1.weight"
+    run = cleanlab_cs.audit(**blind_to_blue, out=tmp_path / "run")
+    before, after = load_file(blind_to_blue["weights"]), load_file(run.folder / "model.safetensors")
+    name = "blocks.0.attn.qkv.weight"
     assert not torch.equal(before[name], after[f"trunk.net.{name}"])
     assert run.summary["counts"]["label_issues"] == 6
-    assert (run.summary["quality"]["images"], run.summary["quality"]["blind"]) == (30, True)
+    assert (run.summary["quality"]["images"], run.summary["quality"]["blind"]) == (80, True)
 
     (data, issues, trained, _), (_, *halves) = results[0], pools
     said = run.report.sort_values("embedding_row")["error_probability"].to_numpy()
-    assert sorted(np.concatenate(halves)) == list(range(60))
+    assert sorted(np.concatenate(halves)) == list(range(160))
     for outputs, other_half in zip(trained.outputs, halves[::-1], strict=True):
         alone = judge_labels(judge.with_networks(data, issues, trained, outputs))
         assert said[other_half] == pytest.approx(alone.error_probability[other_half], abs=1e-3)
