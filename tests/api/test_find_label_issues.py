@@ -11,10 +11,17 @@ from sklearn.model_selection import cross_val_predict
 from cleanlab_cs import InputError, find_label_issues
 from cleanlab_cs.evaluation.scoring import f1_score
 
-RNG = np.random.default_rng(0)
 TRUTH = np.arange(400) % 4
-FEATURES = 1.3 * RNG.normal(size=(4, 24))[TRUTH] + RNG.normal(size=(400, 24))
-GIVEN = np.where(np.arange(400) % 10 == 3, (TRUTH + RNG.integers(1, 4, 400)) % 4, TRUTH)
+
+
+def features_and_given_labels():
+    rng = np.random.default_rng(0)
+    features = 1.3 * rng.normal(size=(4, 24))[TRUTH] + rng.normal(size=(400, 24))
+    other_class = (TRUTH + rng.integers(1, 4, 400)) % 4
+    return features, np.where(np.arange(400) % 10 == 3, other_class, TRUTH)
+
+
+FEATURES, GIVEN = features_and_given_labels()
 CHANCES = cross_val_predict(LogisticRegression(C=0.05), FEATURES, GIVEN, method="predict_proba")
 NAMES = np.array(["ant", "bee", "cat", "dog"])
 
@@ -54,9 +61,9 @@ def test_a_class_that_no_label_names_keeps_its_column():
 
 
 def test_more_classes_than_candidates():
-    truth = np.arange(1400) % 140
-    features = 1.5 * RNG.normal(size=(140, 48))[truth] + RNG.normal(size=(1400, 48))
-    given = np.where(np.arange(1400) % 9 == 0, RNG.integers(0, 140, 1400), truth)
+    rng, truth = np.random.default_rng(0), np.arange(1400) % 140
+    features = 1.5 * rng.normal(size=(140, 48))[truth] + rng.normal(size=(1400, 48))
+    given = np.where(np.arange(1400) % 9 == 0, rng.integers(0, 140, 1400), truth)
     flagged = find_label_issues(given, features)["is_label_issue"].to_numpy(bool)
     assert f1_score(flagged, given != truth) > 0.95
 
@@ -101,7 +108,7 @@ def test_bad_input_is_named(arguments, message):
 def test_it_needs_no_torch():
     code = """
 import sys, numpy, cleanlab_cs
-cleanlab_cs.find_label_issues([0, 1] * 10, numpy.random.rand(20, 4))
+cleanlab_cs.find_label_issues([0, 1] * 10, numpy.random.default_rng(0).random((20, 4)))
 sys.exit("torch" in sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True, cwd=CHECKOUT)

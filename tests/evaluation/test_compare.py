@@ -14,11 +14,17 @@ from cleanlab_cs.evaluation.accuracy import accuracy_of
 from cleanlab_cs.evaluation.compare import Labelled, compare, paired_difference
 from cleanlab_cs.verdicts.features.normalising import normalised
 
-RNG = np.random.default_rng(0)
 ROWS, TRUTH = np.arange(1500), np.arange(1500) % 5
-POINTS = normalised(2.5 * np.eye(5, 100)[TRUTH] + RNG.normal(size=(1500, 100)))
-NOISY = np.where(RNG.random(1500) < 0.5, RNG.integers(0, 5, 1500), TRUTH)
 CLEAN = Labelled(ROWS, TRUTH)
+
+
+def points_and_noisy_labels():
+    rng = np.random.default_rng(0)
+    points = normalised(2.5 * np.eye(5, 100)[TRUTH] + rng.normal(size=(1500, 100)))
+    return points, np.where(rng.random(1500) < 0.5, rng.integers(0, 5, 1500), TRUTH)
+
+
+POINTS, NOISY = points_and_noisy_labels()
 
 
 def compared(before, after, test=None, picture=ROWS, points=POINTS):
@@ -45,8 +51,9 @@ def test_no_gain_is_claimed_for_the_same_set_or_for_dropping_the_hardest_tenth()
 
 def test_copies_stay_on_one_side():
     """Labels that mean nothing can be predicted only from a copy."""
-    labels, picture = np.tile(RNG.integers(0, 2, 60), 5), np.tile(np.arange(60), 5)
-    points, copied = RNG.normal(size=(60, 100))[picture], Labelled(np.arange(300), labels)
+    rng = np.random.default_rng(0)
+    labels, picture = np.tile(rng.integers(0, 2, 60), 5), np.tile(np.arange(60), 5)
+    points, copied = rng.normal(size=(60, 100))[picture], Labelled(np.arange(300), labels)
     assert compared(copied, copied, None, picture, points).before.accuracy < 0.7
     assert compared(copied, copied, None, np.arange(300), points).before.accuracy > 0.95
     result = compared(copied, copied, Labelled(np.arange(30), labels[:30]), picture, points)
@@ -68,7 +75,7 @@ def test_too_many_rows_give_both_sides_the_same_sample(monkeypatch):
     taught, fit = [], evaluation.fit_logistic
     monkeypatch.setattr("cleanlab_cs.verdicts.features.logistic._MOST_CELLS", 5 * 400)
     monkeypatch.setattr(evaluation, "fit_logistic", lambda *a: taught.append(a[1]) or fit(*a))
-    kept = RNG.permutation(1200)[:1000]
+    kept = np.random.default_rng(0).permutation(1200)[:1000]
     before, test = Labelled(ROWS[:1200], TRUTH[:1200]), Labelled(ROWS[1200:], TRUTH[1200:])
     assert compared(before, Labelled(kept, TRUTH[kept]), test).sample == len(taught[0]) == 400
     assert set(taught[1]) == set(taught[0]) & set(kept)
@@ -76,8 +83,9 @@ def test_too_many_rows_give_both_sides_the_same_sample(monkeypatch):
 
 
 def test_near_relatives_stay_on_one_side_unless_they_are_most_of_a_class():
-    labels, scene = np.tile(RNG.integers(0, 2, 60), 5), np.tile(np.arange(60), 5)
-    points, frames = RNG.normal(size=(60, 100))[scene], Labelled(np.arange(300), labels)
+    rng = np.random.default_rng(0)
+    labels, scene = np.tile(rng.integers(0, 2, 60), 5), np.tile(np.arange(60), 5)
+    points, frames = rng.normal(size=(60, 100))[scene], Labelled(np.arange(300), labels)
     result = compare(points, frames.rows, frames, frames, None, 0, scene)
     assert (result.before.accuracy < 0.7, result.split_groups) == (True, 0)
     test = Labelled(np.arange(30), labels[:30])
