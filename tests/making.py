@@ -13,8 +13,20 @@ from PIL import Image, ImageDraw
 CHECKOUT = Path(__file__).parents[1]
 COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (235, 220, 50), (40, 220, 220)]
 AWKWARD_CLASSES = ["<script>", "a&b", "007", "é + #1"]
-HURRIED = "".join(f"\n[{s}]\nmost_steps = 5" for s in ("dino", "frozen", "finetune", "scratch"))
-BRIEF = "[frozen]\nmost_steps = 5\n[finetune]\nmost_steps = 2\nbatch_size = 8\ngenerative_batch = 8"
+TWO_RANKS = ["--standalone", "--nproc-per-node=2"]
+STAGES = ("dino", "frozen", "finetune", "scratch")
+HURRIED = "".join(f"\n[{stage}]\nmost_steps = 5\ngenerative_batch = 4" for stage in STAGES)
+BRIEF = """
+[frozen]
+epochs = 2
+refinement_from = 3
+most_steps = 5
+generative_batch = 4
+[finetune]
+most_steps = 2
+batch_size = 8
+generative_batch = 4
+"""
 
 
 def picture(kind, seed, size=48):
@@ -148,3 +160,13 @@ def audit_until_killed(task, flags):
     import cleanlab_cs
 
     cleanlab_cs.audit(**flags, observer=StopAt(task, lambda: os.kill(os.getpid(), 9)))
+
+
+def torchrun_with_forks(script, words, folder):
+    """Forked ranks need not import torch. What they print goes to `out` and `err` in `folder`."""
+    from torch.distributed.run import main
+
+    for number, name in ((1, "out"), (2, "err")):
+        os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
+    (file := folder / "script.py").write_text(script)
+    main([*TWO_RANKS, "--start-method=fork", "--run-path", *map(str, [file, *words])])

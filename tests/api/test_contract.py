@@ -7,7 +7,37 @@ from making import HURRIED, StopAt, interrupt, picture, save, tree
 import cleanlab_cs
 from cleanlab_cs.methods.table import METHODS
 
-SHORT = "least_steps = 6\nleast_warmup_steps = 10\nepochs = 2\nrounds = 2\npasses = 2\n"
+SHORT = """
+warmup_epochs = 2
+least_warmup_steps = 10
+epochs = 2
+least_steps = 3
+generative_batch = 4
+rounds = 2
+passes = 2
+"""
+# Nearly all of the learning is in the warm-up, whose steps cost the least.
+SHORTEST = """
+epochs = 1
+least_steps = 2
+batch_size = 16
+generative_batch = 4
+copy_size = 16
+rounds = 1
+passes = 1
+[frozen]
+epochs = 1
+most_steps = 5
+generative_batch = 4
+rounds = 1
+passes = 1
+[finetune]
+most_steps = 2
+batch_size = 8
+[scratch]
+warmup_epochs = 4  # for the batch statistics to settle
+most_steps = 5
+"""
 ALWAYS_FILLED = [
     *("predicted_label", "predicted_probability", "is_label_issue", "error_probability"),
     *("clean_probability", "confident", "model_label", "embedding_row", "outlier_score"),
@@ -17,7 +47,7 @@ ALWAYS_FILLED = [
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contract")
-    misplaced = tree(folder / "images", ("a", "b", "c"), each=30, wrong=3, first=2000)
+    misplaced = tree(folder / "images", ("a", "b", "c"), each=30, wrong=3)
     for kind, name in enumerate("abc"):
         save(picture(kind, 9000), folder / f"test/{name}/1.png")
     return folder, misplaced
@@ -47,7 +77,7 @@ def assert_exports_what_it_reports(run, folder):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_trains_resumes_and_reports(dataset, tiny, tmp_path, method):
-    flags = flags_for(dataset, tiny, tmp_path, SHORT + "warmup_epochs = 2", method=method)
+    flags = flags_for(dataset, tiny, tmp_path, SHORT, method=method)
     run = interrupted_and_whole(
         flags, tmp_path, "Training", 8 if METHODS[method].selection == "me-momentum" else 3
     )
@@ -65,10 +95,7 @@ def test_a_method_trains_resumes_and_reports(dataset, tiny, tmp_path, method):
 @pytest.mark.parametrize("depth", ["finetune", "scratch"])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, depth):
-    recipe = "least_steps = 2\nepochs = 1\nrounds = 1\npasses = 1\nbatch_size = 16\n"
-    recipe += "generative_batch = 8\ncopy_size = 16\n"
-    recipe += "warmup_epochs = 4" * (depth == "scratch")  # for the batch statistics to settle
-    flags = flags_for(dataset, tiny, tmp_path, recipe + HURRIED, method=method, train=depth)
+    flags = flags_for(dataset, tiny, tmp_path, SHORTEST, method=method, train=depth)
     if depth == "scratch":
         del flags["weights"]
     run = cleanlab_cs.audit(**flags, out=tmp_path / "run")
@@ -81,7 +108,7 @@ def test_a_method_runs_at_the_other_depths(dataset, tiny, tmp_path, method, dept
 
 def test_dino_then_scratch_resumes_and_exports(dataset, tiny, tmp_path):
     recipe = "base = 'red-mini-imagenet-ss'\nwarmup_epochs = 2\nepochs = 1\nbatch_size = 32\n"
-    recipe += "least_steps = 5\ngenerative_batch = 8\npretrain_epochs = 1" + HURRIED
+    recipe += "least_steps = 5\ncopy_size = 16\npretrain_epochs = 1" + HURRIED
     flags = flags_for(dataset, tiny, tmp_path, recipe, method="instancegm", weights=None)
     flags |= {"backbone": "preact_resnet18_narrow", "image_size": 16, "batch_size": 16}
     run = interrupted_and_whole(flags, tmp_path, "Training", 2)

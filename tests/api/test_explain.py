@@ -56,10 +56,9 @@ def test_explain_takes_report_paths_and_new_files(audited, tmp_path, cli):
     assert not (tmp_path / "p").exists()
 
 
-def test_one_content_is_decoded_differently_in_each_style(audited, tiny, tmp_path):
-    run = cleanlab_cs.audit(audited.images, out=tmp_path / "run", **tiny | {"epochs": None})
-    explainer = Explainer(run)
-    views, decoded = explainer.restyled(explainer.load(run.store, 0))
+def test_one_content_is_decoded_differently_in_each_style(tutorial):
+    explainer = Explainer(tutorial.run)
+    views, decoded = explainer.restyled(explainer.load(tutorial.run.store, 0))
     assert views.shape == decoded.shape == (6, 16, 16, 3)
     assert decoded.std(0).mean() > 0.1 * views.std(0).mean()
 

@@ -1,45 +1,42 @@
 """With real weights, which are downloaded once."""
 
 import pytest
-from making import CHECKOUT, read_csv, write_csv
+from making import BRIEF, CHECKOUT, read_csv, write_csv
 
 import cleanlab_cs
 
 SAMPLE = CHECKOUT / "sample_data"
 
 
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.mark.parametrize("method", ["cs-isolate-dm", "instancegm"])
-def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, cache, method):
-    run = cleanlab_cs.audit(SAMPLE / "images", method=method, out=tmp_path / "run", cache_dir=cache)
+def test_default_flags_find_the_errors_planted_in_the_sample(tmp_path, tutorial, method):
+    run = tutorial.run
+    if method != run.summary["settings"]["method"]:
+        flags = {"method": method, "out": tmp_path / "run", "cache_dir": tutorial.cache}
+        run = cleanlab_cs.audit(SAMPLE / "images", **flags)
     planted = {row["path"].removeprefix("images/") for row in read_csv(SAMPLE / "planted.csv")}
     flagged = set(run.report.query("is_label_issue")["path"])
     assert len(flagged & planted) >= 0.8 * len(planted)
     assert len(flagged - planted) <= 5
 
 
-def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(
-    tmp_path, cache, monkeypatch
-):
-    monkeypatch.setattr("cleanlab_cs.verdicts.features.selection.CONVINCING", -99)
-    rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/0*"))[::3]]
+def test_finetuning_a_resnet_ends_in_a_model_that_says_what_the_report_does(tmp_path):
+    """With no cross-fitting there is nothing to compare by, so the fine-tuned network is kept."""
+    rows = [(file, file.parent.name) for file in sorted(SAMPLE.glob("images/*/0*"))[::7]]
     source = write_csv(tmp_path / "m.csv", [("path", "label"), *rows])
     flags = {"backbone": "resnet18.a1_in1k", "train": "finetune", "image_size": 64, "epochs": 1}
-    brief = "most_steps = 2\nbatch_size = 8\ngenerative_batch = 8\n[frozen]\nmost_steps = 5"
-    (recipe := tmp_path / "brief.toml").write_text("[finetune]\n" + brief)
-    run = cleanlab_cs.audit(source, out=tmp_path / "run", cache_dir=cache, recipe=recipe, **flags)
+    (recipe := tmp_path / "brief.toml").write_text("cross_fit = false" + BRIEF)
+    flags |= {"recipe": recipe, "cache_dir": tmp_path / "cache"}
+    run = cleanlab_cs.audit(source, out=tmp_path / "run", **flags)
+    assert run.summary["finetuning"]["kept"]
     predicted = cleanlab_cs.predict(cleanlab_cs.export(tmp_path / "m.onnx", run=run), source)
     both = run.report.merge(predicted, on="path")
     assert (both["label"] == both["model_label"]).mean() >= 0.97
     assert (both["label"] == both["given_label"]).mean() >= 0.7
 
 
-def test_the_samples_junk_copies_and_defects_are_found(tmp_path, cache):
-    run = cleanlab_cs.audit(SAMPLE / "images", method="ce", out=tmp_path / "run", cache_dir=cache)
+def test_the_samples_junk_copies_and_defects_are_found(tutorial):
+    run = tutorial.run
     report = run.report.set_index("images/" + run.report["path"])
     junk = {row["path"] for row in read_csv(SAMPLE / "planted.csv") if not row["true_label"]}
     found = set(report.index[report["is_off_topic"]])

@@ -3,14 +3,20 @@
 import subprocess
 import sys
 
-from making import BRIEF, CHECKOUT, flags, tree
+import pytest
+from making import BRIEF, CHECKOUT, TWO_RANKS, flags, torchrun_with_forks, tree
 
 import cleanlab_cs
 
 NLCLEAN = """
 import runpy
+from cleanlab_cs.reports import charts
 
-runpy.run_module("cleanlab_cs", run_name="__main__")
+charts._png = lambda figure: b""  # as in the other tests
+try:
+    runpy.run_module("cleanlab_cs", run_name="__main__")
+except SystemExit as stop:  # torchrun waits for a forked rank to return
+    assert not stop.code
 """
 KILLED_IN_EPOCH_THREE = """
 import os
@@ -40,27 +46,35 @@ with ranks.joined(torch.device("cpu")):
 """
 
 
-def torchrun(script, *words):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    launch += ["--no-python", sys.executable, "-c", script]
-    return subprocess.run(
-        [*launch, *map(str, words)], capture_output=True, text=True, cwd=CHECKOUT, timeout=300
-    )
+@pytest.fixture
+def torchrun(in_a_process, tmp_path):
+    def call(script, *words):
+        status = in_a_process(torchrun_with_forks, script, words, tmp_path)
+        printed = [(tmp_path / name).read_text() for name in ("out", "err")]
+        return subprocess.CompletedProcess(words, status, *printed)
+
+    return call
 
 
 def test_ranks_share_rows_and_average_gradients():
-    result = torchrun(SHARING)
+    """Through torchrun as a user starts it, in new interpreters."""
+    launch = [sys.executable, "-m", "torch.distributed.run", *TWO_RANKS]
+    launch += ["--no-python", sys.executable, "-c", SHARING]
+    result = subprocess.run(launch, capture_output=True, text=True, cwd=CHECKOUT, timeout=300)
     assert result.returncode == 0, result.stderr
 
 
-def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny):
+def test_two_ranks_write_one_report_and_resume_after_one_is_killed(
+    tmp_path, tiny, cold_cache, torchrun
+):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
     (tmp_path / "images/a/broken.png").write_text("no picture")
     words = [
         "audit",
         tmp_path / "images",
-        *flags(tiny | {"train": "finetune", "recipe": brief}),
+        *flags(tiny | {"cache_dir": cold_cache("cache"), "epochs": 1}),
+        *flags({"train": "finetune", "recipe": brief}),
         "--out",
     ]
 

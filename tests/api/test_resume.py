@@ -1,5 +1,4 @@
 import errno
-import multiprocessing
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +13,10 @@ from cleanlab_cs.training import checkpoints
 
 
 @pytest.fixture
-def flags(tmp_path, tiny, cold_cache):
-    tree(tmp_path / "images", ("a", "b", "c"), each=40, wrong=3, first=1000)
-    # These tests stop in mid-embedding, so no other test may have filled their cache.
-    return tiny | {"source": tmp_path / "images", "cache_dir": cold_cache("cache")}
+def flags(tmp_path, tiny):
+    """Embedding saves its work every 64 images, so these 72 can be stopped in the middle."""
+    tree(tmp_path / "images", ("a", "b", "c"), each=24, wrong=3)
+    return tiny | {"source": tmp_path / "images"}
 
 
 def report(run):
@@ -25,17 +24,13 @@ def report(run):
 
 
 def test_an_audit_killed_again_and_again_ends_with_the_same_report(
-    flags, tmp_path, notices, cold_cache
+    flags, tmp_path, notices, cold_cache, in_a_process
 ):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     flags |= {"recipe": brief, "train": "finetune", "out": tmp_path / "killed"}
-    processes = multiprocessing.get_context("forkserver")  # so that torch is imported only once
-    processes.set_forkserver_preload(["cleanlab_cs.pipeline.judge", "cleanlab_cs.pipeline.write"])
+    flags |= {"cache_dir": cold_cache("cache")}
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
-        process = processes.Process(target=audit_until_killed, args=(task, flags))
-        process.start()
-        process.join()
-        assert process.exitcode == -signal.SIGKILL
+        assert in_a_process(audit_until_killed, task, flags) == -signal.SIGKILL
         assert not (tmp_path / "killed/summary.json").exists()
     resumed = cleanlab_cs.audit(**flags, observer=notices)
     assert "Resuming" in notices
@@ -48,7 +43,7 @@ def test_an_audit_killed_again_and_again_ends_with_the_same_report(
 def test_ctrl_c_and_a_full_disk_lose_no_finished_work(flags, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags |= {"method": "instancegm"}
-    save(picture(0, 7777), tmp_path / "images/a/new.png")
+    save(picture(0, 7777), tmp_path / "images/a/new.png")  # No other test has cached this one.
     real_save, saved = checkpoints.save, []
 
     def save_three(file, learners, history, memory):
@@ -80,17 +75,15 @@ def test_changed_flags_or_images_are_named_and_not_mixed(flags, tmp_path):
         cleanlab_cs.audit(**flags, observer=StopAt("Training", interrupt))
     with pytest.raises(InputError, match="--seed changed"):
         cleanlab_cs.audit(**flags, seed=1)
-    save(picture(0, 1), tmp_path / "images/a/a 1010.png")
+    save(picture(0, 1000), tmp_path / "images/a/a 10.png")
     with pytest.raises(InputError, match="the images or labels changed"):
         cleanlab_cs.audit(**flags)
     with pytest.raises(InputError, match="Repeat its audit command"):
         cleanlab_cs.Run(tmp_path / "run")
 
 
-def test_two_audits_share_a_cache_but_not_a_run_folder(flags, tmp_path):
-    flags |= {"method": "ce"}
-    for number in range(70):
-        save(picture(0, 5000 + number), tmp_path / f"images/a/more {number}.png")
+def test_two_audits_share_a_cache_but_not_a_run_folder(flags, tmp_path, cold_cache):
+    flags |= {"method": "ce", "cache_dir": cold_cache("cache")}
     others = []
 
     def meanwhile():

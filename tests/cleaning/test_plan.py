@@ -44,8 +44,8 @@ def audited(folder, rows):
 
 
 @pytest.fixture
-def run(tmp_path):
-    return audited(tmp_path, ROWS)
+def run(crafted_run):
+    return crafted_run("plan", ROWS)
 
 
 def applied(run, *answers, out="out.csv", **flags):

@@ -123,7 +123,9 @@ def test_a_bomb_and_an_endless_line_are_refused_in_little_memory(images, tmp_pat
 
 
 def test_cache_clears_only_its_own_files(audited, tiny, cli, tmp_path):
-    folder = shutil.copytree(tiny["cache_dir"], tmp_path / "cache")
+    # Other tests leave downloads there, and another worker may be writing.
+    others = shutil.ignore_patterns("nlclean-downloads", "*-journal", ".partial-*")
+    folder = shutil.copytree(tiny["cache_dir"], tmp_path / "cache", ignore=others)
     (folder / "mine.txt").touch()
     size = sum(file.stat().st_size for file in folder.iterdir())
     assert f"{folder} holds {size / 1e6:.1f} MB" in cli("cache", "--cache-dir", folder).out

@@ -21,7 +21,8 @@ def test_crops_are_the_papers_except_of_tiny_images():
 
 
 @pytest.mark.parametrize(
-    ("name", "accepted"), [("preact_resnet18_narrow", True), ("test_vit", False), ("vgg11", False)]
+    ("name", "accepted"),
+    [("preact_resnet18_narrow", True), ("test_vit", False), ("densenet121", False)],
 )
 def test_a_backbone_knows_whether_it_can_read_a_local_crop(name, accepted):
     backbone = random_backbone(name, 32, 0, on_cpu=True).train()

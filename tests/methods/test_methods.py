@@ -43,7 +43,7 @@ def trained(method, folder, **changes):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_learns_the_truth_with_all_its_terms(tmp_path, method):
-    trainer = trained(method, tmp_path)
+    trainer = trained(method, tmp_path, generative_batch=8)
     _, logits = next(trainer.predict(trainer.learners[0], trainer.pool))
     assert (logits.argmax(1) == toy.TRUTH).float().mean() > 0.95
     assert set(trainer.history[-1]) - {"confident_images", "validation_accuracy"} == TERMS[method]
@@ -88,7 +88,9 @@ def test_each_network_trains_on_the_others_split(tmp_path, monkeypatch):
 
 def test_the_elbo_alone_keeps_style_out_of_the_content_factor(tmp_path):
     def style_share(**weights):
-        trainer = trained("cs-isolate-dm", tmp_path, epochs=12, refinement_weight=0, **weights)
+        trainer = toy.trainer("cs-isolate-dm", tmp_path, epochs=12, refinement_weight=0, **weights)
+        trainer.learners[1].term = None  # Only the first network is measured.
+        selection_of(METHODS["cs-isolate-dm"]).train(trainer)
         classifier = trainer.learners[0].classifier
         unseen = [toy.styled(torch.full((toy.IMAGES,), style)) for style in range(500, 520)]
         content = torch.stack(

@@ -15,12 +15,21 @@ def browser():
     if not program and not os.environ.get("NLCLEAN_REQUIRE_BROWSER"):
         pytest.skip("needs chromium on PATH, or in NLCLEAN_CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # With no GPU, Chromium would otherwise imitate one, which is slow.
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def window(browser):
+    """A new window costs seconds. Tests stay apart, since each server has a port of its own."""
+    window = browser.new_context(viewport={"width": 1280, "height": 720})
+    window.new_page()  # The window would close with its last tab.
+    return window
 
 
 @pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 1280, "height": 720}), []
+def page(window):
+    page, errors = window.new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
     yield page
     page.close()

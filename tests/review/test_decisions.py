@@ -41,8 +41,8 @@ ROWS = [
 
 
 @pytest.fixture
-def run(tmp_path):
-    return crafted.audit(crafted.dataset(tmp_path, ROWS), tmp_path / "run")
+def run(crafted_run):
+    return crafted_run("decisions", ROWS)
 
 
 def decide(run, name, action, label=None, given=None):

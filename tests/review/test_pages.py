@@ -22,6 +22,7 @@ SEEN = """() => [...document.querySelectorAll("main img.asked")]
   .every((image) => performance.now() - image.shownAt > (image.id ? 130 : 410))
   && !document.querySelector("main")?.textContent.includes("Loading")
   && !document.querySelector("#status")?.textContent.includes("Saving")"""
+POLLING = 30  # milliseconds. By default Playwright asks on every frame, and so has each drawn.
 ROWS = [
     ("cat/wrong0_a.png", "cat", "train"),
     ("cat/wrong0_b.png", "cat", "test"),
@@ -49,8 +50,8 @@ def made(folder, rows, **options):
 
 
 @pytest.fixture
-def dirty(tmp_path):
-    return made(tmp_path, ROWS)
+def dirty(crafted_run):
+    return crafted_run("pages", ROWS)
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def visit(page, dirty):
             tab.goto("about:blank")
             tab.goto(f"{url}#screen={screen}")
             tab.wait_for_selector("main")
-            tab.wait_for_function(SEEN)
+            tab.wait_for_function(SEEN, polling=POLLING)
 
         yield visit
 
@@ -73,9 +74,9 @@ def press(page, *keys):
     state = page.evaluate_handle("import('/state.js').then((module) => module.state)")
     ready = f"(state) => !state.saving && ({SEEN})()"
     for key in keys:
-        page.wait_for_function(ready, arg=state)
+        page.wait_for_function(ready, arg=state, polling=POLLING)
         page.keyboard.press(key)
-    page.wait_for_function(ready, arg=state)
+    page.wait_for_function(ready, arg=state, polling=POLLING)
 
 
 def said(run):
@@ -262,8 +263,8 @@ def test_a_slow_picture_and_a_missing_file(page, visit, dirty):
     expect(page.locator("#accept")).to_be_disabled()
 
 
-def test_two_tabs(page, browser, visit, dirty):
-    other = browser.new_page()
+def test_two_tabs(page, window, visit, dirty):
+    other = window.new_page()
     other.route("**/api/version*", lambda route: route.fulfill(json={"version": 0}))
     visit("labels")
     visit("labels", other)
