@@ -16,11 +16,11 @@ _ENOUGH_OTHERS = 10  # This many other groups can fill a validation and a test s
 
 def sides_of(splits: pd.Series) -> np.ndarray:
     """A row with no split trains, and a split's letter case does not matter."""
-    named = {
-        name: TRAINING if not name or split_role(name) == "train" else name.casefold()
-        for name in splits.unique()
-    }
-    return splits.map(named).to_numpy(object)
+    numbers, names = splits.array.factorize()
+    sides = [
+        TRAINING if not name or split_role(name) == "train" else name.casefold() for name in names
+    ]
+    return np.array(sides, object)[numbers]
 
 
 def on_two_sides(groups: np.ndarray, sides: np.ndarray) -> np.ndarray:

@@ -40,8 +40,9 @@ def with_pictures(
         except UnreadableImage:
             return ""
 
+    records = rows.to_dict("records") if len(rows) else []  # which is slow even with no rows
     pictures = in_threads(thumbnail, rows.index)
-    return [row | {"picture": p} for row, p in zip(rows.to_dict("records"), pictures, strict=True)]
+    return [row | {"picture": picture} for row, picture in zip(records, pictures, strict=True)]
 
 
 def data_url(kind: str, data: bytes) -> str:

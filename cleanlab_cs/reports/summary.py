@@ -116,13 +116,13 @@ def _about_the_verdict(
 
 
 def _noise_by(report: pd.DataFrame, column: str) -> dict[str, dict[str, float]]:
-    groups = report[report["status"] == "ok"].groupby(column)
-    table = groups.agg(
-        images=("path", "size"),
-        label_issues=("is_label_issue", "sum"),
-        estimated_noise_rate=("error_probability", "mean"),
-    )
-    return dict(table.to_dict("index"))
+    groups = report.groupby(report[column].where(report["status"] == "ok"))
+    columns = {
+        "images": groups.size(),
+        "label_issues": groups["is_label_issue"].sum(),
+        "estimated_noise_rate": groups["error_probability"].mean(),
+    }
+    return dict(pd.DataFrame(columns).to_dict("index"))
 
 
 def verdict_warnings(

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save as serialise
+from safetensors.numpy import save as serialise  # the same bytes as from torch, but sooner
 from torch import Tensor
 
 from cleanlab_cs import atomic
@@ -22,7 +22,7 @@ def save(file: Path, learners: list[Learner], history: History, memory: Memory) 
         for which, optimiser in enumerate(learner.optimisers):
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{number}/{which}/{index}/{k}": v for k, v in state.items()}
-    packed = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
+    packed = {key: tensor.cpu().contiguous().numpy() for key, tensor in tensors.items()}
     with atomic.writing(file) as scratch:
         # Written by Python, so that a full disk is an OSError like any other.
         scratch.write_bytes(serialise(packed, {"history": json.dumps(history)}))
