@@ -25,10 +25,17 @@ from cleanlab_cs.verdicts.off_topic import judge
 from cleanlab_cs.verdicts.off_topic.signals import Signals, TopicEvidence
 
 # These three settings were chosen by hand, with the figures of every example set in view.
-# Each kind of set has this share of the likelihood, which is divided equally among its sets. Sets
-# with no junk weigh most, since a clean dataset must get next to no flags.
-_SHARES = {"no junk": 0.8, "real junk": 0.1, "thinned": 0.05, "mixture": 0.05}
-_RIDGE = 1.5e-6
+# Each kind of set has this weight in the likelihood, divided equally among its sets. Sets with no
+# junk weigh most, since a clean dataset must get next to no flags.
+_SHARES = {
+    "no junk": 0.8,
+    "real junk": 0.1,
+    "mixture": 0.08,
+    "sample": 0.08,
+    "thinned": 0.05,
+    "many classes": 0.002,
+}
+_RIDGE = 5e-7
 # More junk elsewhere must make an image more suspect, but not switch the whole set at a stroke.
 _CONTAMINATION = (1, 4)
 _TERMS = {

@@ -29,6 +29,7 @@ _POOLS = {  # and each one's subject
 }
 _MIXTURES, _THINNED = 130, 18
 FLOWERS = "dirt/flowers.csv"
+_SAMPLE = Path(__file__).parents[1] / "sample_data"
 _WHOLE_SETS = {
     "real junk": [FLOWERS],
     "no junk": [
@@ -36,8 +37,9 @@ _WHOLE_SETS = {
         *(f"cifar10n/{name}-10k.csv" for name in ("truth", "aggregate")),
         "cifar100n/noisy-10k.csv",
     ],
+    "many classes": ["dirt/junk-cifar80.csv"],
     "not fitted": [
-        *(f"dirt/junk-{name}.csv" for name in ("woof", "cifar10", "cifar80")),
+        *(f"dirt/junk-{name}.csv" for name in ("woof", "cifar10")),
         *(f"{name}/truth.csv" for name in ("products", "labelme")),
     ],
 }
@@ -70,16 +72,18 @@ def screened(images: embed.EmbeddedDataset, use_names: bool = False) -> screen.I
 
 
 def whole_set(data: Path, name: str, kind: str) -> Example:
-    """With copies grouped and spoilt files set aside, as in an audit."""
     with tempfile.TemporaryDirectory() as scratch:
-        issues = screened(images := embedded(data / name, scratch))
-        groups, first = issues.groups, issues.groups.first
-        shared = pooled(anchored(images.embeddings.plain), groups.of_row)
-    evidence = topic_evidence(
-        groups, shared, images.labels[first], issues.defects.names[first] == ""
-    )
-    truth = true_labels(data / name, images).to_numpy()[first]
-    return Example(name, kind, evidence, np.where(truth == "(unsure)", np.nan, truth == ""))
+        images = embedded(data / name, scratch)
+        return _audited(name, kind, images, true_labels(data / name, images).to_numpy())
+
+
+def sample_set() -> Example:
+    """The project's own sample: a small set with very little junk, which is plain to see."""
+    with tempfile.TemporaryDirectory() as scratch:
+        images = embedded(_SAMPLE / "images", scratch)
+        labels = pd.read_csv(_SAMPLE / "truth.csv").fillna("").set_index("path")["label"]
+        truth = labels["images/" + images.rows["path"]].to_numpy()
+        return _audited("sample_data", "sample", images, truth)
 
 
 def mixed_sets(data: Path, count: int) -> list[Example]:
@@ -101,6 +105,18 @@ def thinned_flowers(data: Path, count: int) -> list[Example]:
     return [_example("thinned", each) for each in thinned(whole, count)]
 
 
+def _audited(name: str, kind: str, images: embed.EmbeddedDataset, truth: np.ndarray) -> Example:
+    """With copies grouped and spoilt files set aside, as in an audit."""
+    issues = screened(images)
+    groups, first = issues.groups, issues.groups.first
+    shared, is_sound = (
+        pooled(anchored(images.embeddings.plain), groups.of_row),
+        issues.defects.names == "",
+    )
+    evidence = topic_evidence(groups, shared, images.labels[first], is_sound[first])
+    return Example(name, kind, evidence, np.where(truth == "(unsure)", np.nan, truth == "")[first])
+
+
 def _example(kind: str, mixture: Mixture) -> Example:
     features, given, is_junk = mixture
     groups = duplicate_groups(normalised(features), np.arange(len(given)))
@@ -112,4 +128,5 @@ def all_examples(data: Path, work: Path) -> list[Example]:
     """The flowers come first. Results are kept in `work`, so empty it if the signals change."""
     kept = joblib.Memory(work, verbose=0).cache
     whole = [kept(whole_set)(data, n, kind) for kind, names in _WHOLE_SETS.items() for n in names]
-    return whole + kept(mixed_sets)(data, _MIXTURES) + kept(thinned_flowers)(data, _THINNED)
+    made_up = kept(mixed_sets)(data, _MIXTURES) + kept(thinned_flowers)(data, _THINNED)
+    return [*whole, kept(sample_set)(), *made_up]
