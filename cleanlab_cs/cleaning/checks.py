@@ -14,6 +14,7 @@ from cleanlab_cs.errors import count, some
 
 # A class loses unusually many images if it loses over a fifth, and over three times the share that
 # the other classes lose; or if it loses over half. Each rule needs a least number of images lost.
+# All are rules of thumb.
 _LARGE_SHARE, _TIMES_THE_OTHERS, _FEWEST = 0.2, 3, 3
 _HALF, _FEWEST_OF_HALF = 0.5, 2
 

@@ -1,6 +1,7 @@
 """Which verdicts are sure enough to act on without a person's review.
 
-docs/reference/cleaning.md gives the reasons, and `benchmarks/fit_policy.py` measures the numbers.
+docs/reference/cleaning.md gives the reasons. `benchmarks/fit_policy.py` fits `log_odds` and
+`weakness`. The other numbers were chosen by hand, from the tables that it prints.
 """
 
 from typing import NamedTuple

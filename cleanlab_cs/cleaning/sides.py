@@ -10,6 +10,7 @@ from cleanlab_cs.dataset.manifest import split_role
 
 TRAINING = "train"
 
+# Rules of thumb for when a group of relatives is too large a share of its class to keep together.
 _MOST_OF_A_CLASS, _NEARLY_ALL = 0.5, 0.9
 _ENOUGH_OTHERS = 10  # This many other groups can fill a validation and a test split.
 

@@ -20,6 +20,8 @@ from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.progress import Observer
 
+# A faster precision is used if its features of a few images agree this well with torch's. These
+# limits are rules of thumb.
 MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
 _GRAPH_VERSION = f"5 on timm {timm.__version__} and torch {torch.__version__}"
 _BY_TOKEN = "int8 by token"

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.mixture import GaussianMixture
 
 _FITTED_ON = 5000  # evenly spaced quantiles stand for a larger set
-_CLASS_FLOOR = 0.25
+_CLASS_FLOOR = 0.25  # a rule of thumb: every class keeps this share of its labels
 
 
 @dataclass(frozen=True, kw_only=True)

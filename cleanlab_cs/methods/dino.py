@@ -21,6 +21,7 @@ from cleanlab_cs.training.sampling import shuffled_batches
 from cleanlab_cs.training.trainer import Trainer
 
 _GLOBAL_CROPS, _LOCAL_CROPS, _LOCAL_SIDE = 2, 6, 96 / 224
+# The temperatures and momenta are those of Caron et al. (2021).
 _STUDENT_TEMPERATURE, _TEACHER_TEMPERATURES, _WARMING_EPOCHS = 0.1, (0.04, 0.07), 50
 _TEACHER_MOMENTUM, _CENTRE_MOMENTUM = 0.996, 0.9
 _BOTTLENECK = 256

@@ -1,6 +1,6 @@
 """Embedding: each readable image's features and measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ class EmbeddedDataset:
     embeddings: Embeddings  # the backbone's own output, to train on
     features: np.ndarray  # centred and of length 1, to judge with
     measures: np.ndarray  # see `dataset/measures.py`
-    test: EmbeddedTestSet | None
+    test: EmbeddedTestSet | None = None
     mixed: bool = False  # whether `features` have the middle blocks' in them
     thorough: ThoroughFeatures | None = None  # with `--thorough`
 
@@ -73,18 +73,11 @@ def embed(
     embedder = Embedder(backbone, device, *_present(manifest), folder, observer, off, from_scratch)
     views: Variants = "plain" if settings.no_labels else "styled"
     embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
-    manifest, classes = _settled(manifest, embeddings, settings)
-    rows = manifest.rows[manifest.present()]
-    return EmbeddedDataset(
-        manifest=manifest,
-        rows=rows,
-        classes=classes,
-        labels=class_indices(rows["label"], classes),
-        embeddings=embeddings,
-        features=normalised(embeddings.plain),
-        measures=ranks.on_rank_zero(lambda: embedder.measures(*_present(manifest))),
-        test=_embed_test_set(test_set, embedder, classes, work) if test_set else None,
-    )
+    measures = ranks.on_rank_zero(lambda: embedder.measures(embeddings.images, embeddings.keys))
+    data = _dataset(manifest, embeddings, measures, settings)
+    if test_set:
+        return replace(data, test=_embed_test_set(test_set, embedder, data.classes, work))
+    return data
 
 
 def with_features(
@@ -118,7 +111,17 @@ def with_features(
         computed=0,
         precision="given",
     )
-    manifest, classes = _settled(manifest, embeddings, settings)
+    return _dataset(manifest, embeddings, np.frombuffer(b"".join(measures), MEASURES), settings)
+
+
+def _dataset(
+    manifest: Manifest, embeddings: Embeddings, measures: np.ndarray, settings: Settings
+) -> EmbeddedDataset:
+    """Images that failed to decode may leave a class too small, so classes are settled again."""
+    manifest = _without_failures(manifest, embeddings)
+    manifest, classes = (
+        (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
+    )
     rows = manifest.rows[manifest.present()]
     return EmbeddedDataset(
         manifest=manifest,
@@ -127,16 +130,8 @@ def with_features(
         labels=class_indices(rows["label"], classes),
         embeddings=embeddings,
         features=normalised(embeddings.plain),
-        measures=np.frombuffer(b"".join(measures), MEASURES),
-        test=None,
+        measures=measures,
     )
-
-
-def _settled(
-    manifest: Manifest, embeddings: Embeddings, settings: Settings
-) -> tuple[Manifest, list[str]]:
-    manifest = _without_failures(manifest, embeddings)
-    return (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
 
 
 def _embed_test_set(

@@ -22,7 +22,7 @@ from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.labels.thorough import rows_to_embed
 
-# Both were chosen by hand, on CIFAR-10N and Imagewoof.
+# Both were chosen by hand, on the noisy sets of docs/results.md.
 _FIRST_WEIGHT = 0.5  # the first backbone's features count this much beside the larger one's
 _NOISY = 0.05  # `clean` turns `--thorough` on if the first ranking flags this share of the labels
 

@@ -13,7 +13,7 @@ from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.off_topic.outliers import outlier_threshold
 
 _CONFUSIONS = 1000
-_TRUSTED = 0.9
+_TRUSTED = 0.9  # a rule of thumb: with less `trust`, a run calls itself unreliable
 _REMEDY = (
     "Look at a few images and their labels: they may be shuffled, or the wrong column. If they "
     "are right, these images are far from what the backbone knows: try --train finetune, a "

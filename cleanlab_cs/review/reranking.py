@@ -5,7 +5,8 @@ import numpy as np
 from cleanlab_cs.review.similarity import Similarity
 
 # How many neighbours an answer reaches, the drop in cosine over which its weight fades, and the
-# weight that the audit's own verdict keeps.
+# weight that the audit's own verdict keeps. They were chosen by hand, and `benchmarks/reranking.py`
+# measures them.
 _REACH, _WIDTH, _PULL = 40, 0.12, 0.5
 _LATEST = 500
 
