@@ -19,7 +19,8 @@ PROBLEMS = {
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    counts, others = summary["counts"], PROBLEMS | {"outliers": "outliers"}
+    counts = summary["counts"]
+    others = PROBLEMS | {"outliers": "outlier" if counts["outliers"] == 1 else "outliers"}
     if summary["classes"]:
         _print_labels(summary)
     else:

@@ -1,4 +1,8 @@
-"""Measures of exposure, contrast and sharpness, taken while an image is being decoded anyway."""
+"""Measures of exposure, contrast and sharpness, taken while an image is being decoded anyway.
+
+They come from a 96 px copy, so they cannot see the fine detail of a large file. The thresholds
+were chosen by hand, on the sets that `verdicts/defects/judge.py` names.
+"""
 
 import numpy as np
 from PIL import Image
@@ -10,9 +14,9 @@ MEASURES = np.dtype(
         for name in (
             "width",  # of the file, upright
             "height",
-            "highlights",  # the level, 0..255, that a hundredth of it passes in some channel
-            "burnt",  # the share that is all but white, of the whole or of its middle if less
-            "blown",  # 1 if its white looks overexposed, and 0 if it looks like a backdrop
+            "highlights",  # the 99th percentile of its brightest channel, from 0 to 255
+            "white_share",  # the share that is nearly white: in all of it, or in its middle if less
+            "overexposed",  # 1 if its white looks overexposed, and 0 if it looks like a backdrop
             "contrast",  # the deviation of the channel that varies most
             "span",  # the widest range of levels in any channel
             "sharpness",  # the finest detail against the next coarser, where it is strongest
@@ -35,7 +39,7 @@ def measure(picture: Image.Image, width: int, height: int) -> np.ndarray:
         height,
         np.searchsorted(levels, 0.99),
         min(white.mean(), middle.mean()),
-        _is_blown(channels, grey),
+        _looks_overexposed(channels, grey),
         channels.std((1, 2), dtype=np.float32).max(),
         np.ptp(channels, axis=(1, 2)).max(),
         _sharpness(grey),
@@ -43,7 +47,7 @@ def measure(picture: Image.Image, width: int, height: int) -> np.ndarray:
     return np.array(values, MEASURES)
 
 
-def _is_blown(channels: np.ndarray, grey: np.ndarray) -> bool:
+def _looks_overexposed(channels: np.ndarray, grey: np.ndarray) -> bool:
     """Whether the white parts look overexposed, as opposed to being a white backdrop.
 
     A backdrop surrounds a whole object. Overexposure leaves coloured fringes and scraps of a scene.

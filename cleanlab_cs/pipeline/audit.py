@@ -1,6 +1,7 @@
 """An audit, top to bottom. docs/development.md describes the stages under the same names.
 
-Each stage takes values and returns a new one. With several GPUs, every rank runs this code.
+Each stage takes values and returns a new one. With several GPUs, every rank runs this code, but
+a stage under `on_rank_zero` runs once, and its result is sent to all.
 """
 
 from pathlib import Path
@@ -77,7 +78,7 @@ def _stages(
         data = embed.with_features(manifest, users_features, settings, work, observer)
     else:
         assert backbone is not None
-        test = None if settings.pretrain else test_set
+        test = None if settings.pretrain else test_set  # which waits for DINO's weights
         data = embed.embed(manifest, test, settings, backbone, cache, work, observer)
     watch.lap("embedding")
 
@@ -91,15 +92,25 @@ def _stages(
     issues = on_rank_zero(
         lambda: screen.screen(data, settings, extras.reader, names.texts, cache, observer)
     )
-    extras.reader = None
+    extras.reader = None  # training needs the memory
     if not settings.no_labels and settings.train != "scratch":
         data, issues = choose_features.choose(data, issues, work, observer)
-        quick = on_rank_zero(lambda: first_ranking.rank(data, issues, settings, folder, observer))
-        if quick and backbone and (settings.thorough or settings.thorough_if_noisy):
+        first_verdicts = on_rank_zero(
+            lambda: first_ranking.rank(data, issues, settings, folder, observer)
+        )
+        if first_verdicts and backbone and (settings.thorough or settings.thorough_if_noisy):
             data = thorough.embed_again(
-                data, issues, quick, backbone, extras.larger, settings, cache, work, observer
+                data,
+                issues,
+                first_verdicts,
+                backbone,
+                extras.larger,
+                settings,
+                cache,
+                work,
+                observer,
             )
-    extras.larger = None
+    extras.larger = None  # likewise
     watch.lap("screening")
 
     trained = None

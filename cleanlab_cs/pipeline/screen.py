@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
+from cleanlab_cs.dataset.decoding import MAX_PIXELS
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.pipeline import held_out_labels
@@ -18,7 +19,7 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports import naming
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.copies.judge import CopyVerdicts, first_of_each, one_of_each
-from cleanlab_cs.verdicts.defects.judge import DefectVerdicts, judge_defects
+from cleanlab_cs.verdicts.defects.judge import DefectVerdicts, judge_defects, shows_nothing
 from cleanlab_cs.verdicts.features.groups import DuplicateGroups, duplicate_groups
 from cleanlab_cs.verdicts.off_topic.judge import TopicVerdicts, except_whole_classes, judge_topics
 from cleanlab_cs.verdicts.off_topic.names import NameVerdicts, judge_names
@@ -55,9 +56,7 @@ def screen(
 ) -> ImageIssues:
     """People's earlier answers, from `--decisions`, overrule each verdict."""
     copies, groups = _copies(data, cache, observer)
-    found = judge_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
-    accepted = _kept(data, "defect")
-    defects = DefectVerdicts(np.where(accepted, "", found.names), found.useless & ~accepted)
+    defects = _defects(data)
 
     off_topic, labels, names = np.full(len(data.rows), np.nan), data.labels, None
     # Before training from scratch the features are random, and cannot tell junk from anything.
@@ -96,6 +95,16 @@ def _copies(
     own_group = -1 - pd.factorize(digests)[0]
     first = first_of_each(np.where(_kept(data, "distinct"), own_group, copies.representative))
     return copies._replace(representative=first), duplicate_groups(data.features, first, neighbours)
+
+
+def _defects(data: EmbeddedDataset) -> DefectVerdicts:
+    found = judge_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
+    accepted = _kept(data, "defect")
+    useless = found.useless & ~accepted
+    images = data.embeddings.images.take(np.flatnonzero(useless))
+    confirmed = images.map(lambda image: shows_nothing(images.picture(image, MAX_PIXELS)))
+    useless[useless] = [answer is True for answer in confirmed]  # it may have become unreadable
+    return DefectVerdicts(np.where(accepted, "", found.names), useless)
 
 
 def _topics(

@@ -30,7 +30,7 @@ _NOISY = 0.05  # `clean` turns `--thorough` on if the first ranking flags this s
 def embed_again(
     data: EmbeddedDataset,
     issues: ImageIssues,
-    quick: LabelVerdicts,
+    first_verdicts: LabelVerdicts,
     backbone: Backbone,
     larger: Backbone | None,
     settings: Settings,
@@ -38,10 +38,12 @@ def embed_again(
     work: Path,
     observer: Observer,
 ) -> EmbeddedDataset:
-    """`quick` is the first ranking. If `larger` is None, it is loaded only for a noisy set."""
+    """If `larger` is None, it is loaded only if the first ranking finds many wrong labels."""
     held, group = held_out_labels.held_mask(data), issues.groups.of_row
     error = ranks.on_rank_zero(
-        lambda: held_out_labels.verdicts_by_side(quick, evidence_of(data, issues), held, QUICK)
+        lambda: held_out_labels.verdicts_by_side(
+            first_verdicts, evidence_of(data, issues), held, QUICK
+        )
     ).error_probability
     if not (larger := larger or _larger_if_noisy(error[~held], backbone, settings, observer)):
         return data

@@ -21,6 +21,21 @@ def quick(tiny, hurried):
     return tiny | {"method": "ce", "recipe": hurried}
 
 
+def test_a_large_picture_with_only_fine_detail_is_marked_and_not_dropped(tmp_path, tiny):
+    for number in range(12):
+        save(scene(number), tmp_path / f"photos/{number}.png")
+    stars, crack = Image.new("RGB", (3000, 2000)), Image.new("RGB", (3000, 2000), "grey")
+    save(Image.new("RGB", (3000, 2000), "green"), tmp_path / "photos/blank.jpg")
+    for x, y in np.random.default_rng(0).integers(2000, size=(100, 2)).tolist():
+        stars.putpixel((x, y), (255, 255, 255))
+    crack.paste("black", (1500, 0, 1501, 2000))
+    save(stars, tmp_path / "photos/stars.png")
+    save(crack, tmp_path / "photos/crack.png")
+    run = cleanlab_cs.audit(tmp_path / "photos", no_labels=True, out=tmp_path / "run", **tiny)
+    assert run.report.query("auto_action == 'drop'")["path"].tolist() == ["blank.jpg"]
+    assert set(run.report.query("needs_review")["path"]) == {"stars.png", "crack.png"}
+
+
 def test_a_plain_folder_is_cleaned_with_no_labels(tmp_path, tiny, cli):
     for number in range(24):
         save(scene(number), tmp_path / f"photos/{'trip/' * (number % 2)}{number}.png")

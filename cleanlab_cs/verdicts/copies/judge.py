@@ -27,7 +27,7 @@ class CopyVerdicts(NamedTuple):
 
     representative: np.ndarray  # the first row among its copies
     similar: np.ndarray  # the first row among its copies and their relatives
-    losses: np.ndarray  # its `Loss` flags against its copies: the lowest is the least edited
+    losses: np.ndarray  # flags for what it has lost against its copies: see `relation.Loss`
 
 
 def first_of_each(keys: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import pandas as pd
 from cleanlab_cs.dataset.manifest import split_role
 
 _SPLIT_ORDER = {"test": 0, "validation": 1}
-_BURNT, _SOFTER = 0.02, 0.97  # by hand: more than rounding and recompression can change
+_WHITER, _SOFTER = 0.02, 0.97  # by hand: more than rounding and recompression can change
 
 
 def copy_ranks(
@@ -28,8 +28,8 @@ def signs_of_editing(
     group: np.ndarray, losses: np.ndarray, measures: np.ndarray, defects: np.ndarray
 ) -> list[np.ndarray]:
     """Sort keys, gravest first. `losses` are what comparing the files showed: see `pairs.Loss`."""
-    burnt, sharpness = pd.Series(measures["burnt"]), pd.Series(measures["sharpness"])
-    brightened = burnt > burnt.groupby(group).transform("min") + _BURNT
+    white_share, sharpness = pd.Series(measures["white_share"]), pd.Series(measures["sharpness"])
+    brightened = white_share > white_share.groupby(group).transform("min") + _WHITER
     # Saving a file again adds a little noise, which must not count as sharpness.
     softer = sharpness < _SOFTER * sharpness.groupby(group).transform("max")
     return [defects != "", losses, brightened.to_numpy(), softer.to_numpy()]

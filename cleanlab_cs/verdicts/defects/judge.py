@@ -1,17 +1,19 @@
 """Files that are too poor to use.
 
-Each limit is relative to what is usual in the dataset, so X-rays are not all dark, and CIFAR's
-images are not all tiny. The limits were chosen by hand, on the benchmark sets `defects-woof`,
-`products`, `flowers` and Fashion-MNIST.
+A file must fall short of what is usual in the dataset, so X-rays are not all dark, and CIFAR's
+images are not all tiny. Most rules also have a fixed limit, which spares a file that is only worse
+than very good ones. All were chosen by hand, on the benchmark sets `defects-woof`, `products`,
+`flowers` and Fashion-MNIST.
 
 To add a defect, add its rule to `found` below. If the rule needs a new number from the pixels, add
-that to `dataset/measures.py`. The report, the review page and `clean` take any name from here.
+that to `dataset/measures.py`. docs/development.md has the other steps.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 _OWN_STANDARD = 20  # a class this large also sets its own standard, as night scenes need
 _FEW_LEVELS, _FEW_PIXELS = 6, 8  # a range of levels, and a side, too small to show anything
@@ -21,7 +23,7 @@ class DefectVerdicts(NamedTuple):
     """Arrays have one row for each image."""
 
     names: np.ndarray  # of its defects, joined by spaces
-    useless: np.ndarray  # it shows nothing at all, so `clean` drops it without asking
+    useless: np.ndarray  # it seems to show nothing at all: see `shows_nothing`
 
 
 def judge_defects(
@@ -52,7 +54,7 @@ def judge_defects(
     blank &= table["span"] < 24  # since one small mark on a page hardly adds to its contrast
     tiny = table["side"] < np.minimum(96, 0.33 * usual("side", 0.3))
     dark = table["highlights"] < np.minimum(64, 0.3 * usual("highlights", 0.3))
-    bright = (table["blown"] > 0) & (table["burnt"] > 0.45 + usual("burnt", 0.7))
+    bright = (table["overexposed"] > 0) & (table["white_share"] > 0.45 + usual("white_share", 0.7))
     # A small file is enlarged before it is measured, and that blur is not its own.
     enlarged = table["side"] < np.minimum(96, 0.75 * usual("side", 0.3))
     soft = table["sharpness"] < np.minimum(0.16, 0.5 * usual("sharpness", 0.3))
@@ -70,3 +72,12 @@ def judge_defects(
     is_flat = (blank | dark | bright) & (table["span"] <= _FEW_LEVELS)
     is_speck = tiny & (np.maximum(table["width"], table["height"]) <= _FEW_PIXELS)
     return DefectVerdicts(names, (is_flat | is_speck).to_numpy())
+
+
+def shows_nothing(full_size: Image.Image) -> bool:
+    """Confirm `useless`, since `clean` drops such a file without asking.
+
+    The measures come from a small copy, in which stars or a hairline crack vanish.
+    """
+    spans = np.ptp(np.array(full_size.getextrema()), axis=1)
+    return bool(max(full_size.size) <= _FEW_PIXELS or spans.max() <= _FEW_LEVELS)

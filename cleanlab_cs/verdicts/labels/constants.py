@@ -26,7 +26,7 @@ class Constants:
     vote_temperature: Annotated[float, Origin.TUNED] = 0.1
     folds: Annotated[int, Origin.COST] = 10
     landmarks: Annotated[int, Origin.COST] = 1200
-    kernel_width: Annotated[float, Origin.TUNED] = 1.5
+    kernel_gamma: Annotated[float, Origin.TUNED] = 1.5  # a larger one gives a narrower kernel
     ridge: Annotated[float, Origin.TUNED] = 0.5
     discriminant_weight: Annotated[float, Origin.TUNED] = 0.45
     kernel_weight: Annotated[float, Origin.TUNED] = 0.25
@@ -59,7 +59,8 @@ class Constants:
     # Over this range, the excess doubt becomes too large to be chance.
     beyond_chance: Annotated[Range, Origin.OBSERVED] = (1.15, 1.45)
     # A label with a lower probability than this is taken to be surely wrong.
-    ruled_out: Annotated[float, Origin.TUNED] = 0.02
+    surely_wrong_below: Annotated[float, Origin.TUNED] = 0.02
+    # The second sign, `temperature.lookalike_share`, counts from the floor up to one unit more.
     lookalike_floor: Annotated[float, Origin.TUNED] = 0.003
     lookalike_unit: Annotated[float, Origin.TUNED] = 0.006
 
@@ -70,7 +71,7 @@ class Constants:
 
     # How many images the larger backbone of `--thorough` embeds: so many for each class, within a
     # range of shares of the set, and no fewer than a least number.
-    thorough_a_class: Annotated[int, Origin.TUNED] = 50
+    thorough_per_class: Annotated[int, Origin.TUNED] = 50
     thorough_share: Annotated[Range, Origin.COST] = (0.3, 0.5)
     thorough_least: Annotated[int, Origin.TUNED] = 1000
     thorough_doubtful: Annotated[float, Origin.RULE] = 0.7  # the rest are drawn at random
@@ -81,7 +82,7 @@ class Constants:
     trusted_skill: Annotated[Range, Origin.RULE] = (0.45, 0.65)
     least_crossings: Annotated[int, Origin.RULE] = 5  # mix-ups between an inseparable pair
     least_crossing_share: Annotated[float, Origin.RULE] = 0.2
-    separated: Annotated[float, Origin.RULE] = 0.3
+    least_label_gap: Annotated[float, Origin.RULE] = 0.3
     muted: Annotated[float, Origin.RULE] = 0.45  # a probability times this is never a flag
 
     # Sizes.

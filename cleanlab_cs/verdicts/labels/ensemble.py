@@ -129,7 +129,7 @@ class Ensemble:
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from kernel moments to weights, and each row's leverage on its own score."""
         among = np.exp(
-            self.constants.kernel_width * (self.landmarks.astype(float) @ self.landmarks.T - 1)
+            self.constants.kernel_gamma * (self.landmarks.astype(float) @ self.landmarks.T - 1)
         )
         normal = self.constants.ridge * (among + 1e-3 * np.eye(len(among)))
         parts = [self.train_rows[part] for part in chunks(len(self.train_rows))]
@@ -147,7 +147,7 @@ class Ensemble:
             return self._kept[rows]
         kernel = self.features[rows] @ self.landmarks.T
         kernel -= 1
-        kernel *= self.constants.kernel_width
+        kernel *= self.constants.kernel_gamma
         return np.exp(kernel, out=kernel)
 
     def _rows_of_fold(self, fold: int) -> np.ndarray:

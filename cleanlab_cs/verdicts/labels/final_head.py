@@ -43,12 +43,12 @@ class FinalHead(NamedTuple):
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         x = self.normaliser(features)
-        kernel = np.exp(CONSTANTS.kernel_width * (x @ self.landmarks.T - 1))
+        kernel = np.exp(CONSTANTS.kernel_gamma * (x @ self.landmarks.T - 1))
         return kernel @ self.kernel_weights + x @ self.weights + self.offsets
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As `models.classifier.KernelHead` names them."""
-        named = self._asdict() | self.normaliser._asdict() | {"width": CONSTANTS.kernel_width}
+        named = self._asdict() | self.normaliser._asdict() | {"width": CONSTANTS.kernel_gamma}
         del named["normaliser"]
         return {name: np.asarray(a, np.float32) for name, a in named.items() if a is not None}
 

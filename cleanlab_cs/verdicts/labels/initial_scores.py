@@ -7,13 +7,13 @@ import numpy as np
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features import discriminant
 from cleanlab_cs.verdicts.labels import temperature
-from cleanlab_cs.verdicts.labels.constants import CONSTANTS
+from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
 from cleanlab_cs.verdicts.labels.evidence import Evidence
 
 ScoresOf = Callable[[slice], np.ndarray]  # from rows to their scores for every class
 
 
-def initial_scores(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def initial_scores(evidence: Evidence, constants: Constants) -> tuple[np.ndarray, np.ndarray]:
     """N × K candidate classes, and their scores. A higher score means a likelier class."""
     model, given, train_mask = evidence.model, evidence.given, evidence.train_mask
     if model and model.in_sample_predictions is None:
@@ -27,7 +27,7 @@ def initial_scores(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     # few are wrong, the networks set aside hard classes instead. So their weight grows with the
     # share of labels that they reject.
     rejected = np.mean(model.in_sample_predictions != given, where=train_mask)
-    weight = float(np.interp(rejected, CONSTANTS.rejected_share, CONSTANTS.network_weight))
+    weight = float(np.interp(rejected, constants.rejected_share, constants.network_weight))
     networks = temperature.rescaled(model.log_probabilities, linear)
     return candidates, (1 - weight) * linear + weight * networks
 

@@ -11,5 +11,5 @@ def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelV
     """Learn class scores and the pattern of errors from the whole set, then apply Bayes' rule."""
     fitted = posterior.fit(evidence, constants)
     if evidence.thorough:
-        fitted = with_thorough_features(fitted, evidence.thorough, evidence.train_mask)
+        fitted = with_thorough_features(fitted, evidence.thorough, evidence.train_mask, constants)
     return posterior.score(fitted, constants)

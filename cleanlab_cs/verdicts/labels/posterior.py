@@ -42,14 +42,14 @@ def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
     pairs, rows, pair_of_row = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
     group, given, confirmed, train_mask = pairs.T
     train_rows = np.flatnonzero(train_mask)
-    candidates, initial = (each[rows] for each in initial_scores(evidence))
+    candidates, initial = (each[rows] for each in initial_scores(evidence, constants))
     transition = NoiseTransition(candidates[train_rows], given[train_rows], classes, constants)
-    ruled_out = _ruled_out(candidates[train_rows], confirmed[train_rows])
+    only_confirmed = _only_confirmed(candidates[train_rows], confirmed[train_rows])
     predict = predictor(groups, group, candidates, train_rows, classes, constants)
 
     def soft_labels(scores: np.ndarray) -> np.ndarray:
         """Fit the noise transition again, and correct the labels with it."""
-        return transition.fit(scores[train_rows] + ruled_out, constants.em_rounds)
+        return transition.fit(scores[train_rows] + only_confirmed, constants.em_rounds)
 
     # Each round trains the ensemble on the labels as the round before corrected them. A correction
     # survives only if the given labels bear it out, so the first scores' own biases fade.
@@ -103,10 +103,11 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
         constants.muted,
         fitted.inverse_temperature,
     )
-    ruled_out = _ruled_out(candidates[labelled], fitted.confirmed[labelled])
-    joint = factor * fitted.scores[labelled] + ruled_out + fitted.log_likelihood[labelled]
+    only_confirmed = _only_confirmed(candidates[labelled], fitted.confirmed[labelled])
+    joint = factor * fitted.scores[labelled] + only_confirmed + fitted.log_likelihood[labelled]
     is_current = candidates == np.where(fitted.confirmed >= 0, fitted.confirmed, given)[:, None]
-    # Part of the factor is there to outweigh the given label. An unlabelled image gets the rest.
+    # Part of the factor is there to outweigh the given label. As a rule of thumb, an unlabelled
+    # image gets its square root.
     others = softmax(np.sqrt(factor) * fitted.scores.astype(float), axis=1)
     others[labelled] = _other_classes(joint, is_current[labelled], fitted.calibration)
     others[labelled] *= muted + (1 - muted) * fitted.trust
@@ -125,7 +126,7 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
     )
 
 
-def _ruled_out(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+def _only_confirmed(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
     """Added to scores, this leaves a confirmed image only the class that the person chose."""
     allowed = (confirmed[:, None] < 0) | (candidates == confirmed[:, None])
     return np.where(allowed, 0, np.float32(-1e4))

@@ -41,7 +41,7 @@ def inseparable_pairs(
             # towards the pair's overall share, so a class that is never predicted shows no gap.
             overall = (ab + bb) / (aa + ab + ba + bb)
             gap = (bb + 2 * overall) / (ba + bb + 2) - (ab + 2 * overall) / (aa + ab + 2)
-            if gap < constants.separated:
+            if gap < constants.least_label_gap:
                 pairs.append((int(a), int(b)))
     return pairs
 

@@ -102,7 +102,7 @@ def lookalike_share(
     scores, candidates, chosen = scores[::every], candidates[::every], chosen[::every]
     chances = softmax(scores, axis=1)
     likeliest = np.take_along_axis(candidates, scores.argmax(1)[:, None], 1)
-    far = (chances < constants.ruled_out) & (candidates != likeliest)
+    far = (chances < constants.surely_wrong_below) & (candidates != likeliest)
     pairs = pd.Series(chances[far]).groupby((likeliest * (candidates.max() + 1) + candidates)[far])
     ranks = ((pairs.rank() - 0.5) / pairs.transform("size") - 0.5).to_numpy()[chosen[far]]
     return float((ranks.sum() - np.sqrt(len(ranks) / 12)) / len(scores))

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.neighbours import NEIGHBOURS
-from cleanlab_cs.verdicts.labels.constants import CONSTANTS
+from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
 from cleanlab_cs.verdicts.labels.ensemble import predictor
 from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
 from cleanlab_cs.verdicts.labels.posterior import Fitted, score
@@ -17,7 +17,7 @@ from cleanlab_cs.verdicts.labels.temperature import rescaled
 def rows_to_embed(error_probability: np.ndarray, classes: int) -> np.ndarray:
     """The rows whose verdict is closest to even odds, and some random others to learn from."""
     least, most = (share * len(error_probability) for share in CONSTANTS.thorough_share)
-    count = round(np.clip(CONSTANTS.thorough_a_class * classes, least, most))
+    count = round(np.clip(CONSTANTS.thorough_per_class * classes, least, most))
     count = max(count, CONSTANTS.thorough_least)
     doubtful = round(CONSTANTS.thorough_doubtful * count)
     order = np.argsort(np.abs(logit(error_probability.clip(1e-9, 1 - 1e-9))), kind="stable")
@@ -26,7 +26,10 @@ def rows_to_embed(error_probability: np.ndarray, classes: int) -> np.ndarray:
 
 
 def with_thorough_features(
-    fitted: Fitted, thorough: ThoroughFeatures, train_mask: np.ndarray
+    fitted: Fitted,
+    thorough: ThoroughFeatures,
+    train_mask: np.ndarray,
+    constants: Constants = CONSTANTS,
 ) -> Fitted:
     """Train the ensemble on the finished verdict once more, now with the better features.
 
@@ -41,8 +44,12 @@ def with_thorough_features(
         return fitted
     embedded, group = np.unique(thorough.of_row[rows], return_inverse=True)
     groups = duplicate_groups(thorough.features[embedded], np.arange(len(embedded)))
-    predict = predictor(groups, group, candidates, train_rows, fitted.classes, CONSTANTS)
-    soft = score(fitted).soft_labels[rows[train_rows, None], candidates[train_rows]].toarray()
-    scores, weight = fitted.scores.copy(), CONSTANTS.thorough_weight
+    predict = predictor(groups, group, candidates, train_rows, fitted.classes, constants)
+    soft = (
+        score(fitted, constants)
+        .soft_labels[rows[train_rows, None], candidates[train_rows]]
+        .toarray()
+    )
+    scores, weight = fitted.scores.copy(), constants.thorough_weight
     scores[pairs] = (1 - weight) * scores[pairs] + weight * rescaled(predict(soft), scores[pairs])
     return replace(fitted, scores=scores)

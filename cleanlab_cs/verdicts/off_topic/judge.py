@@ -26,8 +26,11 @@ HARDLY_CONTAMINATED = -1.1
 _FOREIGN, _FOREIGN_CLUSTER, _STEEPNESS = 0.85, 0.7, 30
 _CLUSTER_OF_COPIES = 5  # a group with this many times the usual number of files is a cluster
 _FEWEST_IMAGES = 20
-# Each of these maps a range to a penalty on the log-odds: see `fixed_terms`.
-_BY_CLASSES, _BY_AGREEMENT = ((2, 4), (4, 0)), ((0.2, 0.35), (30, 0))
+# Penalties on the log-odds, each of which falls to 0 over its range. See `fixed_terms`.
+_FEW_CLASSES, _FEW_CLASSES_PENALTY = (2, 4), 4
+_LOW_AGREEMENT, _LOW_AGREEMENT_PENALTY = (0.2, 0.35), 30
+# Contamination is 0 at the first share of junk. The second keeps its logarithm finite.
+_USUAL_SHARE, _LEAST_SHARE = 0.03, 0.001
 
 
 class TopicVerdicts(NamedTuple):
@@ -56,22 +59,22 @@ def judge_topics(
 def log_odds(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> np.ndarray:
     """An image is junk if it is far from the classes, scattered among them, or wholly foreign."""
     values = evidence.signals._asdict() | {"contamination": contamination(evidence, weights)}
-    few_classes, foreign, doubt = fixed_terms(evidence)
+    few_classes, foreign, low_agreement = fixed_terms(evidence)
     far, scattered = linear(weights["far"], values), linear(weights["scattered"], values)
-    return logsumexp([far, scattered - few_classes, foreign], axis=0) - doubt
+    return logsumexp([far, scattered - few_classes, foreign], axis=0) - low_agreement
 
 
 def fixed_terms(evidence: TopicEvidence) -> tuple[float, np.ndarray, float]:
-    """The parts of the log-odds that are not fitted."""
+    """The parts that are not fitted: a penalty, the log-odds of being foreign, and a penalty."""
     alone, around = evidence.signals.off_core, evidence.signals.off_core_around
     is_repeated = evidence.copies >= _CLUSTER_OF_COPIES * np.median(evidence.copies)
     as_cluster = np.where(is_repeated, alone, np.minimum(alone, around))
     return (
         # Among two or three classes, a hard image on their border looks scattered too.
-        float(np.interp(evidence.classes, *_BY_CLASSES)),
+        float(np.interp(evidence.classes, _FEW_CLASSES, (_FEW_CLASSES_PENALTY, 0))),
         _STEEPNESS * np.maximum(alone - _FOREIGN, as_cluster - _FOREIGN_CLUSTER),
         # With shuffled labels or useless features, no class has a usual member to compare with.
-        float(np.interp(evidence.agreement, *_BY_AGREEMENT)),
+        float(np.interp(evidence.agreement, _LOW_AGREEMENT, (_LOW_AGREEMENT_PENALTY, 0))),
     )
 
 
@@ -81,7 +84,7 @@ def contamination(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> float:
     It sets the bar for every image, so that a clean set gets next to no flags.
     """
     plain_junk = expit(linear(weights["plain_junk"], evidence.signals._asdict()))
-    level = np.log((plain_junk[evidence.train_mask].mean() + 0.001) / 0.03)
+    level = np.log((plain_junk[evidence.train_mask].mean() + _LEAST_SHARE) / _USUAL_SHARE)
     return level + 4 * min(0, level - HARDLY_CONTAMINATED)
 
 

@@ -40,7 +40,7 @@ _LEAST_FIT, _AGREEING, _MOST_STRAYS = 0.025, 0.35, 0.4
 _SWAPPING = 0.6  # the share of a swapped class that fits the other name best
 _SUBGROUP_SHARE, _SMALLEST_SUBGROUP = 0.8, 10
 _MISFIT, _GOOD_FIT = 0.3, 0.7  # as shares of a name's usual fit
-_SURE = 0.9  # a label that the names overrule is never wrong with a higher probability than this
+_SURE = 0.9  # the probability that the names are right where they overrule a label or a topic
 
 
 class Subgroup(NamedTuple):

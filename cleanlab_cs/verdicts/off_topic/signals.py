@@ -2,7 +2,7 @@
 
 Each compares the image with the usual member of its nearest class. It is 0 for a typical member,
 and about 1 for an image with nothing in common, so it means the same for any dataset and backbone.
-The ranges that they are clipped to were chosen by hand, on the same sets as `cores.py`'s numbers.
+Every number in this file was chosen by hand, on the off-topic sets that docs/results.md names.
 """
 
 from typing import NamedTuple
