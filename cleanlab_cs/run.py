@@ -174,7 +174,8 @@ def open_run(
         finished = list(RUNS_FOLDER.glob(f"*/{SUMMARY}"))
         if not finished:
             raise InputError(
-                f"No finished run under ./{RUNS_FOLDER}. Run nlclean audit first, or pass --run."
+                f"No finished run under ./{RUNS_FOLDER}. Run nlclean clean or nlclean audit first, "
+                "or pass --run."
             )
         run = max(finished, key=lambda file: (file.stat().st_mtime_ns, file)).parent
         observer.notice(f"Using the newest run, {run}.")

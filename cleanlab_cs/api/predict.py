@@ -84,8 +84,10 @@ def _how_many_learnt(file: Path, record: TrainingRecord | None, digests: pd.Seri
             "them. Export it again to find out."
         )
     learnt, images = record.count_among(digests), count(len(digests), "image")
+    if len(digests) == 1:
+        return f"This image was {'' if learnt else 'not '}among those that the model learnt from."
     if not learnt:
-        return f"The model learnt from 0 of the {images} here, going by the files' contents."
+        return f"All of these files are new to the model: it learnt from 0 of the {images} here."
     return (
         f"The model learnt from {learnt:,} of the {images} here, or from copies of them. "
         "Its answers on those do not show how it does on new images."

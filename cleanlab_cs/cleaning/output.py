@@ -3,7 +3,7 @@
 from cleanlab_cs import atomic
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.manifest import Manifest, split_role
 from cleanlab_cs.dataset.writing import (
     awkward_files,
     empty_classes,
@@ -39,6 +39,12 @@ def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> 
     if not destination.is_tree:
         return {}
     paths = tree_paths(dataset)
+    earlier = {folder.name for folder in destination.path.glob("*") if split_role(folder.name)}
+    if lost := sorted(earlier - {*dataset.rows["split"], *dataset.rows["label"]}):
+        observer.notice(
+            f"{destination.path} had the splits {some(lost)}, and the dataset that replaces it "
+            "does not. To make them again, repeat the command with --split."
+        )
     if empty := empty_classes(dataset):
         observer.notice(
             f"{some(empty)} will be empty, so that every split numbers the classes alike. "

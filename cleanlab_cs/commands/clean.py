@@ -185,7 +185,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
     say(
         f"Relabelled {count(len(done.changes) - dropped, 'image')} and dropped {dropped:,}. "
         f"The result has {count(sum(done.splits.values()), 'image')}."
-        + (f" Your answers confirmed {done.confirmed:,} of them." if done.confirmed else "")
+        + (f" You kept {count(done.confirmed, 'label')} unchanged." if done.confirmed else "")
     )
     if dropped:
         say(f"Dropped: {tally(done.changes['reason'], DROPPED_AS)}.")

@@ -49,4 +49,6 @@ def predict(
         cache_dir=cache_dir,
         observer=Terminal(),
     )
+    if table["probability"].count() == len(table) == 1:
+        say(f"It is {table['label'].iat[0]!r}, with probability {table['probability'].iat[0]:.1%}.")
     say(f"Wrote labels for {count(table['probability'].count(), 'image')} to {out}.")

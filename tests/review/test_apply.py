@@ -248,3 +248,12 @@ def test_decisions_are_trusted_in_the_next_audit_and_reach_its_dataset(
         tmp_path / "fixed.csv", decisions=run.folder, out=tmp_path / "third", **tiny
     )
     assert (third.summary["counts"]["reviewed"], third.summary["counts"]["label_issues"]) == (2, 9)
+
+
+def test_replacing_a_dataset_says_which_splits_it_loses(run, tmp_path, notices):
+    flags = {"run": run, "auto": True, "out": tmp_path / "tree", "overwrite": True}
+    for _ in range(2):
+        cleanlab_cs.apply(**flags, split="test=0.2", observer=notices)
+    assert "had the splits" not in notices
+    cleanlab_cs.apply(**flags, observer=notices)
+    assert "had the splits 'test'," in notices

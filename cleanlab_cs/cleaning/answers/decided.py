@@ -161,7 +161,9 @@ def _read_file(file: Path, matcher: Matcher) -> list[Answer]:
             raise InputError(f"{file} has no {DECISIONS}. Review that run, or name a file.")
         file = file / DECISIONS
     if not file.is_file():
-        raise InputError(f"{file} does not exist. Give a file of answers, or a reviewed run.")
+        raise InputError(
+            f"{file} does not exist. Check the path, or leave it out if you answered in the page."
+        )
     if file.suffix.lower() == ".xml":
         return cvat.from_xml(file, matcher.images)
     text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
