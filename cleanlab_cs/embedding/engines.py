@@ -1,4 +1,8 @@
-"""The fastest faithful way to run a frozen backbone: ONNX Runtime on a CPU, torch on a GPU."""
+"""The fastest faithful way to run a frozen backbone: ONNX Runtime on a CPU, torch on a GPU.
+
+OpenVINO is not used. With static int8 scales it is a tenth faster, but further from fp32 on
+photographs, and it adds 190 MB. Fused operators and shared input scales gain nothing here.
+"""
 
 import shutil
 import tempfile
