@@ -19,6 +19,7 @@ from tutorial import follow
 import cleanlab_cs
 
 gc.set_threshold(20_000)  # as the command line does
+gc.disable()  # until the test modules, and so torch, have been imported
 # Torch compiles a kernel for each convolution and batch size. The suite needs many times its 1,024.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
 hypothesis.settings.register_profile(
@@ -34,6 +35,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()  # The imported modules are never garbage, and each search of them takes a second.
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -153,11 +155,16 @@ def hurried(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def unrendered_charts(monkeypatch):
-    """Rendering and t-SNE take half of a tiny audit. `audited` is made first, and has both."""
+def unrendered_charts(monkeypatch, request):
+    """Charts take half of a tiny audit. `audited` is made first, and has real ones.
+
+    The methods' contract still builds its figures, since each method has curves of its own.
+    """
     two_columns = SimpleNamespace(fit_transform=lambda content: content[:, :2])
     monkeypatch.setattr("cleanlab_cs.reports.charts.TSNE", lambda **_: two_columns)
     monkeypatch.setattr("cleanlab_cs.reports.charts._png", lambda figure: b"")
+    for chart in () if request.path.stem == "test_contract" else ("curves", "loss_histogram"):
+        monkeypatch.setattr(f"cleanlab_cs.reports.charts.{chart}", lambda figures: b"")
 
 
 @pytest.fixture(autouse=True)
