@@ -1,5 +1,6 @@
 """Torch is imported late here, since the process that directs the workers reads this file too."""
 
+import contextlib
 import functools
 import gc
 import json
@@ -178,11 +179,12 @@ def seeded():
 @pytest.fixture(scope="session", autouse=True)
 def one_table_of_onnx_operators():
     """Torch's exporter would spend a second of every export on building the same table."""
-    from torch.onnx._internal.exporter._registration import ONNXRegistry
-
-    remembered = staticmethod(functools.cache(ONNXRegistry.from_torchlib))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ONNXRegistry, "from_torchlib", remembered)
+        with contextlib.suppress(ImportError, AttributeError):  # It is private, and may move.
+            from torch.onnx._internal.exporter._registration import ONNXRegistry
+
+            remembered = staticmethod(functools.cache(ONNXRegistry.from_torchlib))
+            patch.setattr(ONNXRegistry, "from_torchlib", remembered)
         yield
 
 
