@@ -90,7 +90,7 @@ def fit_topics(examples: list[Example]) -> Weights:
 
 
 def differentiable_log_odds(sets: list[TopicEvidence]) -> Callable[[dict], torch.Tensor]:
-    """`judge.log_odds` in torch, for all sets at once. Finite differences are far slower."""
+    """`judge.log_odds` in torch, for many sets of four or more classes. It gives the gradient."""
     sizes = torch.tensor([len(evidence.train_mask) for evidence in sets])
     set_of_row = torch.arange(len(sets)).repeat_interleave(sizes)
 
@@ -100,8 +100,8 @@ def differentiable_log_odds(sets: list[TopicEvidence]) -> Callable[[dict], torch
 
     signals = {name: joined(attrgetter(f"signals.{name}")) for name in Signals._fields}
     in_mean = joined(lambda evidence: evidence.train_mask / evidence.train_mask.sum())
-    few_classes, foreign, low_agreement = (
-        joined(lambda evidence, term=term: judge.fixed_terms(evidence)[term]) for term in range(3)
+    foreign, low_agreement = (
+        joined(lambda evidence, term=term: judge.fixed_terms(evidence)[term]) for term in range(2)
     )
 
     def linear(weights: dict, **more: torch.Tensor) -> torch.Tensor:
@@ -114,7 +114,7 @@ def differentiable_log_odds(sets: list[TopicEvidence]) -> Callable[[dict], torch
         level = ((share + 0.001) / 0.03).log()
         level = (level + 4 * (level - judge.HARDLY_CONTAMINATED).clamp(max=0))[set_of_row]
         far, scattered = (linear(weights[way], contamination=level) for way in ("far", "scattered"))
-        return far.logaddexp(scattered - few_classes).logaddexp(foreign) - low_agreement
+        return far.logaddexp(scattered).logaddexp(foreign) - low_agreement
 
     return log_odds
 

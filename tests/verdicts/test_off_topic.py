@@ -8,7 +8,8 @@ from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts, with_off_topic
 from cleanlab_cs.verdicts.off_topic import names
-from cleanlab_cs.verdicts.off_topic.judge import judge_topics
+from cleanlab_cs.verdicts.off_topic.judge import judge_topics, log_odds
+from cleanlab_cs.verdicts.off_topic.signals import Signals, TopicEvidence
 
 WIDTH, NAMES = 384, ["ant", "bee", "cat", "dog"]
 CENTRES, TRUTH = np.random.default_rng(0).normal(size=(12, WIDTH)), np.arange(800) % 4
@@ -124,3 +125,17 @@ def test_shuffled_labels_make_nothing_off_topic(rng, classes):
     assert not find_label_issues(rng.integers(0, classes, 800), around(rng, TRUTH))[
         "is_off_topic"
     ].any()
+
+
+def test_the_border_of_two_classes_is_not_taken_for_contamination():
+    """Two classes leave a discriminant one axis, on which every image near the border is weak."""
+    signals = Signals(*np.zeros((len(Signals._fields), 100)))
+    border = np.where(np.arange(100) < 20, 1.0, 0)
+    signals = signals._replace(weak=border, unlike_label=border, off_centre=0.9 * border)
+    every = np.ones(100, int)
+
+    def flagged(classes):
+        evidence = TopicEvidence(signals, every, 0.9, every > 0, every, classes)
+        return (log_odds(evidence) > 0).sum()
+
+    assert (flagged(2), flagged(5)) == (0, 20)

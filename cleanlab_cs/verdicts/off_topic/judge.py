@@ -26,9 +26,13 @@ HARDLY_CONTAMINATED = -1.1
 _FOREIGN, _FOREIGN_CLUSTER, _STEEPNESS = 0.85, 0.7, 30
 _CLUSTER_OF_COPIES = 5  # a group with this many times the usual number of files is a cluster
 _FEWEST_IMAGES = 20
-# Penalties on the log-odds, each of which falls to 0 over its range. See `fixed_terms`.
-_FEW_CLASSES, _FEW_CLASSES_PENALTY = (2, 4), 4
-_LOW_AGREEMENT, _LOW_AGREEMENT_PENALTY = (0.2, 0.35), 30
+# Among two or three classes, a hard image on their border looks like junk. So each logistic model
+# has a penalty at two classes, which falls to 0 at four. These were chosen on pairs and triples of
+# CIFAR-10's and Imagewoof's classes, which the fit leaves out.
+_FEW_CLASSES_PENALTY = {"plain_junk": 2, "far": 1, "scattered": 4}
+# With shuffled labels or useless features, no class has a usual member to compare with. This
+# penalty falls to 0 over that range of `agreement`.
+_LOW_AGREEMENT_PENALTY, _LOW_AGREEMENT = 30, (0.2, 0.35)
 # Contamination is 0 at the first share of junk. The second keeps its logarithm finite.
 _USUAL_SHARE, _LEAST_SHARE = 0.03, 0.001
 
@@ -58,22 +62,18 @@ def judge_topics(
 
 def log_odds(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> np.ndarray:
     """An image is junk if it is far from the classes, scattered among them, or wholly foreign."""
-    values = evidence.signals._asdict() | {"contamination": contamination(evidence, weights)}
-    few_classes, foreign, low_agreement = fixed_terms(evidence)
-    far, scattered = linear(weights["far"], values), linear(weights["scattered"], values)
-    return logsumexp([far, scattered - few_classes, foreign], axis=0) - low_agreement
+    level, (foreign, penalty) = contamination(evidence, weights), fixed_terms(evidence)
+    far, scattered = (_logit(way, evidence, weights, level) for way in ("far", "scattered"))
+    return logsumexp([far, scattered, foreign], axis=0) - penalty
 
 
-def fixed_terms(evidence: TopicEvidence) -> tuple[float, np.ndarray, float]:
-    """The parts that are not fitted: a penalty, the log-odds of being foreign, and a penalty."""
+def fixed_terms(evidence: TopicEvidence) -> tuple[np.ndarray, float]:
+    """The parts that are not fitted: the log-odds of being foreign, and a penalty for the set."""
     alone, around = evidence.signals.off_core, evidence.signals.off_core_around
     is_repeated = evidence.copies >= _CLUSTER_OF_COPIES * np.median(evidence.copies)
     as_cluster = np.where(is_repeated, alone, np.minimum(alone, around))
     return (
-        # Among two or three classes, a hard image on their border looks scattered too.
-        float(np.interp(evidence.classes, _FEW_CLASSES, (_FEW_CLASSES_PENALTY, 0))),
         _STEEPNESS * np.maximum(alone - _FOREIGN, as_cluster - _FOREIGN_CLUSTER),
-        # With shuffled labels or useless features, no class has a usual member to compare with.
         float(np.interp(evidence.agreement, _LOW_AGREEMENT, (_LOW_AGREEMENT_PENALTY, 0))),
     )
 
@@ -83,9 +83,14 @@ def contamination(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> float:
 
     It sets the bar for every image, so that a clean set gets next to no flags.
     """
-    plain_junk = expit(linear(weights["plain_junk"], evidence.signals._asdict()))
+    plain_junk = expit(_logit("plain_junk", evidence, weights))
     level = np.log((plain_junk[evidence.train_mask].mean() + _LEAST_SHARE) / _USUAL_SHARE)
     return level + 4 * min(0, level - HARDLY_CONTAMINATED)
+
+
+def _logit(model: str, evidence: TopicEvidence, weights: Weights, level: float = 0) -> np.ndarray:
+    penalty = np.interp(evidence.classes, (2, 4), (_FEW_CLASSES_PENALTY[model], 0))
+    return linear(weights[model], evidence.signals._asdict() | {"contamination": level}) - penalty
 
 
 def linear(weights: Mapping[str, float], values: dict[str, Any]) -> np.ndarray:
