@@ -3,9 +3,7 @@ BIN := .venv/bin
 WEIGHTS ?= local/dinov2-fp16.safetensors
 DATA ?= local/imagewoof
 # The tests' networks are too small to gain from threads, so the cores go to processes.
-# On Linux, glibc is told to keep freed memory, since mapping it again takes a tenth of the time.
-MALLOC := glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=1073741824:glibc.malloc.mmap_threshold=33554432:glibc.malloc.top_pad=16777216
-run-tests = OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 GLIBC_TUNABLES=$(MALLOC) \
+run-tests = OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
 	$(1)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test lint lowest-check gpu-check s3-check tools-check
