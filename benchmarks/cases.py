@@ -48,12 +48,17 @@ def read_rows(manifest: Path) -> pd.DataFrame:
     return rows.assign(path=[str(manifest.parent / path) for path in rows["path"]])
 
 
+def truth_of(manifest: Path) -> Path:
+    """The file with a manifest's true labels: its own, or else its folder's."""
+    own = manifest.with_suffix(".truth.csv")
+    return own if own.exists() else manifest.with_name("truth.csv")
+
+
 def prepare(case: Case, data: Path, scratch: Path, seed: int) -> tuple[Path, Path]:
     """The manifest to audit, and the one with the true labels."""
     manifest = data / case.manifest
     if not case.noise:
-        own_truth = manifest.with_suffix(".truth.csv")
-        return manifest, own_truth if own_truth.exists() else manifest.with_name("truth.csv")
+        return manifest, truth_of(manifest)
     rows = read_rows(manifest).sample(frac=1, random_state=seed)
     wanted = rows["label"].map(case.sizes) if isinstance(case.sizes, dict) else case.sizes
     rows = rows[rows.groupby("label").cumcount() < wanted]

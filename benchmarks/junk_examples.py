@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.cases import truth_of
 from benchmarks.mixtures import Mixture, Pool, mixtures, thinned
 from cleanlab_cs.cache_folder import cache_folder
 from cleanlab_cs.dataset.scanning import with_digests
@@ -60,8 +61,7 @@ def embedded(manifest: Path, scratch: str) -> embed.EmbeddedDataset:
 
 def true_labels(manifest: Path, images: embed.EmbeddedDataset) -> pd.Series:
     """They are empty for junk."""
-    own = manifest.with_suffix(".truth.csv")
-    truth = pd.read_csv(own if own.exists() else manifest.with_name("truth.csv"), dtype=str)
+    truth = pd.read_csv(truth_of(manifest), dtype=str)
     return truth.fillna("").set_index("path")["label"][images.rows["path"]]
 
 

@@ -1,6 +1,7 @@
 """Embedding: each readable image's features and measures."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ class EmbeddedDataset:
     mixed: bool = False  # whether `features` have the middle blocks' in them
     thorough: ThoroughFeatures | None = None  # with `--thorough`
 
-    @property
+    @cached_property
     def trainable(self) -> np.ndarray:
         """The mask of the labelled rows that a model may learn from."""
         return trainable(self.manifest)[self.rows.index].to_numpy()

@@ -1,6 +1,7 @@
 """Everything that the verdict on labels is reached from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,16 +39,16 @@ class Evidence:
     model: ModelScores | None = None
     thorough: ThoroughFeatures | None = None
 
-    @property
+    @cached_property
     def train_mask(self) -> np.ndarray:
         return (self.given >= 0) & ~except_whole_classes(self.off_topic, self.given)
 
     def take(self, rows: np.ndarray) -> "Evidence":
         """The evidence on those rows, as if there were no others."""
-        model, thorough = self.model, self.thorough
+        features, model, thorough = self.features[rows], self.model, self.thorough
         return Evidence(
-            features=self.features[rows],
-            groups=duplicate_groups(self.features[rows], self.groups.of_row[rows]),
+            features=features,
+            groups=duplicate_groups(features, self.groups.of_row[rows]),
             given=self.given[rows],
             classes=self.classes,
             confirmed=self.confirmed[rows],
