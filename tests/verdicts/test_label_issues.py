@@ -26,12 +26,16 @@ def clusters(classes=5, each=150, apart=0.9):
     return points.astype(np.float32), truth, rng
 
 
-def verdicts(points, labels, representative=None, confirmed=None, width=None, constants=CONSTANTS):
+def verdicts(points, labels, constants=CONSTANTS, **more):
+    return judge_labels(evidence_of(points, labels, **more), constants)
+
+
+def evidence_of(points, labels, representative=None, confirmed=None, width=None):
     """The networks' part is played by the distance to each label's mean."""
     features, classes = normalised(points), labels.max() + 1
     scores = 10 * features @ np.stack([features[labels == c].mean(0) for c in range(classes)]).T
     candidates = np.argsort(-scores - 99 * (np.arange(classes) == labels[:, None]))[:, :width]
-    evidence = Evidence(
+    return Evidence(
         features=features,
         groups=duplicate_groups(
             features, np.arange(len(features)) if representative is None else representative
@@ -42,7 +46,6 @@ def verdicts(points, labels, representative=None, confirmed=None, width=None, co
         off_topic=np.zeros(len(features), bool),
         model=ModelScores(candidates, np.take_along_axis(scores, candidates, 1)),
     )
-    return judge_labels(evidence, constants)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +132,15 @@ def test_copies_do_not_vouch_for_each_other():
         > 0.5
     )
     assert verdicts(points[rows], labels[rows]).error_probability[0] < 0.5
+
+
+def test_a_part_whose_only_copy_lies_outside_it_keeps_its_own_features():
+    """As when the training rows are judged alone, and one is a copy of an earlier test row."""
+    points, labels, _ = clusters(each=20)
+    rows = np.r_[np.arange(100), 0]
+    part = evidence_of(points[rows], labels[rows], representative=rows).take(np.arange(1, 101))
+    assert np.allclose(part.groups.features[part.groups.of_row], part.features)
+    assert part.groups.first.tolist() == list(range(100))
 
 
 def test_a_confirmed_label_stands_and_an_unlabelled_image_gets_a_class():

@@ -32,7 +32,7 @@ def duplicate_groups(
 
 def pooled(features: np.ndarray, of_row: np.ndarray) -> np.ndarray:
     """Each group's mean direction."""
-    if of_row.max() + 1 == len(features):
+    if np.array_equal(of_row, np.arange(len(features))):
         return features
     sums = table(of_row[:, None], np.ones((len(of_row), 1)), of_row.max() + 1).T @ features
     sums /= np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)

@@ -46,9 +46,12 @@ class Evidence:
     def take(self, rows: np.ndarray) -> "Evidence":
         """The evidence on those rows, as if there were no others."""
         features, model, thorough = self.features[rows], self.model, self.thorough
+        _, first, group = np.unique(
+            self.groups.of_row[rows], return_index=True, return_inverse=True
+        )
         return Evidence(
             features=features,
-            groups=duplicate_groups(features, self.groups.of_row[rows]),
+            groups=duplicate_groups(features, first[group]),
             given=self.given[rows],
             classes=self.classes,
             confirmed=self.confirmed[rows],
