@@ -59,3 +59,11 @@ def test_a_lead_must_be_worthwhile_as_well_as_sure(features):
     assert clearly_better(features(3), old, GIVEN, *sides)
     assert advantage(old + 0.02 * hint, old, GIVEN, *sides) > CONVINCING
     assert not clearly_better(old + 0.02 * hint, old, GIVEN, *sides)
+
+
+def test_a_small_lead_counts_if_neighbours_also_agree_more(features):
+    """A linear classifier ignores the columns that say nothing, and neighbours do not."""
+    old, sides = features(2), np.split(np.arange(2000), 2)
+    quieter = old * np.where(np.arange(16) < 5, 1, np.float32(0.3))
+    hint = np.eye(5, 16, dtype="f")[GIVEN]
+    assert clearly_better(normalised(quieter + 0.02 * hint), normalised(old), GIVEN, *sides)

@@ -9,10 +9,13 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from cleanlab_cs.verdicts.features import discriminant
-from cleanlab_cs.verdicts.features.neighbours import Neighbours
+from cleanlab_cs.verdicts.features.neighbours import Neighbours, nearest
 
 CONVINCING = 2.0  # standard errors
 _WORTHWHILE = 0.02  # nats a label. Middle blocks give 0.003 on CIFAR-10N, and 0.07 on EuroSAT
+# A share of ten neighbours. Middle blocks give 0.018 on LabelMe's crowd labels and 0.04 on EuroSAT.
+# On CIFAR-N, Imagewoof and the flowers, where they do harm, they lose as much.
+_NEIGHBOURS, _WORTHWHILE_AGREEMENT = 10, 0.005
 _LITTLE_OVERLAP = 0.06
 # On Fashion-MNIST, `ce` accepts 40% of the labels that it firmly disputed after 60 epochs, and 95%
 # after 120. DivideMix accepts 9%.
@@ -57,11 +60,20 @@ def clearly_better(
     """Whether `new` leads by a margin that matters, trained on each set and scored on the other.
 
     A small lead is not enough. People's mistakes follow an image's looks, so features that capture
-    looks predict those mistakes a little better, and then find fewer of them.
+    looks predict those mistakes a little better, and then find fewer of them. But many wrong labels
+    shrink a true lead too, so a small one counts if neighbours also share their labels more often.
     """
     both = [_gains(new, old, labels, *sides) for sides in ((first, second), (second, first))]
     gain, error = _mean_and_error(np.concatenate(both))
-    return gain - CONVINCING * error > _WORTHWHILE
+    if gain - CONVINCING * error > _WORTHWHILE:
+        return True
+    if gain <= 0:
+        return False
+    agreement = [
+        (labels[nearest(x, _NEIGHBOURS).rows] == labels[:, None]).mean(1) for x in (new, old)
+    ]
+    gain, error = _mean_and_error(agreement[0] - agreement[1])
+    return gain - CONVINCING * error > _WORTHWHILE_AGREEMENT
 
 
 def _mean_and_error(gains: np.ndarray) -> tuple[float, float]:
