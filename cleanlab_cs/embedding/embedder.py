@@ -21,11 +21,11 @@ from cleanlab_cs.dataset.store import ImageStore, ItemKey
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache, recipe_key
 from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
-from cleanlab_cs.embedding.plain_vit import middle_blocks
 from cleanlab_cs.embedding.thumbnails import thumbnail_cache, thumbnail_of
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.plain_vit import middle_blocks
 from cleanlab_cs.progress import Observer
 
 Variants = Literal["plain", "styled", "mirrored"]
@@ -48,7 +48,7 @@ class Embeddings:
     """Memory-mapped rows: first each readable image, in order, then each styled view."""
 
     features: np.ndarray  # float32, rows × width
-    middle: np.ndarray  # float16, rows × 0 or more: see `plain_vit.patch_mean`
+    middle: np.ndarray  # float16, rows × 0 or more: see `plain_vit.with_middle`
     pixels: np.ndarray  # uint8, rows × 3 × COPY_SIZE × COPY_SIZE
     styled: np.ndarray  # for each styled view, its image's row and its style
     images: ImageStore  # the readable ones

@@ -8,7 +8,6 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +18,9 @@ import torch
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.embedding.cache import Cache, recipe_key
-from cleanlab_cs.embedding.plain_vit import is_plain_vit, middle_blocks, patch_mean
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.plain_vit import is_plain_vit, with_middle
 from cleanlab_cs.progress import Observer
 
 # A faster precision is used if its features of a few images agree this well with torch's. These
@@ -98,17 +97,9 @@ class TorchEngine:
                 self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
 
     def _embed(self, batch: torch.Tensor) -> torch.Tensor:
-        means: list[torch.Tensor] = []
-
-        def keep_mean(_block: object, _inputs: object, tokens: torch.Tensor) -> None:
-            means.append(patch_mean(self.backbone, tokens))
-
-        with ExitStack() as stack:
-            stack.enter_context(devices.autocast(self.device, devices.compute_dtype(self.device)))
-            for block in middle_blocks(self.backbone):
-                stack.callback(block.register_forward_hook(keep_mean).remove)
-            features = self.backbone(devices.as_images(devices.send(batch, self.device)))
-        return torch.cat([features, *means], dim=1).float()
+        with devices.autocast(self.device, devices.compute_dtype(self.device)):
+            images = devices.as_images(devices.send(batch, self.device))
+            return with_middle(self.backbone, images).float()
 
 
 Engine = RuntimeEngine | TorchEngine

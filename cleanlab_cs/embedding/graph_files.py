@@ -4,10 +4,10 @@ from pathlib import Path
 
 import onnx
 
-from cleanlab_cs.embedding.plain_vit import is_plain_vit
 from cleanlab_cs.embedding.vit_graph import vit_graph
 from cleanlab_cs.models import onnx_graph
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.plain_vit import is_plain_vit
 
 
 def write_graph(backbone: Backbone, int8: bool, by_token: bool, file: Path) -> None:

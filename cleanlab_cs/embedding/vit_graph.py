@@ -11,15 +11,15 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from cleanlab_cs.embedding.plain_vit import middle_blocks
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.plain_vit import middle_blocks
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
 @torch.no_grad()
 def vit_graph(backbone: Backbone, int8: bool, by_token: bool = False) -> onnx.ModelProto:
-    """From `image`, 1 × 3 × size × size in 0..1, to `features`, followed by each `patch_mean`."""
+    """From `image`, 1 × 3 × size × size in 0..1, to `features`, as `with_middle` gives them."""
     net, graph = backbone.net, _Graph(int8, by_token)
     patches, width = net.patch_embed.proj, net.embed_dim
     image = graph.add("Div", graph.add("Sub", "image", backbone.mean), backbone.std)

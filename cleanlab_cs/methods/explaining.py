@@ -44,10 +44,12 @@ class Explainer:
         return self.classifier(image[None])[0].argsort(descending=True).tolist()
 
     def class_heat(self, image: Tensor, label: int) -> np.ndarray:
-        def logit(features: Tensor) -> Tensor:
-            return self.classifier.logits(self.classifier.prepared(features))[0, label]
+        def logit(output: Tensor) -> Tensor:
+            return self.classifier.logits(output)[0, label]
 
-        return backbone_heat(self.backbone, image, logit).numpy()
+        mixer = self.classifier.mixer
+        usual_middle = mixer.centre[self.backbone.width :] if mixer else None
+        return backbone_heat(self.backbone, image, logit, usual_middle).numpy()
 
     def factor_heat(self, image: Tensor) -> dict[str, np.ndarray]:
         """The paper's figure 9. Each factor's score is the squared length of its mean."""

@@ -4,13 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.plain_vit import with_middle
+
 _FEATURE_LENGTH = 4.0  # of a centred feature vector, whatever the backbone's own scale
 _MASKS = 32
-FINAL = "final_head."  # in front of the names of its tensors
+FINAL, MIXER = "final_head.", "mixer."  # in front of the names of their tensors
 
 
 class KernelHead(nn.Module):
-    """`verdicts/final_head.py` fits it, and gives its formula."""
+    """`verdicts/labels/final_head.py` fits it, and gives its formula."""
 
     centre: Tensor
     axes: Tensor | None
@@ -31,6 +34,21 @@ class KernelHead(nn.Module):
         x = _unit(x if self.axes is None else x @ self.axes)
         kernel = torch.exp(self.width * (x @ self.landmarks.T - 1))
         return kernel @ self.kernel_weights + x @ self.weights + self.offsets
+
+
+class MixerLayer(nn.Module):
+    """Makes one vector of the backbone's output and its middle blocks, as `mixing.Mixer` does."""
+
+    centre: Tensor
+    axes: Tensor
+
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        super().__init__()
+        for name in ("centre", "axes"):
+            self.register_buffer(name, tensors[name])
+
+    def forward(self, output: Tensor) -> Tensor:
+        return (output - self.centre) @ self.axes
 
 
 def _unit(vectors: Tensor) -> Tensor:
@@ -59,6 +77,7 @@ class Classifier(nn.Module):
         self.register_buffer("centre", None if centre is None else centre.clone())
         self.dropout = dropout
         self.final_head: KernelHead | None = None
+        self.mixer: MixerLayer | None = None  # if the final head reads the middle blocks too
         self.content = nn.Linear(width, content_size)
         self.head = nn.Sequential(
             nn.Linear(content_size, content_size), nn.ReLU(), nn.Linear(content_size, classes)
@@ -88,10 +107,32 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """N × classes logits, in 32 bits under any autocast, since losses are taken from them."""
-        return self.logits(self.features(inputs)).float()
+        return self.logits(self.trunk_output(inputs)).float()
 
-    def logits(self, features: Tensor) -> Tensor:
+    def trunk_output(self, inputs: Tensor) -> Tensor:
+        """The trunk's features, followed by its middle blocks' if there is a mixer to read them."""
+        if self.mixer is None:
+            return self.trunk(inputs)
+        assert isinstance(self.trunk, Backbone)
+        return with_middle(self.trunk, inputs)
+
+    def logits(self, output: Tensor) -> Tensor:
+        """From `trunk_output`."""
+        features = self.mixer(output) if self.mixer else self.prepared(output)
         return self.final_head(features) if self.final_head else self.head(self.content(features))
+
+    def content_factor(self, output: Tensor) -> Tensor:
+        """From `trunk_output`. The middle blocks have no part in it."""
+        return self.content(self.prepared(output[:, : self.content.in_features]))
+
+    def add_final_head(self, state: dict[str, Tensor]) -> None:
+        """Take the final head and its mixer from `state`, as far as it has them."""
+        head, mixer = (
+            {name.removeprefix(part): t for name, t in state.items() if name.startswith(part)}
+            for part in (FINAL, MIXER)
+        )
+        self.final_head = KernelHead(head) if head else None
+        self.mixer = MixerLayer(mixer) if mixer else None
 
     def train(self, mode: bool = True) -> "Classifier":
         super().train(mode)
@@ -104,6 +145,5 @@ class Classifier(nn.Module):
         classes, content_size = state["head.2.weight"].shape
         width = state["content.weight"].shape[1]
         classifier = cls(width, classes, content_size, centre=state.get("centre"), trunk=trunk)
-        if final := {k.removeprefix(FINAL): v for k, v in state.items() if k.startswith(FINAL)}:
-            classifier.final_head = KernelHead(final)
+        classifier.add_final_head(state)
         return classifier

@@ -24,9 +24,9 @@ class _Deployed(nn.Module):
         self.classifier = classifier
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.classifier.features(image)
-        logits = self.classifier.logits(features)
-        return logits, logits.softmax(1), self.classifier.content(features)
+        output = self.classifier.trunk_output(image)
+        logits = self.classifier.logits(output)
+        return logits, logits.softmax(1), self.classifier.content_factor(output)
 
 
 def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], file: Path) -> float:

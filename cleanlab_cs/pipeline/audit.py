@@ -94,7 +94,7 @@ def _stages(
     )
     extras.reader = None  # training needs the memory
     if not settings.no_labels and settings.train != "scratch":
-        data, issues = choose_features.choose(data, issues, work, observer)
+        data, issues = choose_features.choose(data, issues, observer)
         first_verdicts = on_rank_zero(
             lambda: first_ranking.rank(data, issues, settings, folder, observer)
         )

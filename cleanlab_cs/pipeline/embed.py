@@ -23,6 +23,7 @@ from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.pipeline.read import require_images
 from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.settings import Settings
+from cleanlab_cs.verdicts.features.mixing import Mixer
 from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
 
@@ -50,7 +51,7 @@ class EmbeddedDataset:
     features: np.ndarray  # centred and of length 1, to judge with
     measures: np.ndarray  # see `dataset/measures.py`
     test: EmbeddedTestSet | None = None
-    mixed: bool = False  # whether `features` have the middle blocks' in them
+    mixer: Mixer | None = None  # what made `features`, if they have the middle blocks' in them
     thorough: ThoroughFeatures | None = None  # with `--thorough`
 
     @cached_property

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.evaluation.accuracy import accuracy_of
-from cleanlab_cs.models.classifier import FINAL
+from cleanlab_cs.models.classifier import FINAL, MIXER
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.screen import ImageIssues
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer
+from cleanlab_cs.verdicts.features.mixing import Mixer
 from cleanlab_cs.verdicts.labels.final_head import FinalHead, fit_final_head
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.off_topic.judge import except_whole_classes
@@ -38,8 +39,9 @@ def finish(
     observer: Observer,
 ) -> FinalModel:
     first, learns = trained.first, data.trainable
+    mixer, features, test_features = _head_inputs(data, trained)
     with observer.task("Fitting the final head", 1) as advance:
-        head, train_rows, crossed = _final_head(data, issues, trained, verdicts, learns)
+        head, train_rows, crossed = _final_head(data, issues, trained, verdicts, features)
         advance(1)
     weights, answers, uses_head = (
         first.weights,
@@ -47,14 +49,14 @@ def finish(
         first.recipe.architecture.final_head,
     )
     if uses_head:
-        weights = weights | {FINAL + k: torch.from_numpy(v) for k, v in head.arrays().items()}
-        answers = head.answers(first.features)
+        weights = weights | head_weights(head, mixer)
+        answers = head.answers(features)
     own_head = {"final_head": uses_head}
 
-    if data.test and first.test_features is not None and first.test_answers is not None:
+    if data.test and test_features is not None and first.test_answers is not None:
         known = data.test.labels >= 0
         alone, together = first.test_answers.T
-        said = head.answers(first.test_features)[known] if uses_head else alone
+        said = head.answers(test_features)[known] if uses_head else alone
         quality = accuracy_of(said, data.test.labels[known], data.classes)
         learnt = data.rows["digest"].iloc[np.union1d(train_rows, trained.pool)]
         if seen := int(pd.Series(data.test.digests[known]).isin(learnt).sum()):
@@ -94,16 +96,37 @@ def finish(
     return FinalModel(weights=weights, answers=answers, quality=quality, test=None)
 
 
+def head_weights(head: FinalHead, mixer: Mixer | None) -> dict[str, Tensor]:
+    """Under the names that `Classifier.add_final_head` reads."""
+    parts = {FINAL: head.arrays(), MIXER: mixer._asdict() if mixer else {}}
+    return {
+        part + name: torch.from_numpy(array)
+        for part, arrays in parts.items()
+        for name, array in arrays.items()
+    }
+
+
+def _head_inputs(
+    data: EmbeddedDataset, trained: TrainResult
+) -> tuple[Mixer | None, np.ndarray, np.ndarray | None]:
+    """The final head's mixer, and its features for the dataset and for the test set."""
+    # Fine-tuning changes the blocks that the mixer was made for.
+    if data.mixer is None or (trained.finetuning and trained.finetuning["kept"]):
+        return None, trained.first.features, trained.first.test_features
+    test = data.test and data.test.embeddings
+    return data.mixer, data.features, data.mixer(test.plain, test.middle) if test else None
+
+
 def _final_head(
     data: EmbeddedDataset,
     issues: ImageIssues,
     trained: TrainResult,
     verdicts: LabelVerdicts,
-    learns: np.ndarray,
+    features: np.ndarray,
 ) -> tuple[FinalHead, np.ndarray, np.ndarray]:
     """The head, the rows that it was trained on, and their cross-fitted classes."""
     unlabelled = (data.rows["status"] == "unlabeled") & ~held_out(data.rows["split"])
-    rows = np.flatnonzero(learns | unlabelled.to_numpy())
+    rows = np.flatnonzero(data.trainable | unlabelled.to_numpy())
     labels, soft = issues.labels[rows], verdicts.soft_labels[rows]
     junk = issues.is_off_topic[rows]
     junk = np.where(labels >= 0, except_whole_classes(junk, labels), junk)
@@ -113,7 +136,7 @@ def _final_head(
     chosen = np.sort(order[np.unique(issues.groups.of_row[rows[order]], return_index=True)[1]])
     train_rows, first = rows[chosen], trained.first
     head, crossed = fit_final_head(
-        first.features,
+        features,
         train_rows,
         labels[chosen],
         soft[chosen],

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 
 from cleanlab_cs.dataset.manifest import Manifest
-from cleanlab_cs.embedding.embedder import Embedder
+from cleanlab_cs.embedding.embedder import Embedder, Embeddings
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.classifier import Classifier, KernelHead
+from cleanlab_cs.models.classifier import Classifier
 from cleanlab_cs.models.randomness import own_generator
+from cleanlab_cs.pipeline.choose_features import helpful_mixer
+from cleanlab_cs.pipeline.finish import head_weights
 from cleanlab_cs.pipeline.model_file import stored_classifier
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import Run
@@ -32,14 +34,17 @@ def refit(
     trunk = stored.trunk
     assert isinstance(trunk, Backbone)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
-        features = _features(run, trunk, training, is_own_trunk, Path(work), observer)
-        centre = features.mean(0, np.float64).astype(np.float32)
-        features = Normaliser(centre, None)(features)  # as `Classifier.prepared` does
+        embeddings = _embeddings(run, trunk, training, is_own_trunk, Path(work), observer)
+        centre = embeddings.plain.mean(0, np.float64).astype(np.float32)
+        features = Normaliser(centre, None)(embeddings.plain)  # as `Classifier.prepared` does
+        # The audit's own trial read labels that may now be held out, so it is made again.
+        mixer = helpful_mixer(embeddings, normalised(features), labels, np.arange(len(labels)))
+        head_features = mixer(embeddings.plain, embeddings.middle) if mixer else features
+        del embeddings  # its arrays are mapped from files in `work`
     with observer.task("Fitting the classifier", 1) as advance, own_generator():
         size = stored.content.out_features
         classifier = Classifier(trunk.width, classes, size, 0, torch.tensor(centre), trunk.cpu())
-        arrays = _head(features, labels, classes).arrays()
-        classifier.final_head = KernelHead({k: torch.from_numpy(v) for k, v in arrays.items()})
+        classifier.add_final_head(head_weights(_head(head_features, labels, classes), mixer))
         # The run's content layer learnt from labels that may now be held out.
         classifier.content.load_state_dict(
             {"weight": torch.tensor(_main_axes(features, size)), "bias": torch.zeros(size)}
@@ -48,14 +53,14 @@ def refit(
     return classifier.eval()
 
 
-def _features(
+def _embeddings(
     run: Run,
     trunk: Backbone,
     training: Manifest,
     is_own_trunk: bool,
     work: Path,
     observer: Observer,
-) -> np.ndarray:
+) -> Embeddings:
     settings, images = run.summary["settings"], training.images()
     device = devices.choose_device("cpu" if settings["device"] == "cpu" else "auto", observer)
     # With the audit's backbone name and images, the embedder finds the audit's cached features.
@@ -72,7 +77,7 @@ def _features(
             f"The model cannot learn from {images.location(image)}: {error}. "
             "Repair or remove the file, and audit again."
         )
-    return embeddings.plain
+    return embeddings
 
 
 def _head(features: np.ndarray, labels: np.ndarray, classes: int) -> FinalHead:

@@ -70,7 +70,7 @@ def write(
         },
         "embedding": {
             "precision": embeddings.precision,
-            "middle_blocks": data.mixed,
+            "middle_blocks": data.mixer is not None,
             "computed": embeddings.computed,
             "cached": len(embeddings.features) - embeddings.computed,
             "licence": backbone and backbone.licence,

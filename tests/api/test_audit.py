@@ -6,7 +6,6 @@ import weakref
 import numpy as np
 import pandas as pd
 import pytest
-import timm
 import torch
 from making import (
     AWKWARD_CLASSES,
@@ -19,7 +18,6 @@ from making import (
     tree,
     write_csv,
 )
-from safetensors.torch import save_file
 
 import cleanlab_cs
 from cleanlab_cs import InputError
@@ -257,23 +255,6 @@ def test_moved_images_are_found_with_root(run, audited, tmp_path):
     assert (
         cleanlab_cs.handoff("cvat", run=run.folder, out=tmp_path / "out", root=moved).images == 12
     )
-
-
-@pytest.mark.parametrize("blind", [True, False])
-def test_middle_blocks_judge_only_where_the_class_token_sees_less(tmp_path, tiny, hurried, blind):
-    torch.manual_seed(0)
-    weights = timm.create_model("test_vit", depth=6).state_dict()
-    for name in weights:
-        if name.endswith(("qkv.weight", "proj.weight")) and "blocks" in name:
-            weights[name] *= 5
-    if blind:  # one dimension cannot hold five classes
-        weights["norm.weight"][1:] = 0
-    save_file(weights, file := tmp_path / "vit.safetensors")
-    misplaced = tree(images := tmp_path / "images", tuple("abcde"), each=30, wrong=2)
-    asked = tiny | {"backbone": "test_vit", "weights": file, "method": "ce", "recipe": hurried}
-    run = cleanlab_cs.audit(images, out=tmp_path / "run", **asked)
-    assert run.summary["embedding"]["middle_blocks"] == blind
-    assert set(misplaced) <= set(run.report.query("is_label_issue")["path"])
 
 
 def test_a_first_ranking_is_there_while_it_trains(images, tmp_path, tiny, monkeypatch):

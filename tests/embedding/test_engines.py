@@ -5,8 +5,8 @@ import torch
 from making import picture
 
 from cleanlab_cs.embedding import engines
-from cleanlab_cs.embedding.plain_vit import is_plain_vit
 from cleanlab_cs.models.backbones import Backbone, build_backbone
+from cleanlab_cs.models.plain_vit import is_plain_vit
 
 CPU = torch.device("cpu")
 IMAGES = np.stack([picture(n % 3, n, 32) for n in range(4)]).transpose(0, 3, 1, 2).copy()

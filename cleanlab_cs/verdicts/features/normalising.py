@@ -31,7 +31,7 @@ class Normaliser(NamedTuple):
 
 
 def normaliser_of(features: np.ndarray) -> Normaliser:
-    sample, axes = _sample(features), None
+    sample, axes = sample_of(features), None
     if features.shape[1] > _WIDEST:
         axes = PCA(min(_WIDEST, len(sample)), random_state=0).fit(sample).components_.T
     return Normaliser(sample.mean(0), axes)
@@ -47,7 +47,7 @@ def anchored(features: np.ndarray) -> np.ndarray:
     Full centring hides what all the images share, which is the very thing that junk lacks. With
     none, some backbones and subjects would give every two images a cosine near 1.
     """
-    sample = _sample(features)
+    sample = sample_of(features)
     centre = sample.mean(0)
     shared, spread = float(centre @ centre), float(sample.var(0).sum())
     wanted = _SHARED / (1 - _SHARED) * spread
@@ -69,10 +69,11 @@ def side_by_side(
     width = main.shape[1]
     both = on_disk(file, np.float32, (len(main), width + added.shape[1]))
     for features, share, out in ((main, 1, both[:, :width]), (added, weight, both[:, width:])):
-        spread = np.sqrt(_sample(features[:measured]).var(0, np.float32).sum())
+        spread = np.sqrt(sample_of(features[:measured]).var(0, np.float32).sum())
         np.multiply(features, share / max(spread, 1e-12), out=out, dtype=np.float32)
     return both
 
 
-def _sample(features: np.ndarray) -> np.ndarray:
+def sample_of(features: np.ndarray) -> np.ndarray:
+    """Enough evenly spaced rows to measure means and axes on."""
     return features[:: -(-len(features) // 10_000)]

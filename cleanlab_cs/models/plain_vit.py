@@ -1,7 +1,10 @@
 """Recognising a plain ViT, whose blocks we can read and write out ourselves."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from timm.layers import Attention, Mlp, PatchEmbed
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
@@ -30,10 +33,29 @@ def middle_blocks(backbone: Backbone) -> list[nn.Module]:
     return [net.blocks[len(net.blocks) * thirds // 3 - 1] for thirds in (1, 2)]
 
 
-def patch_mean(backbone: Backbone, tokens: Tensor) -> Tensor:
-    """Of a middle block's output, which tells textures apart better than the class token does."""
+def with_middle(backbone: Backbone, images: Tensor) -> Tensor:
+    """The backbone's features, followed by the mean of each middle block's patches.
+
+    Those means tell textures apart better than the class token does.
+    """
+    means: list[Tensor] = []
+    with watching_middle(backbone, lambda patches: means.append(patches.mean(1))):
+        features = backbone(images)
+    return torch.cat([features, *means], dim=1)
+
+
+@contextmanager
+def watching_middle(backbone: Backbone, keep: Callable[[Tensor], None]) -> Iterator[None]:
+    """While this is open, `keep` gets each middle block's patches: N × patches × width."""
     net: Any = backbone.net
-    return nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :].mean(1)
+
+    def hook(_block: object, _inputs: object, tokens: Tensor) -> None:
+        keep(nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :])
+
+    with ExitStack() as stack:
+        for block in middle_blocks(backbone):
+            stack.callback(block.register_forward_hook(hook).remove)
+        yield
 
 
 def _is_plain_block(block: Any) -> bool:
