@@ -5,6 +5,7 @@ less its mean cosine to some decoy phrases that mean nothing.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -30,6 +31,9 @@ _DECOYS = [
     "xq zrb",
 ]
 _FILLER = {"class", "label", "category", "type", "group", "cluster", "folder", "id", "cls"}
+_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CODE = re.compile(r"^(n\d{8}|0\d+) ")  # WordNet's, or a number with a leading zero
+_NUMBER = re.compile(r"^((class|label|c) ?)?\d+ ", re.IGNORECASE)
 # The numbers below were chosen by hand, on the flowers that docs/results.md names.
 # The three fitted ones are in `weights.toml`.
 _CLUSTER_SIZE, _MOST_CLUSTERS = 60, 8  # within each class
@@ -70,6 +74,7 @@ def judge_names(
     embed_images: EmbedImages,
 ) -> NameVerdicts:
     """The model sees a sample of each cluster, and then the doubtful images."""
+    texts = as_words(texts)
     classes, worded = len(texts), np.array([has_words(text) for text in texts])
     unchanged = NameVerdicts(
         log_odds=topics.log_odds,
@@ -82,9 +87,7 @@ def judge_names(
     )
     if not worded.any():
         return unchanged
-    vectors = embed_texts(
-        [f"a photo of {re.sub('_+', ' ', text).strip(' .')}." for text in texts + _DECOYS]
-    )
+    vectors = embed_texts([f"a photo of {text}." for text in texts + _DECOYS])
 
     def fits(chosen: np.ndarray) -> np.ndarray:
         """A column for each name, and a last one for the best decoy, which a name must beat."""
@@ -136,6 +139,24 @@ def judge_names(
         swapped={label: int(name) for label, name in enumerate(meaning) if label != name},
         subgroups=[Subgroup(label, size, other) for (label, other), size in sizes.items()],
     )
+
+
+def as_words(names: list[str]) -> list[str]:
+    """The names as a caption would have them: `012.Golden-retriever` is `Golden retriever`.
+
+    SigLIP's tokenizer deletes punctuation and capitals, which would join the words that they part.
+    """
+
+    def spaced(name: str) -> str:
+        marks = {c for c in name if unicodedata.category(c)[0] in "PS"} - {"'", "\u2019"}
+        name = "".join(" " if c in marks else c for c in name.replace("&", " and "))
+        return " ".join(_CAMEL_CASE.sub(" ", name).split())
+
+    texts = [spaced(name) for name in names]
+    # Numbers only order the folders if every name has one, and differs from the rest without it.
+    index = _NUMBER if all(map(_NUMBER.match, texts)) else _CODE
+    bare = [index.sub("", text) for text in texts]
+    return bare if len(set(bare)) == len(set(texts)) else texts
 
 
 def has_words(text: str) -> bool:
