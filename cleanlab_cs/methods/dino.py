@@ -110,6 +110,12 @@ def crop_areas(size: int) -> tuple[tuple[float, float], tuple[float, float]]:
     return (share(0.7, 0.14), 1.0), (share(0.2, 0.05), share(0.5, 0.14))
 
 
+def local_side(trunk: Backbone) -> int:
+    """The size at which the student sees a local crop."""
+    side = round(_LOCAL_SIDE * trunk.size)
+    return side if trunk.accepts(side) else trunk.size
+
+
 def dino(trainer: Trainer) -> Backbone:
     """Train the one learner's trunk, and return the teacher's."""
     (learner,), recipe, inputs = trainer.learners, trainer.recipe, trainer.inputs
@@ -117,8 +123,7 @@ def dino(trainer: Trainer) -> Backbone:
     assert isinstance(term, Dino)
     assert isinstance(student, Student)
     trunk = student.trunk
-    side = round(_LOCAL_SIDE * trunk.size)
-    side = side if trunk.accepts(side) else trunk.size
+    side = local_side(trunk)
     global_area, local_area = crop_areas(trunk.size)
     steps = trainer.steps(trainer.pool)
     total = steps * recipe.schedule.epochs

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
@@ -61,6 +61,25 @@ def backbone_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return compute_dtype(device)
+
+
+def trains_in_bf16(network: nn.Module, size: int) -> bool:
+    """Whether a CPU's bf16 gives `network`, in eval mode, right gradients for images of `size`.
+
+    Where a strided convolution's input is narrower than its stride, oneDNN returns garbage as the
+    weights' gradient. To leave a margin, any that gives a single pixel counts.
+    """
+    sides: list[int] = []
+    hooks = [
+        layer.register_forward_hook(lambda _, __, output: sides.append(min(output.shape[-2:])))
+        for layer in network.modules()
+        if isinstance(layer, nn.Conv2d) and max(layer.stride) > 1
+    ]
+    with torch.no_grad():
+        network(next(network.parameters()).new_zeros(1, 3, size, size))
+    for hook in hooks:
+        hook.remove()
+    return 1 not in sides
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:

@@ -13,7 +13,7 @@ import torch
 
 from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.errors import InputError
-from cleanlab_cs.methods.dino import Dino, Student, dino
+from cleanlab_cs.methods.dino import Dino, Student, dino, local_side
 from cleanlab_cs.methods.parts import new_term, selection_of
 from cleanlab_cs.models import devices, ranks
 from cleanlab_cs.models.backbones import Backbone, build_backbone
@@ -118,7 +118,7 @@ def pretrain(data: TrainData) -> tuple[Backbone, History]:
         student = Student(copy.deepcopy(backbone), pretrained=data.settings.train != "scratch")
         return Learner(student, Dino(student), recipe, data.device)
 
-    sets = _inputs(replace(data, test=None), cached=False)
+    sets = _inputs(replace(data, test=None), cached=False, smallest=local_side(backbone))
     teacher, trainer = _run(data, sets, "dino", recipe, learner, 1, dino)
     return teacher, trainer.history
 
@@ -141,14 +141,20 @@ def _train(
     return _run(data, sets, stage, recipe, learner, selection.networks, selection.train)[1]
 
 
-def _inputs(data: TrainData, cached: bool) -> Sets:
+def _inputs(data: TrainData, cached: bool, smallest: int | None = None) -> Sets:
+    """`smallest` is the least size at which the backbone will see an image, if not its own."""
+
     def inputs_for(embeddings: Embeddings) -> Inputs:
         if cached:
             return CachedInputs(
                 embeddings.features, embeddings.pixels, embeddings.styled, data.device
             )
-        off = data.settings.switched_off
-        return ImageInputs(embeddings.images, data.backbone.size, data.device, off)
+        backbone, off = data.backbone, data.settings.switched_off
+        inputs = ImageInputs(embeddings.images, backbone.size, data.device, off)
+        is_cpu_bf16 = data.device.type == "cpu" and inputs.dtype == torch.bfloat16
+        if is_cpu_bf16 and not devices.trains_in_bf16(backbone, smallest or backbone.size):
+            inputs.dtype = torch.float32
+        return inputs
 
     test = data.test
     eval_set = EvalSet(inputs_for(test[0]), torch.tensor(test[1])) if test else None

@@ -1,6 +1,7 @@
 """A backbone that learns must not judge labels that it has learnt."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,13 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import cleanlab_cs
+from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.models import devices
+from cleanlab_cs.models.backbones import random_backbone
 from cleanlab_cs.pipeline import depths, judge, setup
 from cleanlab_cs.pipeline.setup import resolve
 from cleanlab_cs.settings import Settings
+from cleanlab_cs.training.recipe_files import with_recipe
 from cleanlab_cs.verdicts.labels.judge import judge_labels
 
 
@@ -38,6 +43,30 @@ def test_finetuning_that_shows_no_gain_gives_the_frozen_run(
 def test_auto_fine_tunes_only_on_cuda(tiny, device, depth):
     settings = Settings(backbone=tiny["backbone"], weights=tiny["weights"])
     assert resolve(settings, torch.device(device))[0].train == depth
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(32, torch.float32), (112, torch.bfloat16)])
+def test_dino_keeps_a_cpus_bf16_away_from_maps_of_one_pixel(
+    images, tmp_path, notices, monkeypatch, size, dtype
+):
+    """At 32 px its local crops come to that, and bf16 would fill the gradients with garbage."""
+    used, autocast = set(), devices.autocast
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr(devices, "autocast", lambda *to: used.add(to[1]) or autocast(*to))
+    (recipe := tmp_path / "dino.toml").write_text("[dino]\nepochs = 1\nmost_steps = 2")
+    files, none = sorted(map(str, images.glob("a/*")))[:4], np.zeros(4, bool)
+    data = depths.TrainData(
+        settings=with_recipe(Settings(device="cpu", pretrain="dino"), recipe),
+        pretrained=random_backbone("test_resnet", size, 0, on_cpu=True),
+        embeddings=SimpleNamespace(images=ImageStore(images, files)),
+        **dict.fromkeys(("labels", "given", "pool"), np.arange(4)),
+        **dict.fromkeys(("trusted", "held"), none),
+        test=None,
+        work=tmp_path,
+        observer=notices,
+    )
+    assert all(weight.isfinite().all() for weight in depths.pretrain(data)[0].parameters())
+    assert used == {dtype}
 
 
 @pytest.fixture
