@@ -17,6 +17,7 @@ QUESTIONS = {
     "off_topic": "judge_topics",
     "copies": "judge_copies",
     "defects": "judge_defects",
+    "shortcuts": "judge_shortcuts",
 }
 
 

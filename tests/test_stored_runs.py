@@ -128,3 +128,7 @@ def test_the_answers_that_a_run_was_audited_with_outlive_it(tmp_path, recorded_i
         "images/cat/unwanted_.png": "dropped",
         "images/cat/puppy_.png": "dog",
     }
+
+
+def test_format_1_has_no_shortcuts(stored):
+    assert (stored.summary["shortcuts"], stored.summary["style_factor"]) == ([], None)

@@ -22,6 +22,7 @@ from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.model_file import require_model_name
 from cleanlab_cs.pipeline.read import read, request_of
 from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
+from cleanlab_cs.reports import shortcuts
 from cleanlab_cs.run import RUNS_FOLDER, Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.signatures import with_parameters_of
@@ -92,6 +93,8 @@ def clean(
         run = run_audit(datasets, settings, place, cache, watch, observer)
     for warning in run.summary["warnings"]:
         observer.notice(f"Warning: {warning}")
+    if notice := shortcuts.notice(run.summary):
+        observer.notice(notice)
     done = apply(
         out=out,
         run=run,

@@ -19,6 +19,8 @@ PROBLEMS = {
 
 
 def print_summary(summary: dict[str, Any]) -> None:
+    from cleanlab_cs.reports import shortcuts  # imports pandas, which would slow down --help
+
     counts = summary["counts"]
     others = PROBLEMS | {"outliers": "outlier" if counts["outliers"] == 1 else "outliers"}
     if summary["classes"]:
@@ -45,6 +47,8 @@ def print_summary(summary: dict[str, Any]) -> None:
         _print_quality(summary["quality"], summary["class_names"])
     for warning in summary["warnings"]:
         say(f"\nWarning: {warning}")
+    if notice := shortcuts.notice(summary):
+        say(f"\n{notice}")
 
 
 def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:

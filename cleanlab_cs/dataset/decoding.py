@@ -4,11 +4,11 @@ import contextlib
 import io
 import threading
 import warnings
-from collections.abc import Callable
-from typing import BinaryIO, TypeVar
+from collections.abc import Callable, Sequence
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image, ImageCms, ImageFilter, PngImagePlugin
+from PIL import Image, ImageCms, ImageFilter, JpegImagePlugin, PngImagePlugin
 
 from cleanlab_cs.dataset import scientific
 
@@ -74,13 +74,24 @@ class UnreadableImage(Exception):
     """An image that cannot be decoded. The message is the reason, worded for the report."""
 
 
+class Encoding(NamedTuple):
+    """How a file stores its pixels, going by its content and not by its name."""
+
+    file_type: str = "scientific"  # Pillow's name for the format, if Pillow read it
+    quantisation: Sequence[int] = ()  # a JPEG's table for brightness
+
+
 def decode(
     content: BinaryIO, at_least: int, bands: scientific.Bands = ()
 ) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright RGB picture, reduced to no less than `at_least` a side, and its full size."""
-    (picture, on_its_side), size = _read(
-        content, at_least, bands, lambda i: _as_viewed(i, at_least)
+    """The upright RGB picture, reduced to no less than `at_least` a side, and its full size.
+
+    The picture's `info` holds the file's `Encoding`, under the key "encoding".
+    """
+    (encoding, (picture, on_its_side)), size = _read(
+        content, at_least, bands, lambda image: (_encoding(image), _as_viewed(image, at_least))
     )
+    picture.info["encoding"] = encoding
     return picture, size[::-1] if on_its_side else size
 
 
@@ -139,6 +150,12 @@ def _open(start: bytes, content: BinaryIO, bands: scientific.Bands) -> Image.Ima
             raise Image.DecompressionBombError
         return Image.fromarray(_to_8_bits(scientific.raster_values(raster, content, bands)))
     return Image.open(content, formats=_FORMATS)
+
+
+def _encoding(image: Image.Image) -> Encoding:
+    if isinstance(image, JpegImagePlugin.JpegImageFile):  # as is a phone's MPO
+        return Encoding("JPEG", next(iter(image.quantization.values()), ()))
+    return Encoding(image.format) if image.format else Encoding()
 
 
 def _as_viewed(image: Image.Image, at_least: int) -> tuple[Image.Image, bool]:

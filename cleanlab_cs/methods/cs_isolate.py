@@ -66,10 +66,13 @@ class CSIsolate(Term):
             terms["refinement"] = weight * masked_cross_entropy(logits, labels, confident)
         return terms
 
+    def style(self, pixels: Tensor) -> Tensor:
+        """The style factor of pictures in 0..1."""
+        return self.style_mean(self.style_trunk(standardised(pixels)))
+
     def restyle(self, content: Tensor, pixels: Tensor) -> Tensor:
         """Pictures in 0..1 of each row's content factor, in the style of that row of `pixels`."""
-        style = self.style_mean(self.style_trunk(standardised(pixels)))
-        decoded = self.decoder(torch.cat([content, style], dim=1))
+        decoded = self.decoder(torch.cat([content, self.style(pixels)], dim=1))
         return (decoded * _PIXEL_DEVIATION + _PIXEL_MEAN).clamp(0, 1)
 
 

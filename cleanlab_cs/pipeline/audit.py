@@ -68,6 +68,7 @@ def _stages(
         first_ranking,
         judge,
         screen,
+        shortcuts,
         thorough,
         train,
         write,
@@ -120,6 +121,8 @@ def _stages(
 
     def conclude() -> Run:
         findings = judge.judge(data, issues, trained, observer)
+        if trained:
+            findings = shortcuts.find(data, issues, trained.first, findings)
         watch.lap("verdicts")
         model = None
         if trained and findings.labels:

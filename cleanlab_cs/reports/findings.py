@@ -1,11 +1,13 @@
 """Everything that an audit found. Each array has one row for each readable image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.off_topic.names import NameVerdicts
+from cleanlab_cs.verdicts.shortcuts.judge import Shortcut
+from cleanlab_cs.verdicts.shortcuts.style import StyleScore
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,8 @@ class Findings:
     measures: np.ndarray
     outlier_score: np.ndarray
     labels: LabelFindings | None  # None with --no-labels
+    shortcuts: list[Shortcut] = field(default_factory=list)
+    style: StyleScore | None = None  # with CS-Isolate
 
     @property
     def content(self) -> np.ndarray:

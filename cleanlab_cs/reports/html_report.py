@@ -12,13 +12,13 @@ from PIL import Image
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.cleaning.advice import unused_folder
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.reports import charts, quality
+from cleanlab_cs.reports import charts, quality, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.pages import data_url, template, with_pictures
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
-_SWEPT = 48
+_SWEPT, _SHORTCUTS = 48, 6
 
 
 def write_html_report(
@@ -36,6 +36,7 @@ def write_html_report(
         off_topic.index, errors="ignore"
     )
     folder = ["--run", str(file.parent.resolve())]
+    shown, more = shortcuts.worth_showing(summary, _SHORTCUTS)
     page = template("report.html").render(
         summary=summary,
         name=name_of(summary["source"]),
@@ -45,6 +46,11 @@ def write_html_report(
         review=shell.line(["nlclean", "review", *folder]),
         fix=shell.line(["nlclean", "apply", "--auto", "--out", unused_folder(), *folder]),
         **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
+        shortcuts=[
+            (each, [cards(_rows(report, each[side])) for side in ("examples", "other_examples")])
+            for each in shown
+        ],
+        more_shortcuts=more,
         groups=[cards(group) for group in _copy_groups(report)],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),
         unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
@@ -78,6 +84,13 @@ def _about_labels(
         "curves": data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
         "colours": colours,
     }
+
+
+def _rows(report: pd.DataFrame, examples: list[dict[str, str]]) -> pd.DataFrame:
+    """The report's rows for a shortcut's examples, each with its `value`."""
+    values = {example["path"]: example["value"] for example in examples}
+    rows = report.loc[report["path"].isin(values), ["path", "given_label"]].drop_duplicates("path")
+    return rows.assign(value=rows["path"].map(values))
 
 
 def _heat(issues: pd.DataFrame) -> pd.DataFrame:

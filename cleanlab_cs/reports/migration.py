@@ -25,6 +25,8 @@ def migrated_summary(stored: dict[str, Any]) -> dict[str, Any]:
         "reading": {},
         "class_names": {},
         "reliable": True,
+        "shortcuts": [],
+        "style_factor": None,
     }
     settings = {"embeddings": None, "pretrain": None} | stored.get("settings", {})
     return neutral | stored | {"settings": settings}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
-from cleanlab_cs.reports import naming
+from cleanlab_cs.reports import naming, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
@@ -58,6 +58,8 @@ def summarise(
             for (given, predicted), count in confusions.items()
         ],
         "defects": {name: int(count) for name, count in defects.items()},
+        "shortcuts": shortcuts.described(findings.shortcuts, classes, report),
+        "style_factor": findings.style and findings.style._asdict(),
         "outlier_threshold": threshold,
         **verdict,
     }

@@ -1,9 +1,10 @@
-"""The four questions that an audit answers. Each takes arrays and returns arrays.
+"""The questions that an audit answers. Each takes arrays and returns arrays.
 
     labels/      Is the given label wrong?                 judge.judge_labels
     off_topic/   Does the image belong to no class?        judge.judge_topics
     copies/      Which files show the same picture?        judge.judge_copies
     defects/     Is the file blurry, dark, blank or tiny?  judge.judge_defects
+    shortcuts/   Does a class show without its subject?    judge.judge_shortcuts
 
 `features/` holds the arithmetic that they share. docs/verdicts.md explains the methods.
 

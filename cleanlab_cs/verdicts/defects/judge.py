@@ -33,7 +33,8 @@ def judge_defects(
 
     If `train_mask` marks any rows, only those set their class's standard.
     """
-    table = pd.DataFrame(measures).astype(float)
+    numbers = [name for name in measures.dtype.names or () if measures.dtype[name].kind == "f"]
+    table = pd.DataFrame(measures[numbers]).astype(float)
     table["side"] = np.sqrt(table["width"] * table["height"])
     table["stretch"] = np.abs(np.log(table["width"] / table["height"]))
     counted = labels >= 0
