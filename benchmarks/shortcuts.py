@@ -125,8 +125,8 @@ def planted(rows: pd.DataFrame, measures: np.ndarray) -> Iterator[str]:
         yield f"{name} ({cue}): {named(whole, label)}; in half of it: {named(half, label)}"
         if name == "four fixed sizes":
             whole[own[::5]], pair = measures[own[::5]], np.isin(labels, (0, label))
-            found = judged(whole[pair], labels[pair])
-            yield f"  in four fifths of one of two classes: {[s[:4] for s in found]}"
+            for each in judged(whole[pair], labels[pair]):
+                yield f"  in four fifths of one of two classes: {each.cue} {each.auc:.2f}"
     yield f"The first four together: {named(together)}"
 
 
