@@ -8,7 +8,6 @@ import argparse
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +78,9 @@ def fit_topics(examples: list[Example]) -> Weights:
         loss.backward()
         return loss.item(), values.grad.numpy()
 
-    start = [-6.0 if term == "bias" else 1.0 for _, term in names]
+    # The loss has several minima of nearly one depth, and some do worse on the sets that are not
+    # fitted. Starting from the present weights keeps a small change from landing in another.
+    start = [judge.WEIGHTS[way].get(term, 0.0) for way, term in names]
     bounds = [_CONTAMINATION if term == "contamination" else (None, None) for _, term in names]
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"maxcor": 30}).x
     weights = as_weights(best.round(3).tolist())
@@ -98,8 +99,11 @@ def differentiable_log_odds(sets: list[TopicEvidence]) -> Callable[[dict], torch
         parts = [np.broadcast_to(values_of(each), each.train_mask.shape) for each in sets]
         return torch.tensor(np.concatenate(parts), dtype=torch.float64)
 
-    signals = {name: joined(attrgetter(f"signals.{name}")) for name in Signals._fields}
-    in_mean = joined(lambda evidence: evidence.train_mask / evidence.train_mask.sum())
+    signals = {
+        name: joined(lambda evidence, name=name: judge.scaled_signals(evidence)[name])
+        for name in Signals._fields
+    }
+    in_mean = joined(lambda e: e.train_mask / max(e.train_mask.sum(), judge.LEAST_COUNTED))
     foreign, low_agreement = (
         joined(lambda evidence, term=term: judge.fixed_terms(evidence)[term]) for term in range(2)
     )

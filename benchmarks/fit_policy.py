@@ -98,7 +98,7 @@ def fit_junk(data: Path, work: Path) -> None:
             features = run.features[rows["embedding_row"].to_numpy(int)]
             found = cleanlab_cs.find_label_issues(rows["given_label"], features=features)
             chances += found["off_topic_probability"].tolist()
-        shares = {bar: f"{np.mean(np.array(chances) > bar):.2%}" for bar in (0.7, 0.9, 0.98)}
+        shares = {bar: f"{np.mean(np.array(chances) > bar):.2%}" for bar in (0.7, 0.9, 0.995)}
         print(f"clean samples of {size} products: dropped at each bar {shares}", flush=True)
 
 

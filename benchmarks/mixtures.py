@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cleanlab_cs.evaluation import noise
 
@@ -65,6 +66,18 @@ def mixture(pool: Pool, pools: list[Pool], rng: np.random.Generator) -> Mixture:
         given=np.r_[given, rng.integers(len(classes), size=len(junk))],
         is_junk=np.arange(len(rows) + len(junk)) >= len(rows),
     )
+
+
+def random_parts(whole: Mixture, size: int, classes: int, count: int) -> Iterator[Mixture]:
+    """Every other part has as many images of each class, and the rest are drawn uniformly."""
+    for number in range(count):
+        rng = np.random.default_rng([size, classes, number])
+        chosen = rng.permutation(np.unique(whole.given))[:classes]
+        rows = rng.permutation(np.flatnonzero(np.isin(whole.given, chosen)))
+        if number % 2:
+            rows = rows[pd.Series(rows).groupby(whole.given[rows]).cumcount() < size / len(chosen)]
+        features, given, is_junk = (array[rows[:size]] for array in whole)
+        yield Mixture(features, np.unique(given, return_inverse=True)[1], is_junk)
 
 
 def thinned(whole: Mixture, count: int, seed: int = 0) -> Iterator[Mixture]:

@@ -27,7 +27,11 @@ class Policy(NamedTuple):
     # At each number of training images, the probability of being off topic that a drop needs. A
     # small set shows too little of its classes, and unusual members then look like junk.
     images: tuple[int, ...] = (500, 1000)
-    junk: tuple[float, ...] = (0.98, 0.7)
+    junk: tuple[float, ...] = (0.995, 0.7)
+    # The same at each share of images that are called off topic. Where there are very few, they
+    # are as likely to be unusual members, and are soon reviewed. The higher of the two bars holds.
+    junk_shares: tuple[float, ...] = (0.004, 0.012)
+    rare_junk: tuple[float, ...] = (0.999, 0.7)
 
 
 POLICY = Policy()
@@ -38,8 +42,7 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     flagged = in_another_class(report)
     odds = report["predicted_probability"] / (1 - report["error_probability"]).clip(lower=1e-9)
     judged = _judged(report)
-    plain = (flagged & judged & (odds > np.exp(_PLAINLY))).sum()
-    share = (plain - np.sqrt(plain)) / max(judged.sum(), 1)  # less its standard error
+    share = _least_share(flagged & (odds > np.exp(_PLAINLY)), judged)
     missed = (report["model_label"] != report["given_label"])[
         judged & ~is_true(report["is_label_issue"])
     ]
@@ -50,8 +53,18 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
 
 
 def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:
-    bar = np.interp(_judged(report).sum(), policy.images, policy.junk)
-    return (report["off_topic_probability"] > bar) & reliable
+    chance, judged = report["off_topic_probability"], _judged(report)
+    bar = max(
+        np.interp(judged.sum(), policy.images, policy.junk),
+        np.interp(_least_share(chance > 0.5, judged), policy.junk_shares, policy.rare_junk),
+    )
+    return (chance > bar) & reliable
+
+
+def _least_share(marked: pd.Series, among: pd.Series) -> float:
+    """The share that is marked, less its standard error."""
+    count = (marked & among).sum()
+    return (count - np.sqrt(count)) / max(among.sum(), 1)
 
 
 def _judged(report: pd.DataFrame) -> pd.Series:

@@ -138,6 +138,16 @@ def test_a_small_set_needs_surer_junk():
     assert not policy.sure_junk(report[:400], True).any()
 
 
+def test_a_few_odd_images_in_a_clean_set_are_left_for_review():
+    def dropped(odd, images):
+        chances = [0.998] * odd + [0.01] * (images - odd)
+        report = pd.DataFrame({"off_topic_probability": chances, "status": "ok", "split": ""})
+        return policy.sure_junk(report, True).sum()
+
+    assert [dropped(1, 100), dropped(2, 300), dropped(5, 2000)] == [0, 0, 0]
+    assert [dropped(10, 300), dropped(40, 2000)] == [10, 40]
+
+
 @pytest.mark.parametrize("kind", ["junk", "darkest", "wrong"])
 def test_auto_holds_back_what_would_take_much_of_a_class(tmp_path, kind):
     run = audited(tmp_path, [*MORE[10:], *((f"cat/{kind}{x}_.png", "cat", "") for x in "abcdefg")])

@@ -129,13 +129,47 @@ def test_shuffled_labels_make_nothing_off_topic(rng, classes):
 
 def test_the_border_of_two_classes_is_not_taken_for_contamination():
     """Two classes leave a discriminant one axis, on which every image near the border is weak."""
-    signals = Signals(*np.zeros((len(Signals._fields), 100)))
-    border = np.where(np.arange(100) < 20, 1.0, 0)
+    signals = Signals(*np.zeros((len(Signals._fields), 300)))
+    border = np.where(np.arange(300) < 60, 1.0, 0)
     signals = signals._replace(weak=border, unlike_label=border, off_centre=0.9 * border)
-    every = np.ones(100, int)
+    every = np.ones(300, int)
 
     def flagged(classes):
         evidence = TopicEvidence(signals, every, 0.9, every > 0, every, classes)
         return (log_odds(evidence) > 0).sum()
 
-    assert (flagged(2), flagged(5)) == (0, 20)
+    assert (flagged(2), flagged(5)) == (0, 60)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_subject_that_is_small_in_its_scene_is_not_junk_in_a_small_set(seed):
+    rng, labels = np.random.default_rng(seed), np.arange(100) % 2
+    subjects = 1.5 * rng.beta(2, 3, (100, 1)) * CENTRES[labels]
+    features = (subjects + 0.8 * rng.normal(size=(100, WIDTH)) + 0.3 * CENTRES[11]).astype("f")
+    assert not find_label_issues(labels, features)["is_off_topic"].any()
+
+
+def test_a_small_set_still_shows_plain_junk(rng):
+    features = np.r_[around(rng, TRUTH[:100]), rng.normal(size=(5, WIDTH))]
+    off_topic = find_label_issues(TRUTH[:105], features)["is_off_topic"]
+    assert f1_score(off_topic.to_numpy(bool), np.arange(105) >= 100) > 0.85
+
+
+def flagged_beside_junk(images, junk, spread):
+    """Whether one unusual member is flagged, where the others' `off_centre` has that spread."""
+    is_junk = 1.0 * (np.arange(images) < junk)
+    signals = Signals(*np.tile(is_junk, (len(Signals._fields), 1)))
+    signals.off_centre[junk:] = np.linspace(-spread, spread, images - junk)
+    signals.off_core[-1], signals.off_centre[-1], signals.off_core_around[-1] = 0.6, 0.8, 0.4
+    every = np.ones(images, int)
+    flagged = log_odds(TopicEvidence(signals, every, 0.9, every > 0, every, 7)) > 0
+    assert flagged[:junk].all()
+    return flagged[-1]
+
+
+def test_an_unusual_member_is_judged_by_how_much_the_others_vary():
+    assert [flagged_beside_junk(400, 8, spread) for spread in (0.2, 0.5)] == [True, False]
+
+
+def test_one_odd_image_does_not_make_a_small_set_contaminated():
+    assert (flagged_beside_junk(400, 8, 0.2), flagged_beside_junk(50, 1, 0.2)) == (True, False)

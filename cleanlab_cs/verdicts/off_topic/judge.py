@@ -26,10 +26,14 @@ HARDLY_CONTAMINATED = -1.1
 _FOREIGN, _FOREIGN_CLUSTER, _STEEPNESS = 0.85, 0.7, 30
 _CLUSTER_OF_COPIES = 5  # a group with this many times the usual number of files is a cluster
 _FEWEST_IMAGES = 20
-# Among two or three classes, a hard image on their border looks like junk. So each logistic model
-# has a penalty at two classes, which falls to 0 at four. These were chosen on pairs and triples of
-# CIFAR-10's and Imagewoof's classes, which the fit leaves out.
-_FEW_CLASSES_PENALTY = {"plain_junk": 2, "far": 1, "scattered": 4}
+# Among two or three classes, a hard image on their border looks like junk. So each model has a
+# penalty at two classes, which falls to 0 at four. The fit leaves such sets out. These and the next
+# two numbers were chosen on random parts like those of `benchmarks/small_sets.py`.
+_FEW_CLASSES_PENALTY = {"plain_junk": 3, "far": 1, "scattered": 4, "foreign": 1}
+# How far `off_centre` falls from its median to its lowest tenth, at most, in most large sets.
+_USUAL_SPREAD = 0.25
+# A smaller set's junk is taken as a share of this many images, or one odd member would be 1%.
+LEAST_COUNTED = 200
 # With shuffled labels or useless features, no class has a usual member to compare with. This
 # penalty falls to 0 over that range of `agreement`.
 _LOW_AGREEMENT_PENALTY, _LOW_AGREEMENT = 30, (0.2, 0.35)
@@ -72,8 +76,9 @@ def fixed_terms(evidence: TopicEvidence) -> tuple[np.ndarray, float]:
     alone, around = evidence.signals.off_core, evidence.signals.off_core_around
     is_repeated = evidence.copies >= _CLUSTER_OF_COPIES * np.median(evidence.copies)
     as_cluster = np.where(is_repeated, alone, np.minimum(alone, around))
+    foreign = _STEEPNESS * np.maximum(alone - _FOREIGN, as_cluster - _FOREIGN_CLUSTER)
     return (
-        _STEEPNESS * np.maximum(alone - _FOREIGN, as_cluster - _FOREIGN_CLUSTER),
+        foreign - _few_classes_penalty("foreign", evidence),
         float(np.interp(evidence.agreement, _LOW_AGREEMENT, (_LOW_AGREEMENT_PENALTY, 0))),
     )
 
@@ -83,14 +88,31 @@ def contamination(evidence: TopicEvidence, weights: Weights = WEIGHTS) -> float:
 
     It sets the bar for every image, so that a clean set gets next to no flags.
     """
-    plain_junk = expit(_logit("plain_junk", evidence, weights))
-    level = np.log((plain_junk[evidence.train_mask].mean() + _LEAST_SHARE) / _USUAL_SHARE)
+    plain_junk = expit(_logit("plain_junk", evidence, weights))[evidence.train_mask]
+    share = plain_junk.sum() / max(len(plain_junk), LEAST_COUNTED)
+    level = np.log((share + _LEAST_SHARE) / _USUAL_SHARE)
     return level + 4 * min(0, level - HARDLY_CONTAMINATED)
 
 
+def scaled_signals(evidence: TopicEvidence) -> dict[str, np.ndarray]:
+    """The signals, with `off_centre` shrunk where true members vary widely in it.
+
+    They do in a set with loose classes, few classes, or few images of each. The spread is measured
+    on the side of the most typical images, where junk cannot add to it.
+    """
+    signals = evidence.signals._asdict()
+    lowest, median = np.quantile(signals["off_centre"][evidence.train_mask], (0.1, 0.5))
+    scale = max(1, (median - lowest) / _USUAL_SPREAD)
+    return signals | {"off_centre": signals["off_centre"] / scale}
+
+
 def _logit(model: str, evidence: TopicEvidence, weights: Weights, level: float = 0) -> np.ndarray:
-    penalty = np.interp(evidence.classes, (2, 4), (_FEW_CLASSES_PENALTY[model], 0))
-    return linear(weights[model], evidence.signals._asdict() | {"contamination": level}) - penalty
+    values = scaled_signals(evidence) | {"contamination": level}
+    return linear(weights[model], values) - _few_classes_penalty(model, evidence)
+
+
+def _few_classes_penalty(model: str, evidence: TopicEvidence) -> float:
+    return float(np.interp(evidence.classes, (2, 4), (_FEW_CLASSES_PENALTY[model], 0)))
 
 
 def linear(weights: Mapping[str, float], values: dict[str, Any]) -> np.ndarray:
