@@ -6,8 +6,8 @@ from scipy.special import expit
 from cleanlab_cs.verdicts.copies.judge import first_of_each
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.normalising import normalised
-from cleanlab_cs.verdicts.labels.constants import WITHOUT_FEATURES
 from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
+from cleanlab_cs.verdicts.labels.from_predictions import judge_predictions
 from cleanlab_cs.verdicts.labels.initial_scores import likeliest
 from cleanlab_cs.verdicts.labels.judge import judge_labels
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts, with_off_topic
@@ -29,18 +29,14 @@ def judge_arrays(
     One of `features` and `pred_probs`, which is N × `classes`, may be None. `small` marks the rows
     of classes that are too small to judge.
     """
-    logs = None if pred_probs is None else np.log(pred_probs.clip(_LEAST_PROBABILITY), dtype="f")
-    off_topic = np.full(len(given), np.nan)
     if features is None:
-        assert logs is not None
-        centred = normalised(logs - logs.mean(1, keepdims=True))
-        # Equal predictions need not mean equal images, so nothing counts as a duplicate.
-        groups = duplicate_groups(centred, np.arange(len(given)))
-    else:
-        centred, hashes = normalised(features), [hash(row.tobytes()) for row in features]
-        groups = duplicate_groups(centred, first_of_each(np.array(hashes)))
-        topics = judge_topics(groups, features, given, given >= 0)
-        off_topic[~small] = expit(topics.log_odds)[groups.of_row][~small]
+        assert pred_probs is not None
+        return judge_predictions(pred_probs, given), None
+    logs = None if pred_probs is None else np.log(pred_probs.clip(_LEAST_PROBABILITY), dtype="f")
+    centred, hashes = normalised(features), [hash(row.tobytes()) for row in features]
+    groups = duplicate_groups(centred, first_of_each(np.array(hashes)))
+    topics = judge_topics(groups, features, given, given >= 0)
+    off_topic = np.where(small, np.nan, expit(topics.log_odds)[groups.of_row])
     evidence = Evidence(
         features=centred,
         groups=groups,
@@ -50,7 +46,5 @@ def judge_arrays(
         off_topic=off_topic > 0.5,
         model=None if logs is None else ModelScores(*likeliest(logs.__getitem__, given, classes)),
     )
-    if features is None:
-        return judge_labels(evidence, WITHOUT_FEATURES), None
     verdicts = judge_labels(evidence)
     return with_off_topic(verdicts, off_topic), outlier_scores(groups, verdicts.corrected(given))

@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 from making import CHECKOUT
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
 
 from cleanlab_cs import InputError, find_label_issues
-from cleanlab_cs.evaluation.scoring import f1_score
+from cleanlab_cs.evaluation.scoring import calibration_error, f1_score
 
 TRUTH = np.arange(400) % 4
 
@@ -72,6 +74,98 @@ def test_rows_out_of_order_get_a_warning_and_no_flags(notices):
     table = find_label_issues(np.sort(GIVEN), FEATURES, observer=notices)
     assert not table["is_label_issue"].any()
     assert "same order" in notices
+
+
+def overlapping(classes, rate, apart=3, rows=3000, classifier=None):
+    """Gaussian classes with labels flipped at random: the labels, which are wrong, `pred_probs`."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(classes, size=rows)
+    features = apart / np.sqrt(2) * np.eye(classes, 10)[truth] + rng.normal(size=(rows, 10))
+    wrong = rng.random(rows) < rate
+    given = (truth + wrong * rng.integers(1, classes, rows)) % classes
+    classifier = classifier or LogisticRegression()
+    return given, wrong, cross_val_predict(classifier, features, given, method="predict_proba")
+
+
+def stated_by(given, chances, **options):
+    return find_label_issues(given, pred_probs=chances, **options)["error_probability"].to_numpy()
+
+
+@pytest.mark.parametrize("power", [0.3, 1, 4], ids=["timid", "calibrated", "overconfident"])
+@pytest.mark.parametrize("classes", [2, 3, 5, 10])
+def test_pred_probs_alone_are_calibrated_and_rank_as_well_as_sorting(classes, power):
+    given, wrong, chances = overlapping(classes, 0.15)
+    chances = chances**power / (chances**power).sum(1, keepdims=True)
+    stated, by_sorting = stated_by(given, chances), -chances[np.arange(len(given)), given]
+    assert calibration_error(stated, wrong) < 0.03
+    assert stated[stated > 0.5].mean() == pytest.approx(wrong[stated > 0.5].mean(), abs=0.06)
+    for score in (average_precision_score, roc_auc_score):
+        assert score(wrong, stated) > score(wrong, by_sorting) - 0.005
+
+
+def test_pred_probs_beat_sorting_where_one_class_takes_the_errors():
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 3
+    features = 2 * np.eye(3)[truth] + rng.normal(size=(3000, 3))
+    wrong = (truth == 0) & (rng.random(3000) < 0.3)
+    given = truth + wrong
+    chances = cross_val_predict(LogisticRegression(), features, given, method="predict_proba")
+    by_sorting = average_precision_score(wrong, -chances[np.arange(3000), given])
+    assert average_precision_score(wrong, stated_by(given, chances)) > by_sorting + 0.1
+
+
+def test_pred_probs_find_errors_that_favour_doubtful_rows():
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 2
+    position = 6 * truth - 3 + rng.normal(size=3000)
+    given = (0.7 * position + rng.logistic(size=3000) > 0).astype(int)
+    chances = cross_val_predict(
+        LogisticRegression(), position[:, None], given, method="predict_proba"
+    )
+    assert f1_score(stated_by(given, chances) > 0.5, given != truth) > 0.9
+
+
+@pytest.mark.parametrize("classifier", [LogisticRegression(), KNeighborsClassifier(10)])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_pred_probs_flag_next_to_nothing_among_true_labels(classes, classifier):
+    given, _, chances = overlapping(classes, 0, classifier=classifier)
+    assert (stated_by(given, chances) > 0.5).mean() < 0.003
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.2, 0.3])
+def test_pred_probs_are_never_sure_where_overlap_hides_the_errors(rate):
+    given, _, chances = overlapping(2, rate, apart=1)
+    assert stated_by(given, chances).max() < 0.85
+
+
+@pytest.mark.parametrize("chances", [CHANCES, np.full((400, 4), 0.25), np.eye(4)[TRUTH * 0]])
+def test_pred_probs_that_say_nothing_get_a_warning_and_no_flags(chances, notices):
+    assert (stated_by(np.sort(GIVEN), chances, observer=notices) < 0.5).all()
+    assert "same order" in notices
+
+
+def test_pred_probs_name_classes_that_they_cannot_tell_apart(notices):
+    twins = np.where((GIVEN == 3) & (np.arange(400) % 8 < 4), 4, GIVEN)
+    chances = cross_val_predict(LogisticRegression(C=0.05), FEATURES, twins, method="predict_proba")
+    table = find_label_issues(twins, pred_probs=chances, observer=notices)
+    assert (table["predicted_label"] == twins)[(twins > 2) & (table["predicted_label"] > 2)].all()
+    assert "cannot be told apart" in notices
+
+
+def test_pred_probs_label_the_unlabelled_and_skip_small_classes():
+    labels = np.r_[[""] * 40, ["eel"] * 2, NAMES[GIVEN[42:]]]
+    chances = np.c_[CHANCES, np.zeros(400)]
+    chances[40] = np.eye(5)[4]
+    table = find_label_issues(labels, pred_probs=chances)
+    assert table["status"].tolist() == ["unlabeled"] * 40 + ["too_few"] * 2 + ["ok"] * 358
+    assert table["error_probability"].isna().tolist() == [True] * 42 + [False] * 358
+    assert table["predicted_label"][:42].tolist() == [*NAMES[TRUTH[:40]], "eel", "eel"]
+
+
+def test_pred_probs_with_more_classes_than_candidates():
+    rng, truth = np.random.default_rng(0), np.arange(1400) % 140
+    odds = np.exp(5 * (5 * np.eye(140)[truth] + rng.normal(size=(1400, 140))))
+    given = np.where(np.arange(1400) % 9 == 0, rng.integers(0, 140, 1400), truth)
+    stated = stated_by(given, odds / odds.sum(1, keepdims=True))
+    assert f1_score(stated > 0.5, given != truth) > 0.95
 
 
 def spoilt(array, value):

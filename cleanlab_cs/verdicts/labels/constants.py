@@ -93,7 +93,4 @@ class Constants:
 
 
 CONSTANTS = Constants()
-# Predictions alone hide how far the classes overlap, which is what tells people's errors from
-# random ones. This floor lies between the best values for the two, on CIFAR-10N and Imagewoof.
-WITHOUT_FEATURES = Constants(least_inverse_temperature=1.5)
 QUICK = Constants(landmarks=300, folds=3, rounds=2)  # for the first ranking
