@@ -18,6 +18,8 @@ from cleanlab_cs.verdicts.labels.judge import judge_labels
 from cleanlab_cs.verdicts.labels.noise_transition import NoiseTransition
 from cleanlab_cs.verdicts.labels.temperature import excess_doubt
 
+BLUNT = replace(CONSTANTS, most_inverse_temperature=1, mixture_rounds=0)
+
 
 def clusters(classes=5, each=150, apart=0.9):
     rng = np.random.default_rng(0)
@@ -88,7 +90,7 @@ def test_sharpening_finds_the_errors_that_people_make():
     distances = np.square(points[:, None] - centres).sum(2)
     labels = (distances / 16 - rng.gumbel(size=distances.shape)).argmin(1)
     found = verdicts(points, labels)
-    blunt = verdicts(points, labels, constants=replace(CONSTANTS, most_inverse_temperature=1))
+    blunt = verdicts(points, labels, constants=BLUNT)
     with_it, without = (
         f1_score(v.error_probability > 0.5, labels != truth) for v in (found, blunt)
     )
@@ -191,7 +193,7 @@ def test_sharpening_finds_the_errors_that_people_make_on_look_alikes():
     likeness = points @ centres.T - (centres**2).sum(1) / 2
     labels = (0.25 * likeness + rng.gumbel(size=likeness.shape)).argmax(1)
     found = verdicts(points, labels)
-    blunt = verdicts(points, labels, constants=replace(CONSTANTS, most_inverse_temperature=1))
+    blunt = verdicts(points, labels, constants=BLUNT)
     sharp_f1, blunt_f1 = (
         f1_score(v.error_probability > 0.5, labels != truth) for v in (found, blunt)
     )

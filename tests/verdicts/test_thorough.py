@@ -6,6 +6,7 @@ from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.labels import posterior
 from cleanlab_cs.verdicts.labels.constants import QUICK
 from cleanlab_cs.verdicts.labels.evidence import Evidence, ThoroughFeatures
+from cleanlab_cs.verdicts.labels.rounds import Rounds
 from cleanlab_cs.verdicts.labels.thorough import rows_to_embed, with_thorough_features
 
 
@@ -35,7 +36,7 @@ def test_better_features_for_a_third_give_most_of_their_gain():
             confirmed=np.full(3000, -1),
             off_topic=~everyone,
         )
-        return posterior.fit(evidence, QUICK)
+        return Rounds(evidence, QUICK).first()
 
     def f1(fitted):
         return f1_score(posterior.score(fitted).error_probability > 0.5, given != truth)

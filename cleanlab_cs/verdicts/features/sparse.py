@@ -17,3 +17,13 @@ def table(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_arr
 def at(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """For each row of `values`, the entry in that row's column."""
     return np.take_along_axis(values, columns[:, None], 1)[:, 0]
+
+
+def margins(
+    candidates: np.ndarray, scores: np.ndarray, rows: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    """Each row's score for its class in `a` less that in `b`. A class left out scores lowest."""
+    candidates, scores = candidates[rows], scores[rows]
+    lowest = scores.min(1, keepdims=True)
+    of_a, of_b = (np.where(candidates == c[:, None], scores, lowest).max(1) for c in (a, b))
+    return of_a - of_b

@@ -69,6 +69,24 @@ class Constants:
     calibration_slope: Annotated[Range, Origin.TUNED] = (0.25, 1.6)
     slope_by_overlap: Annotated[float, Origin.TUNED] = 7
 
+    # The mixture of Gaussians that gives a second opinion. See `mixture.py`.
+    mixture_rounds: Annotated[int, Origin.TUNED] = 15
+    mixture_width: Annotated[int, Origin.TUNED] = 100  # principal components
+    mixture_factor: Annotated[float, Origin.TUNED] = 0.45  # on its log-likelihoods
+    mixture_prior: Annotated[float, Origin.TUNED] = 0.2  # on the log of each class's size
+    mixture_pseudo_count: Annotated[float, Origin.RULE] = 0.1
+    mixture_candidates: Annotated[int, Origin.COST] = 6
+    mixture_folds: Annotated[int, Origin.COST] = 5
+
+    # Further rounds follow while they, or the mixture, change so many verdicts and flags.
+    further_rounds: Annotated[int, Origin.TUNED] = 4
+    least_changes: Annotated[int, Origin.TUNED] = 3
+    least_changed_share: Annotated[float, Origin.COST] = 0.02
+    # The ensemble learns consistent errors, so the signs of human error show only a part of them.
+    # Where those signs grow over this range, further rounds get up to this inverse temperature.
+    human_from: Annotated[Range, Origin.TUNED] = (1.3, 1.8)
+    consistent_inverse_temperature: Annotated[float, Origin.TUNED] = 4
+
     # How many images the larger backbone of `--thorough` embeds: so many for each class, within a
     # range of shares of the set, and no fewer than a least number.
     thorough_per_class: Annotated[int, Origin.TUNED] = 50
@@ -82,7 +100,8 @@ class Constants:
     trusted_skill: Annotated[Range, Origin.RULE] = (0.45, 0.65)
     least_crossings: Annotated[int, Origin.RULE] = 5  # mix-ups between an inseparable pair
     least_crossing_share: Annotated[float, Origin.RULE] = 0.2
-    least_label_gap: Annotated[float, Origin.RULE] = 0.3
+    # Two classes are separable above this AUC. A pair with few images needs the higher value.
+    separable_auc: Annotated[Range, Origin.OBSERVED] = (0.57, 0.68)
     muted: Annotated[float, Origin.RULE] = 0.45  # a probability times this is never a flag
 
     # Sizes.
@@ -93,4 +112,5 @@ class Constants:
 
 
 CONSTANTS = Constants()
-QUICK = Constants(landmarks=300, folds=3, rounds=2)  # for the first ranking
+# For the first ranking.
+QUICK = Constants(landmarks=300, folds=3, rounds=2, mixture_rounds=0, further_rounds=0)

@@ -7,8 +7,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from cleanlab_cs.dataset.arrays import chunks
-from cleanlab_cs.verdicts.features import discriminant
-from cleanlab_cs.verdicts.features.discriminant import Discriminant
+from cleanlab_cs.verdicts.features.cross_fitting import CrossFitted
 from cleanlab_cs.verdicts.features.groups import DuplicateGroups
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
 from cleanlab_cs.verdicts.features.sparse import table
@@ -28,14 +27,8 @@ def predictor(
 
     A row is a (duplicate group, label) pair, and `group` holds each row's group.
     """
-    # A group with several labels is learnt from once, with the mean of their soft labels.
-    trained = group[train_rows]
-    labels = np.bincount(trained, minlength=len(groups.first))
-    pooling = sparse.csr_array(
-        (1 / labels[trained].astype(np.float32), (trained, np.arange(len(train_rows)))),
-        (len(labels), len(train_rows)),
-    )
-    ensemble = Ensemble(groups.features, labels > 0, group, candidates, constants)
+    pooling = pooling_of(group[train_rows], len(groups.first))
+    ensemble = Ensemble(groups.features, pooling.sum(1) > 0, group, candidates, constants)
     vote = Vote(groups.neighbours, group, candidates, constants)
 
     def predict(soft: np.ndarray) -> np.ndarray:
@@ -45,7 +38,7 @@ def predictor(
 
         targets = pooling @ table(candidates[train_rows], soft * (soft > 1e-3), classes)
         return scaled(
-            constants.discriminant_weight * scaled(ensemble.discriminant(targets))
+            constants.discriminant_weight * scaled(ensemble.linear.scores(targets))
             + constants.kernel_weight * scaled(ensemble.kernel_ridge(targets))
             + constants.vote_weight * vote(targets)
         )
@@ -53,8 +46,14 @@ def predictor(
     return predict
 
 
+def pooling_of(group: np.ndarray, groups: int) -> sparse.csr_array:
+    """It turns a table of rows into one of groups, so a group is learnt from once, by its mean."""
+    shares = 1 / np.bincount(group)[group].astype(np.float32)
+    return sparse.csr_array((shares, (group, np.arange(len(group)))), (groups, len(group)))
+
+
 class Ensemble:
-    """Two classifiers on the same features.
+    """Two classifiers on the same features: `linear`, and kernel ridge regression.
 
     Each takes `targets`, a sparse table of soft labels with a row for each row of `features`. It
     returns N × K scores for `candidates`, where a higher score means a likelier class.
@@ -71,10 +70,7 @@ class Ensemble:
         """For each row of `candidates`, `judged` holds its row in `features`."""
         self.features, self.judged, self.candidates = features, judged, candidates
         self.constants, self.train_rows = constants, np.flatnonzero(train_mask)
-        self.fold = np.zeros(len(features), int)
-        self.fold[self.train_rows] = np.arange(len(self.train_rows)) % constants.folds
-        folds = range(constants.folds)
-        self.scatter = [discriminant.scatter(features[self._rows_of_fold(fold)]) for fold in folds]
+        self.linear = CrossFitted(features, self.train_rows, judged, candidates, constants.folds)
 
         chosen = np.random.default_rng(0).permutation(self.train_rows)[: constants.landmarks]
         self.landmarks = features[chosen]
@@ -82,22 +78,6 @@ class Ensemble:
         if len(features) * len(chosen) <= constants.kept_kernel_cells:
             self._kept = self._kernel(np.arange(len(features)))
         self.solver, self.leverage = self._prepare_ridge()
-
-    def discriminant(self, targets: sparse.csr_array) -> np.ndarray:
-        """Shrunken linear discriminant analysis, cross-fitted."""
-        scores = np.empty(self.candidates.shape, np.float32)
-        sums, sizes, scatter = targets.T @ self.features, targets.sum(0), sum(self.scatter)
-        for fold in range(self.constants.folds):
-            out = self._rows_of_fold(fold)
-            classify = discriminant.from_moments(
-                sums - targets[out].T @ self.features[out],
-                sizes - targets[out].sum(0),
-                scatter - self.scatter[fold],
-            )
-            judged = np.flatnonzero(self.fold[self.judged] == fold)
-            for rows in (judged[part] for part in chunks(len(judged), 1024)):
-                scores[rows] = self._at(rows, classify(self.features[self.judged[rows]]))
-        return scores
 
     def kernel_ridge(self, targets: sparse.csr_array) -> np.ndarray:
         """Gaussian-kernel ridge regression through landmarks, with exact leave-one-out."""
@@ -120,11 +100,6 @@ class Ensemble:
             kernel = self._kernel(rows).astype(np.float64)
             moments += targets[rows].T @ kernel - np.outer(mean, kernel.sum(0))
         return (self.solver @ moments.T).astype(np.float32), mean
-
-    def whole_discriminant(self, targets: sparse.csr_array) -> Discriminant:
-        """Fitted on all training rows, with no fold left out."""
-        sums, scatter = targets.T @ self.features, np.sum(self.scatter, axis=0)
-        return discriminant.from_moments(sums, targets.sum(0), scatter)
 
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from kernel moments to weights, and each row's leverage on its own score."""
@@ -149,9 +124,6 @@ class Ensemble:
         kernel -= 1
         kernel *= self.constants.kernel_gamma
         return np.exp(kernel, out=kernel)
-
-    def _rows_of_fold(self, fold: int) -> np.ndarray:
-        return self.train_rows[self.fold[self.train_rows] == fold]
 
     def _at(self, rows: np.ndarray | slice, by_class: np.ndarray) -> np.ndarray:
         return np.take_along_axis(by_class, self.candidates[rows], 1)

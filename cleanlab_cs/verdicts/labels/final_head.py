@@ -80,10 +80,10 @@ def fit_final_head(
     ensemble = Ensemble(trained, np.ones(count, bool), np.arange(count), candidates, CONSTANTS)
     logistic, by_logistic = _bagged_logistic(trained, targets, candidates, labels < 0)
     cross_fitted = np.stack(
-        [ensemble.kernel_ridge(targets), ensemble.discriminant(targets), by_logistic]
+        [ensemble.kernel_ridge(targets), ensemble.linear.scores(targets), by_logistic]
     )
     shares = _best_shares(cross_fitted, targets[np.arange(count)[:, None], candidates].toarray())
-    (weights, mean), line = ensemble.ridge_weights(targets), ensemble.whole_discriminant(targets)
+    (weights, mean), line = ensemble.ridge_weights(targets), ensemble.linear.whole(targets)
     parts = (
         shares[0] * weights,
         shares[1] * line.weights + shares[2] * logistic.weights,

@@ -124,7 +124,8 @@ def judge_predictions(pred_probs: np.ndarray, given: np.ndarray) -> LabelVerdict
     predicted, muted = at(rows.candidates, scores.argmax(1)), CONSTANTS.muted
     limits = _limits_of_trust(len(predicted), classes)
     trust = reliability.trust(scores, predicted, rows.given, classes, limits)
-    pairs = reliability.inseparable_pairs(predicted, rows.given, limits) if trust else []
+    pairs = reliability.often_mixed_up(predicted, rows.given, limits) if trust else []
+    pairs = reliability.inseparable(pairs, rows.candidates, rows.signals[1], rows.given, limits)
     candidates, kept = every_row.candidates, every_row.kept
     codes = [a * classes + b for pair in pairs for a, b in (pair, pair[::-1])]
     others[np.isin(given[:, None] * classes + candidates, codes)] *= muted
@@ -338,5 +339,4 @@ def _limits_of_trust(rows: int, classes: int) -> Constants:
         CONSTANTS,
         trusted_agreement=(0.02 + by_chance, 0.04 + 3 * by_chance),
         trusted_skill=(0.15, 0.35),
-        least_label_gap=min(0.05 + 2 * np.sqrt(classes / rows), CONSTANTS.least_label_gap),
     )

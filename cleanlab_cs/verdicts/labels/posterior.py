@@ -1,21 +1,16 @@
-"""P(true class | image, given label). `fit` learns its two factors, and `score` multiplies them.
+"""P(true class | image, given label). `rounds.py` learns two factors, and `score` multiplies them.
 
 Copies that share a label get one verdict, so the arrays here have a row for each distinct
 (duplicate group, label) pair.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from cleanlab_cs.verdicts.features.sparse import at, table
-from cleanlab_cs.verdicts.labels import reliability, temperature
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
-from cleanlab_cs.verdicts.labels.ensemble import predictor
-from cleanlab_cs.verdicts.labels.evidence import Evidence
-from cleanlab_cs.verdicts.labels.initial_scores import initial_scores
-from cleanlab_cs.verdicts.labels.noise_transition import NoiseTransition
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 
 
@@ -24,6 +19,8 @@ class Fitted:
     """Arrays have a row for each pair, except for `pair_of_row`."""
 
     pair_of_row: np.ndarray  # for each row of the evidence
+    group: np.ndarray
+    train_rows: np.ndarray  # the pairs that are learnt from
     given: np.ndarray
     confirmed: np.ndarray
     candidates: np.ndarray
@@ -31,69 +28,34 @@ class Fitted:
     scores: np.ndarray  # log P(class | image), up to a constant, at a temperature of 1
     log_likelihood: np.ndarray  # log P(given label | class)
     inverse_temperature: float
+    overlap: float  # the share of images that get another class than their nearest neighbour
     calibration: float  # the final log-odds are divided by this
     trust: float
     inseparable: list[tuple[int, int]]
 
+    def joint(self) -> np.ndarray:
+        """log P(class | image, given label), up to a constant, before answers and calibration."""
+        return self.inverse_temperature * self.scores + self.log_likelihood
 
-def fit(evidence: Evidence, constants: Constants = CONSTANTS) -> Fitted:
-    groups, classes = evidence.groups, evidence.classes
-    pairs = np.stack([groups.of_row, evidence.given, evidence.confirmed, evidence.train_mask], 1)
-    pairs, rows, pair_of_row = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-    group, given, confirmed, train_mask = pairs.T
-    train_rows = np.flatnonzero(train_mask)
-    candidates, initial = (each[rows] for each in initial_scores(evidence, constants))
-    transition = NoiseTransition(candidates[train_rows], given[train_rows], classes, constants)
-    only_confirmed = _only_confirmed(candidates[train_rows], confirmed[train_rows])
-    predict = predictor(groups, group, candidates, train_rows, classes, constants)
+    def likeliest(self) -> np.ndarray:
+        return at(self.candidates, self.joint().argmax(1))
 
-    def soft_labels(scores: np.ndarray) -> np.ndarray:
-        """Fit the noise transition again, and correct the labels with it."""
-        return transition.fit(scores[train_rows] + only_confirmed, constants.em_rounds)
+    def is_inseparable(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Whether the features cannot tell each class in `first` from that in `second`."""
+        codes = [a * self.classes + b for pair in self.inseparable for a, b in (pair, pair[::-1])]
+        return np.isin(first * self.classes + second, codes)
 
-    # Each round trains the ensemble on the labels as the round before corrected them. A correction
-    # survives only if the given labels bear it out, so the first scores' own biases fade.
-    scores = constants.initial_factor * initial
-    for _ in range(constants.rounds):
-        scores = predict(soft_labels(scores))
-        scores *= temperature.label_factor(scores[train_rows], transition)
+    def log_odds(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The calibrated log-odds of the candidate in each row's column, against its label."""
+        joint = self.joint()[rows]
+        of_given = joint[self.candidates[rows] == self.given[rows, None]]
+        return (at(joint, columns) - of_given) / self.calibration
 
-    predicted = at(candidates, scores.argmax(1))
-    predicted_and_given = predicted[train_rows], given[train_rows]
-    trust = reliability.trust(scores[train_rows], *predicted_and_given, classes, constants)
-    first_pair = np.unique(group, return_index=True)[1]
-    neighbour = first_pair[groups.neighbours.rows[group, 0]]
-    distances = 1 - groups.neighbours.cosines[group, 0]
-    disagrees = (predicted != predicted[neighbour])[train_rows]
-    factor = temperature.inverse_temperature(
-        temperature.excess_doubt(scores[train_rows], disagrees, distances[train_rows], constants),
-        temperature.lookalike_share(
-            scores[train_rows], transition.candidates, transition.kept, constants
-        ),
-        constants,
-    )
-    factor **= trust
-
-    # One more round at that temperature. The initial scores keep a small share of the result.
-    last_round = temperature.rescaled(predict(soft_labels(factor * scores)), scores)
-    initial, weight = temperature.rescaled(initial, scores), constants.initial_weight
-    scores = (1 - weight) * (scores + last_round) / 2 + weight * initial
-    soft_labels(factor * scores)
-    likelihood = transition.uniform(candidates == given[:, None])
-    likelihood[train_rows] = transition.likelihood
-    return Fitted(
-        pair_of_row=pair_of_row.ravel(),
-        given=given,
-        confirmed=confirmed,
-        candidates=candidates,
-        classes=classes,
-        scores=scores,
-        log_likelihood=np.log(likelihood),
-        inverse_temperature=factor,
-        calibration=temperature.calibration(factor, disagrees.mean(), constants),
-        trust=trust,
-        inseparable=reliability.inseparable_pairs(*predicted_and_given, constants) if trust else [],
-    )
+    def with_log_odds(self, rows: np.ndarray, columns: np.ndarray, wanted: np.ndarray) -> "Fitted":
+        """The likelihoods of those cells are changed, so that they have the `wanted` log-odds."""
+        log_likelihood = self.log_likelihood.copy()
+        log_likelihood[rows, columns] += self.calibration * (wanted - self.log_odds(rows, columns))
+        return replace(self, log_likelihood=log_likelihood)
 
 
 def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
@@ -103,16 +65,15 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
         constants.muted,
         fitted.inverse_temperature,
     )
-    only_confirmed = _only_confirmed(candidates[labelled], fitted.confirmed[labelled])
-    joint = factor * fitted.scores[labelled] + only_confirmed + fitted.log_likelihood[labelled]
+    only_confirmed = forced(candidates[labelled], fitted.confirmed[labelled])
+    joint = fitted.joint()[labelled] + only_confirmed
     is_current = candidates == np.where(fitted.confirmed >= 0, fitted.confirmed, given)[:, None]
     # Part of the factor is there to outweigh the given label. As a rule of thumb, an unlabelled
     # image gets its square root.
     others = softmax(np.sqrt(factor) * fitted.scores.astype(float), axis=1)
     others[labelled] = _other_classes(joint, is_current[labelled], fitted.calibration)
     others[labelled] *= muted + (1 - muted) * fitted.trust
-    codes = [a * classes + b for pair in fitted.inseparable for a, b in (pair, pair[::-1])]
-    others[np.isin(given[:, None] * classes + candidates, codes)] *= muted
+    others[fitted.is_inseparable(given[:, None], candidates)] *= muted
     best, rows = np.where(is_current, -1, others).argmax(1), fitted.pair_of_row
     soft = np.where(is_current, 1 - others.sum(1, keepdims=True), others)
     return LabelVerdicts(
@@ -126,7 +87,7 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
     )
 
 
-def _only_confirmed(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
+def forced(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
     """Added to scores, this leaves a confirmed image only the class that the person chose."""
     allowed = (confirmed[:, None] < 0) | (candidates == confirmed[:, None])
     return np.where(allowed, 0, np.float32(-1e4))

@@ -1,9 +1,10 @@
 """Knowing when not to judge: features that cannot separate the classes, or some of them."""
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
+from sklearn.metrics import roc_auc_score
 
+from cleanlab_cs.verdicts.features.sparse import margins
 from cleanlab_cs.verdicts.labels.constants import Constants
 
 
@@ -26,24 +27,35 @@ def trust(
     )
 
 
-def inseparable_pairs(
+def often_mixed_up(
     predicted: np.ndarray, given: np.ndarray, constants: Constants
 ) -> list[tuple[int, int]]:
-    """Classes that are often mixed up, and where the image hardly sways the given label."""
-    counts = pd.DataFrame({"predicted": predicted, "given": given}).value_counts().to_dict()
-    sizes = np.bincount(given, minlength=predicted.max() + 1)
-    pairs = []
-    for a, b in sorted({(min(pair), max(pair)) for pair in counts if pair[0] != pair[1]}):
-        (aa, ab), (ba, bb) = ([counts.get((p, g), 0) for g in (a, b)] for p in (a, b))
-        share = constants.least_crossing_share * min(sizes[a], sizes[b])
-        if ab + ba >= max(constants.least_crossings, share):
-            # The share labelled b where b is predicted, against where a is; both are smoothed
-            # towards the pair's overall share, so a class that is never predicted shows no gap.
-            overall = (ab + bb) / (aa + ab + ba + bb)
-            gap = (bb + 2 * overall) / (ba + bb + 2) - (ab + 2 * overall) / (aa + ab + 2)
-            if gap < constants.least_label_gap:
-                pairs.append((int(a), int(b)))
-    return pairs
+    """Pairs of classes where many images with the one label look like the other."""
+    crossed = np.sort(np.c_[predicted, given][predicted != given], axis=1)
+    pairs, crossings = np.unique(crossed, axis=0, return_counts=True)
+    sizes = np.bincount(given, minlength=predicted.max() + 1)[pairs].min(1)
+    least = np.maximum(constants.least_crossings, constants.least_crossing_share * sizes)
+    return [(a, b) for a, b in pairs[(crossings >= least) & (sizes > 0)].tolist()]
+
+
+def inseparable(
+    pairs: list[tuple[int, int]],
+    candidates: np.ndarray,
+    scores: np.ndarray,
+    given: np.ndarray,
+    constants: Constants,
+) -> list[tuple[int, int]]:
+    """The pairs whose two labels the held-out `scores` tell apart no better than by chance."""
+
+    def is_separable(pair: tuple[int, int]) -> bool:
+        rows = np.flatnonzero(np.isin(given, pair))
+        is_first = given[rows] == pair[0]
+        a, b = (np.full(len(rows), each) for each in pair)
+        auc = roc_auc_score(is_first, margins(candidates, scores, rows, a, b))
+        by_chance = np.sqrt((len(rows) + 1) / (12 * is_first.sum() * (~is_first).sum()))
+        return bool(auc > np.clip(0.5 + 2 * by_chance, *constants.separable_auc))
+
+    return [pair for pair in pairs if not is_separable(pair)]
 
 
 def _above_chance(rate: float, chance: float) -> float:

@@ -33,7 +33,7 @@ def with_thorough_features(
 ) -> Fitted:
     """Train the ensemble on the finished verdict once more, now with the better features.
 
-    This comes after the rounds of `posterior.fit`. Most of these images are doubtful ones, and
+    This comes after the rounds of `rounds.py`. Most of these images are doubtful ones, and
     learning from them inside the rounds lowers F1.
     """
     rows = np.unique(fitted.pair_of_row, return_index=True)[1]
