@@ -33,6 +33,7 @@ _STRAY_VOTES = 0.15  # how often a vote is surely wrong by chance, for each unit
 # The inverse temperature grows over the second range as the excess doubt grows over the first.
 _EXCESS_DOUBT, _INVERSE_TEMPERATURE = (3.5, 8.5), (1, 6)
 _CALIBRATION_SLOPE = 0.3  # what each unit of it adds to the divisor of the final log-odds
+_FEW_CLASSES, _VALLEY = 5, (1.12, 1.35)
 # The highest probability falls from 1 to 0.8 over this range of overlap, divided by log2(classes).
 _HEAVY_OVERLAP = (0.11, 0.14)
 _FITTED_CELLS, _FOLDS = 300_000, 4  # these bound the time
@@ -113,13 +114,16 @@ def judge_predictions(pred_probs: np.ndarray, given: np.ndarray) -> LabelVerdict
         model = _fit(rows.take(sample), model)
 
     scores = model.scores(rows)
-    doubt, overlap = _doubt(scores), _overlap(rows, scores, model.rates, clusters)
-    factor = _inverse_temperature(doubt, overlap, classes)
+    overlap = _overlap(rows, scores, model.rates, clusters)
+    # Votes bunch at zero and one whatever the classes are like, so their clusters prove nothing.
+    factor = 1 if vote else _inverse_temperature(scores, overlap, classes)
     rows = _with_destinations(rows, factor * scores, model.rates)
     judged = np.zeros(scores.shape)
     for weight, each in _plausible_models(rows.take(sample), model):
         judged += weight * _other_classes(rows, each, factor)
-    others[labelled] = _with_caution(judged, doubt if vote else 0, overlap / np.log2(classes))
+    others[labelled] = _with_caution(
+        judged, _doubt(scores) if vote else 0, overlap / np.log2(classes)
+    )
 
     predicted, muted = at(rows.candidates, scores.argmax(1)), CONSTANTS.muted
     limits = _limits_of_trust(len(predicted), classes)
@@ -166,6 +170,7 @@ def _centred_logs(pred_probs: np.ndarray, floor: float) -> np.ndarray:
     np.log(logs, out=logs)
     logs -= logs.mean(0, np.float64)
     logs -= logs.mean(1, keepdims=True)
+    logs /= max(logs.max(), 1e-6)
     return logs
 
 
@@ -293,15 +298,22 @@ def _overlap(
     return _doubt(scores)
 
 
-def _inverse_temperature(doubt: float, overlap: float, classes: int) -> float:
+def _inverse_temperature(scores: np.ndarray, overlap: float, classes: int) -> float:
     """It is 1 for errors at random, and grows where they look like people's.
 
     People err on rows that look like the wrong class, and the fit takes those errors for overlap.
     It then has far more doubt than the clusters have.
     """
+    doubt = _doubt(scores)
     # The ratio is higher among many classes, whatever their labels.
     excess_doubt = (doubt + 0.004) / (overlap + 0.004) / (classes / 10) ** 0.2
-    return float(np.interp(excess_doubt, _EXCESS_DOUBT, _INVERSE_TEMPERATURE))
+    factor = np.interp(excess_doubt, _EXCESS_DOUBT, _INVERSE_TEMPERATURE)
+    if classes <= _FEW_CLASSES:
+        # A flexible classifier levels off at the error rate, which makes clusters too. So there
+        # must also be a valley between them. This ratio is 1 if there is none.
+        valley = (doubt + 1e-3) / (4 * _doubt(4 * scores) + 1e-3)
+        factor = min(factor, np.interp(valley, _VALLEY, (1.5, _INVERSE_TEMPERATURE[1])))
+    return float(factor)
 
 
 def _doubt(scores: np.ndarray) -> float:
