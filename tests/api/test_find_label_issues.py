@@ -168,6 +168,19 @@ def test_pred_probs_with_more_classes_than_candidates():
     assert f1_score(stated > 0.5, given != truth) > 0.95
 
 
+@pytest.mark.parametrize(
+    ("centres", "rate"),
+    [([(0, 0), (2, 0)], 0), ([(0, 0), (5, 0)], 0.1), ([(0, 0), (0, 7), (7, 7), (7, 0)], 0.1)],
+    ids=["overlapping", "apart", "no straight border"],
+)
+def test_two_columns_of_features_are_enough(centres, rate):
+    rng = np.random.default_rng(0)
+    blob, wrong = rng.integers(len(centres), size=600), rng.random(600) < rate
+    features = np.array(centres)[blob] + rng.normal(size=(600, 2))
+    flagged = find_label_issues((blob + wrong) % 2, features)["is_label_issue"]
+    assert (flagged != wrong).mean() < 0.02
+
+
 def spoilt(array, value):
     return np.where(np.arange(400)[:, None] == 7, value, array)
 
