@@ -38,7 +38,7 @@ def handoff(
 
     tool       label-studio, cvat or fiftyone.
     run, root  The run (by default the newest), and where its images are if they have moved.
-    kind       One or more of labels, off-topic, copies, leaks, defects and outliers.
+    kind       One or more of labels, doubts, off-topic, copies, leaks, defects and outliers.
     top        Take this many of the most suspect images of each kind, not all flagged ones.
     url        A Label Studio server on which to create the project.
 

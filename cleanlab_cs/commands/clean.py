@@ -17,6 +17,7 @@ from cleanlab_cs.commands.options import (
     Sources,
     flag,
 )
+from cleanlab_cs.commands.summary import print_doubts
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 from cleanlab_cs.signatures import with_parameters_of
@@ -106,6 +107,8 @@ def clean(
         )
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
+    if not done.needs_review.empty:
+        print_doubts(done.run.summary, done.run.folder)
 
 
 def apply(

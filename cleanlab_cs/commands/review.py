@@ -54,7 +54,9 @@ def handoff(
     ] = None,
     kind: Annotated[
         str,
-        Option(help="What to send. Give any of labels,off-topic,copies,leaks,defects,outliers."),
+        Option(
+            help="What to send. Give any of labels,doubts,off-topic,copies,leaks,defects,outliers."
+        ),
     ] = "labels",
     root: MovedRoot = None,
     url: Annotated[

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from cleanlab_cs import shell
 from cleanlab_cs.commands.terminal import command, say
 from cleanlab_cs.errors import count
 
 _CLASSES, _NAME = 10, 20
+_FEWEST_DOUBTS = 10  # fewer are not worth a second audit
 PROBLEMS = {
     "unreadable": "unreadable",
     "missing": "missing",
@@ -61,6 +63,7 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
+    print_doubts(summary, folder)
     if counts["auto_relabel"] or counts["auto_drop"]:
         say(
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
@@ -69,6 +72,15 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         )
     if summary["classes"] and not summary["settings"]["embeddings"]:
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
+
+
+def print_doubts(summary: dict[str, Any], folder: Path) -> None:
+    if (doubts := summary["counts"].get("doubts", 0)) >= _FEWEST_DOUBTS:
+        say(
+            f"Start with the {doubts:,} images on its Doubts screen, since each answer there "
+            "teaches about many labels. Then run this command again, and add:\n"
+            f"  {shell.line(['--decisions', folder])}"
+        )
 
 
 def _print_labels(summary: dict[str, Any]) -> None:

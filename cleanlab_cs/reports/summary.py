@@ -8,6 +8,7 @@ from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
 from cleanlab_cs.reports import naming, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
+from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.off_topic.outliers import outlier_threshold
@@ -90,6 +91,7 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
         "auto_relabel": int((report["auto_action"] == "relabel").sum()),
         "auto_drop": int((report["auto_action"] == "drop").sum()),
         "needs_review": int(report["needs_review"].sum()),
+        "doubts": int((answer_worth(report) > WORTH_ASKING).sum()),
         "outliers": int((report["outlier_score"] > outlier_threshold).sum()),
     }
 

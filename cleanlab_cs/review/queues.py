@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.reports.doubts import WORTH_ASKING
 from cleanlab_cs.review.state import ReviewState
 
 KINDS = (
     *("label", "other_class", "off_topic", "defect", "duplicate", "leak", "outlier"),
-    *("unlabeled", "too_few", "relative", "spot", "browse", "like"),
+    *("unlabeled", "too_few", "relative", "doubt", "spot", "browse", "like"),
 )
 _MINOR = ("outlier", "unlabeled", "too_few", "relative")
 
@@ -43,6 +44,7 @@ def left(now: ReviewState) -> dict[str, int]:
     return {
         "other_class": questions(now.class_open & now.class_flag),
         "off_topic": questions(now.topic_open & audited.is_off_topic),
+        "doubt": int((now.worth > WORTH_ASKING).sum()),
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),
         "defect": int(now.defect_open.sum()),
@@ -77,6 +79,10 @@ def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
             # Flags come first, since only they are dropped unless a person marks them.
             chances = (now.off_topic + audited.is_off_topic) / 2
             return _ranked(is_open, chances, audited.is_off_topic, now.skipped_at("topic"))
+        case "doubt":
+            rows = np.flatnonzero(~np.isnan(now.worth))
+            rows = rows[np.argsort(-now.worth[rows], kind="stable")]
+            return _unskipped_first(rows, now.skipped_at("label"))
         case "duplicate" | "leak":
             rows = np.array([row for group in now.groups for row in group], int)
             return rows[audited.is_leak[rows]] if kind == "leak" else rows

@@ -13,6 +13,7 @@ from cleanlab_cs.cleaning.plan import Plan, make_plan
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import giving_way
 from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.doubts import answer_worth
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.review.reranking import reranked
 from cleanlab_cs.review.similarity import Similarity
@@ -128,9 +129,20 @@ class ReviewState:
 
     @cached_property
     def other_class(self) -> np.ndarray:
+        return reranked(
+            self.audited.other_class, self._wrong, self.similarity, self.audited.given, 2
+        )
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        """How many labels each row's answer would put right, given the answers so far."""
+        return answer_worth(self.run.report, self.class_open, self._wrong)
+
+    @cached_property
+    def _wrong(self) -> dict[int, bool]:
+        """For each row whose label was answered in the page, whether that label was wrong."""
         rows = [entry["row"] for entry in self.entries if entry["action"] == "label"]
-        answers = {row: bool(self.label[row] != self.audited.given[row]) for row in rows}
-        return reranked(self.audited.other_class, answers, self.similarity, self.audited.given, 2)
+        return {row: bool(self.label[row] != self.audited.given[row]) for row in rows}
 
     def spot_check(self) -> dict:
         wrong = self.dropped | (self.label != self.audited.given)

@@ -55,7 +55,8 @@ def progress(now: ReviewState) -> Json:
 def commands(now: ReviewState) -> Json:
     """The commands to run after the review, and counts of what `apply --auto` would do.
 
-    `decided` applies only people's answers, and `suggested` adds the sure verdicts.
+    `decided` applies only people's answers, and `suggested` adds the sure verdicts. `decisions`
+    is the flag that gives the answers to another audit.
     """
     run, plan = now.run, now.auto_plan
     which = ["--run", str(run.folder.resolve())]
@@ -67,6 +68,7 @@ def commands(now: ReviewState) -> Json:
     return {
         "decided": shell.line(decided) if answered else None,
         "suggested": shell.line(suggested) if plan.rows["auto"].any() or cleaned else None,
+        "decisions": shell.line(["--decisions", str(run.folder.resolve())]),
         "auto": {
             **{a: int((plan.rows["action"] == a).sum()) for a in ("relabel", "drop")},
             "needs_review": int(plan.needs_review.sum()),

@@ -8,9 +8,10 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.errors import require_choice
 from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.run import Run
 
-KINDS = ("labels", "off-topic", "copies", "leaks", "defects", "outliers")
+KINDS = ("labels", "doubts", "off-topic", "copies", "leaks", "defects", "outliers")
 
 
 def select(run: Run, kinds: str, top: int | None) -> pd.DataFrame:
@@ -57,6 +58,9 @@ def _of_kind(run: Run, report: pd.DataFrame, kind: str, top: int | None) -> pd.D
         return rows.sort_values([group, "is_extra_copy"], kind="stable")
     if kind == "defects":
         return report[report["defects"] != ""][:top]
+    if kind == "doubts":
+        worth = pd.Series(answer_worth(run.report)).sort_values(ascending=False, kind="stable")
+        return report.loc[worth.index[worth > (0 if top else WORTH_ASKING)][:top]]
     column, flags = {
         "labels": ("error_probability", is_true(report["is_label_issue"])),
         "off-topic": ("off_topic_probability", is_true(report["is_off_topic"])),

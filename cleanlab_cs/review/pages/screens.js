@@ -45,6 +45,15 @@ export const SCREENS = {
     left: "other_class",
     question: "label",
   },
+  doubts: {
+    title: "Doubts",
+    minor: true,
+    layout: "single",
+    kind: "doubt",
+    left: "doubt",
+    question: "label",
+    evenHanded: true, // either class may be right, so neither answer is the default
+  },
   confusions: {
     title: "Labels",
     under: "labels",

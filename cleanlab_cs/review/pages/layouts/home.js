@@ -8,6 +8,7 @@ const ASKS = {
   "off-topic": "Is it of any of the classes?",
   defects: "Is it too poor to use?",
   labels: "Is its label the right class?",
+  doubts: "A few answers here settle many labels.",
   relatives: "A near relative is in another split.",
   outliers: "Unusual, but not flagged.",
   unlabelled: "Which class is it?",
@@ -48,6 +49,14 @@ export function view() {
       ),
     lines.decided &&
       h("p", {}, "Write the dataset with your decisions alone:", code("command", lines.decided)),
+    lines.decided &&
+      labels.length > 0 &&
+      h(
+        "p",
+        {},
+        "To let your answers correct other labels too, first run your audit or clean again, and add:",
+        code("command-again", lines.decisions),
+      ),
     !lines.decided &&
       !lines.suggested &&
       h("p", {}, "Nothing is sure or decided, so there is nothing to apply yet."),

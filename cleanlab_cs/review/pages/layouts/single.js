@@ -2,7 +2,7 @@
 import { chooseClass, decide, describe, enlarge, moreLike, zoom } from "../actions.js";
 import { example, filters, nothingToShow, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
-import { go } from "../loading.js";
+import { go, screen } from "../loading.js";
 import { failed, picture } from "../pictures.js";
 import { nameOf, percent, state, update } from "../state.js";
 
@@ -35,7 +35,7 @@ export function view() {
         words,
         h(
           "span",
-          { id: name, className: name === "given" || item.suspect ? name : "" },
+          { id: name, className: name === "given" || item.suspect || screen().evenHanded ? name : "" },
           nameOf(item[name]),
         ),
       ),
@@ -66,7 +66,7 @@ export function view() {
       "section",
       { id: "evidence" },
       side("given", "Labelled "),
-      side("suggested", item.suspect ? "Looks like " : "The next likeliest is "),
+      side("suggested", introduction(item)),
     ),
   ];
 }
@@ -82,15 +82,15 @@ export function commands() {
       id: "accept",
       key: "A",
       text: "Accept",
-      main: item?.suspect,
-      disabled: unseen || !item.suspect,
+      main: item?.suspect && !screen().evenHanded,
+      disabled: unseen || !(item.suspect || screen().evenHanded),
       run: () => label(item.suggested),
     },
     {
       id: "keep",
       key: "K",
       text: "Keep",
-      main: !item?.suspect,
+      main: !item?.suspect && !screen().evenHanded,
       disabled: unseen || item.given < 0,
       run: () => label(item.given),
     },
@@ -135,7 +135,16 @@ export function commands() {
   ];
 }
 
+function introduction(item) {
+  if (screen().evenHanded) return "Or is it ";
+  return item.suspect ? "Looks like " : "The next likeliest is ";
+}
+
 function verdict(item) {
+  if (screen().evenHanded)
+    return state.progress.left.doubt
+      ? "The audit is unsure of this label, and of others like it. Your answer teaches it about them all."
+      : "The main doubts are settled. The Overview says how to audit again with your answers.";
   if (item.error === null)
     return item.given < 0 ? "This image has no label." : "Its class is too small to judge.";
   if (item.suspect) return `This label is wrong with probability ${percent(item.error)}.`;
