@@ -79,9 +79,8 @@ def main() -> None:
     found = judge_labels(
         Case("human", mixer_of(plain, middle)(plain, middle), truth, given).evidence()
     )
-    print(
-        f"LabelMe, left out of the fit: F1 {f1_score(found.error_probability > 0.5, given != truth):.1%}"
-    )
+    f1 = f1_score(found.error_probability > 0.5, given != truth)
+    print(f"LabelMe, left out of the fit: F1 {f1:.1%}")
     lines = (f"{name} = {value}\n" for name, value in fit(table).items())
     disputes.WEIGHTS_FILE.write_text(_HEADER + "".join(lines), "utf-8")
 

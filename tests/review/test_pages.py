@@ -392,3 +392,25 @@ def test_the_spot_check_states_an_interval(page, tmp_path):
         expect(page.locator(".tile")).to_have_count(24)
         press(page, "o", "a")
         expect(page.locator("#spot")).to_contain_text("1 of 24 were wrong, so 78.9% to 99.9%")
+
+
+def test_the_doubts_screen_takes_either_class_and_is_settled_by_a_few_answers(page, tmp_path):
+    run = made(tmp_path, [(f"cat/wrong{n}_.png", "cat", "train") for n in (0, *range(7, 37))])
+    doubts = run.summary["counts"]["doubts"]
+    assert 3 <= doubts < 30
+    assert (
+        cleanlab_cs.handoff("cvat", run=run, out=tmp_path / "out", kind="doubts").images == doubts
+    )
+    with serving(run) as url:
+        page.goto(url)
+        expect(page.locator("#card-doubts b")).to_have_text(str(doubts))
+        page.click("#card-doubts")
+        expect(page.locator("#evidence")).to_contain_text("Or is it dog")
+        press(page, *"aaaaaa")
+        expect(page.locator("#verdict")).to_contain_text("settled")
+        page.click("#to-home")
+        flag = shlex.split(page.locator("#command-again").inner_text())
+    assert flag == ["--decisions", str(run.folder.resolve())]
+    asked = [entry["path"] for entry in ReviewSession(run).now.entries]
+    assert len(asked) == 6
+    assert not any("wrong0_" in path for path in asked)
