@@ -61,13 +61,13 @@ def clearly_better(
 
     A small lead is not enough. People's mistakes follow an image's looks, so features that capture
     looks predict those mistakes a little better, and then find fewer of them. But many wrong labels
-    shrink a true lead too, so a small one counts if neighbours also share their labels more often.
+    hide a true lead, so `new` also wins if it is no worse and its neighbours share more labels.
     """
     both = [_gains(new, old, labels, *sides) for sides in ((first, second), (second, first))]
     gain, error = _mean_and_error(np.concatenate(both))
     if gain - CONVINCING * error > _WORTHWHILE:
         return True
-    if gain <= 0:
+    if gain + CONVINCING * error <= 0:
         return False
     agreement = [
         (labels[nearest(x, _NEIGHBOURS).rows] == labels[:, None]).mean(1) for x in (new, old)
