@@ -74,6 +74,7 @@ def find_disputes(fitted: Fitted, mixture: Mixture, neighbours: Neighbours) -> D
     near = np.where(near < 0, np.arange(len(train))[:, None], near)
     nearest = near[:, :_NEAREST]
 
+    # The signs are measured on all that the mixture rejects, flagged by the verdict or not.
     rejected = np.flatnonzero(corrected != given)
     label, other = given[rejected], corrected[rejected]
     confusion = np.unique(other * classes + label, return_inverse=True)[1]
@@ -103,6 +104,7 @@ def find_disputes(fitted: Fitted, mixture: Mixture, neighbours: Neighbours) -> D
     overlap = (in_both_classes(mixed) + 1) / in_both_classes(np.ones(len(train)))
     in_cluster = among_disputed((seen[nearest[rejected]] == other[:, None]).mean(1))
 
+    # Only the disputes of some confusions are judged, and only they count for the whole dataset.
     chosen = is_disputed & (among_disputed(compared[:, :_NEAREST].mean(1)) >= _LEAST_MIXED)
     chosen &= in_confusion(is_disputed) >= _FEWEST
     chosen &= ~fitted.is_inseparable(label, other)

@@ -27,9 +27,8 @@ def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelV
     def with_consistent_errors(fitted: Fitted) -> Fitted:
         """As the mixture and people's answers show them."""
         if mixture:
-            fitted = with_disputes_settled(
-                fitted, find_disputes(fitted, mixture, groups.neighbours)
-            )
+            disputes = find_disputes(fitted, mixture, groups.neighbours)
+            fitted = with_disputes_settled(fitted, disputes)
         return _with_answers(fitted)
 
     # Errors that were found stop vouching for their like, so another round may find more.
@@ -39,21 +38,17 @@ def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelV
             break
         fitted = rounds.again(corrected)
         corrected = with_consistent_errors(fitted)
-    if evidence.thorough:
-        better = with_thorough_features(
-            corrected, evidence.thorough, evidence.train_mask, constants
-        )
+    if thorough := evidence.thorough:
+        better = with_thorough_features(corrected, thorough, evidence.train_mask, constants)
         corrected = with_consistent_errors(replace(fitted, scores=better.scores))
     return posterior.score(corrected, constants)
 
 
 def _with_answers(fitted: Fitted) -> Fitted:
+    """Each image's likeliest other class, or the answered one, shifts with its confusion."""
     rows = fitted.train_rows
-    given, confirmed, candidates = (
-        fitted.given[rows],
-        fitted.confirmed[rows],
-        fitted.candidates[rows],
-    )
+    given, candidates = fitted.given[rows], fitted.candidates[rows]
+    confirmed = fitted.confirmed[rows]
     answered = np.flatnonzero(confirmed >= 0)
     if not len(answered):
         return fitted
@@ -68,7 +63,5 @@ def _with_answers(fitted: Fitted) -> Fitted:
 def _differ_much(before: Fitted, after: Fitted, constants: Constants) -> bool:
     rows = before.train_rows
     old, new = before.likeliest()[rows], after.likeliest()[rows]
-    flags = (old != before.given[rows]).sum()
-    return bool(
-        (old != new).sum() >= max(constants.least_changes, constants.least_changed_share * flags)
-    )
+    least = constants.least_changed_share * (old != before.given[rows]).sum()
+    return bool((old != new).sum() >= max(constants.least_changes, least))

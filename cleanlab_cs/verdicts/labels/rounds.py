@@ -37,7 +37,7 @@ class Rounds:
         self.predict = predictor(
             self.groups, self.group, self.candidates, train, self.classes, constants
         )
-        self.least_factor = 1.0
+        self.least_factor = 1.0  # of later rounds. It never falls, so they cannot undo each other.
 
     def first(self) -> Fitted:
         """Some rounds as if labels flipped at random, and one at the temperature that they show."""
