@@ -81,7 +81,7 @@ class Constants:
     # Further rounds follow while they, or the mixture, change so many verdicts and flags.
     further_rounds: Annotated[int, Origin.TUNED] = 4
     least_changes: Annotated[int, Origin.TUNED] = 3
-    least_changed_share: Annotated[float, Origin.COST] = 0.02
+    least_changed_share: Annotated[float, Origin.COST] = 0.01
     # The ensemble learns consistent errors, so the signs of human error show only a part of them.
     # Where those signs grow over this range, further rounds get up to this inverse temperature.
     human_from: Annotated[Range, Origin.TUNED] = (1.3, 1.8)

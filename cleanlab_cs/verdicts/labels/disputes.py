@@ -128,4 +128,7 @@ def find_disputes(fitted: Fitted, mixture: Mixture, neighbours: Neighbours) -> D
         all_misfit=in_dataset(misfit[chosen].clip(-2, 5), 3),
         noise=np.full(len(rows), noise),
     )
-    return Disputes(train[rows], rival[rows], signs)
+    # Outside the rival's cluster, the mixture's border only cuts through a crowd of images.
+    inside = signs.in_cluster > 0.5
+    rows = rows[inside]
+    return Disputes(train[rows], rival[rows], Signs._make(sign[inside] for sign in signs))
