@@ -1,7 +1,7 @@
 """`find_label_issues` on `pred_probs` alone: its calibration, and its ranking against sorting.
 
-The numbers in `from_predictions.py` were chosen on cases 0 to 399. By default this measures the
-next 400.
+The numbers in `verdicts/labels/predictions/` were chosen on cases 0 to 399. By default this
+measures the next 400.
 """
 
 import argparse
@@ -41,6 +41,7 @@ def describe(labelled: Labelled, classifier: str) -> dict[str, object]:
     heavy = np.mean(labelled.given != labelled.truth) >= _HEAVY
     return {
         "errors": errors or ("planted, heavy" if heavy else "planted"),
+        "noise": labelled.noise,
         "classes": labelled.truth.max() + 1,
         "votes": classifier in ("neighbours", "forest"),
         "classifier": classifier,
@@ -49,10 +50,11 @@ def describe(labelled: Labelled, classifier: str) -> dict[str, object]:
 
 
 def report(cases: pd.DataFrame) -> None:
-    planted = cases[cases["errors"] == "planted"]
+    planted, heavy = (cases[cases["errors"] == kind] for kind in ("planted", "planted, heavy"))
     for title, part, by in (
         ("All cases", cases, ["votes", "errors"]),
         ("Planted errors, no votes", planted[~planted["votes"]], ["classes"]),
+        ("Heavy planted errors, no votes", heavy[~heavy["votes"]], ["classes", "noise"]),
         ("Planted errors", planted, ["classifier"]),
         ("All cases", cases, ["classes"]),
         ("All cases", cases, ["errors", "source"]),

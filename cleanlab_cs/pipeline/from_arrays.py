@@ -12,9 +12,9 @@ from cleanlab_cs.verdicts.copies.judge import first_of_each
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
-from cleanlab_cs.verdicts.labels.from_predictions import judge_predictions
 from cleanlab_cs.verdicts.labels.initial_scores import likeliest
 from cleanlab_cs.verdicts.labels.judge import judge_labels
+from cleanlab_cs.verdicts.labels.predictions.judge import judge_predictions
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts, with_off_topic
 from cleanlab_cs.verdicts.off_topic.judge import judge_topics
 from cleanlab_cs.verdicts.off_topic.outliers import outlier_scores

@@ -113,6 +113,17 @@ def test_pred_probs_beat_sorting_where_one_class_takes_the_errors():
     assert average_precision_score(wrong, stated_by(given, chances)) > by_sorting + 0.1
 
 
+def test_pred_probs_are_calibrated_where_the_classifier_has_learnt_the_errors():
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 3
+    features = 3 * np.eye(3)[truth] + rng.normal(size=(3000, 3))
+    wrong = rng.random(3000) < np.array([0.4, 0.4, 0.2])[truth]
+    given = np.where(wrong, np.array([1, 0, 0])[truth], truth)
+    chances = cross_val_predict(LogisticRegression(), features, given, method="predict_proba")
+    stated = stated_by(given, chances)
+    assert calibration_error(stated, wrong) < 0.03
+    assert f1_score(stated > 0.5, wrong) > 0.9
+
+
 def test_pred_probs_find_errors_that_favour_doubtful_rows():
     rng, truth = np.random.default_rng(0), np.arange(3000) % 2
     position = 6 * truth - 3 + rng.normal(size=3000)
