@@ -86,6 +86,9 @@ class Constants:
     # Where those signs grow over this range, further rounds get up to this inverse temperature.
     human_from: Annotated[Range, Origin.TUNED] = (1.3, 1.8)
     consistent_inverse_temperature: Annotated[float, Origin.TUNED] = 4
+    # Without those signs, this is taken from each dispute's log-odds. From 0 to 0.8 it makes about
+    # as many mistakes, but fewer of them are false flags.
+    caution: Annotated[float, Origin.TUNED] = 0.6
 
     # How many images the larger backbone of `--thorough` embeds: so many for each class, within a
     # range of shares of the set, and no fewer than a least number.

@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
 from cleanlab_cs.verdicts.features.sparse import at, margins
+from cleanlab_cs.verdicts.labels.constants import Constants
 from cleanlab_cs.verdicts.labels.mixture import Mixture
 from cleanlab_cs.verdicts.labels.posterior import Fitted
 
@@ -52,11 +53,12 @@ class Disputes(NamedTuple):
     signs: Signs
 
 
-def with_disputes_settled(fitted: Fitted, disputes: Disputes) -> Fitted:
+def with_disputes_settled(fitted: Fitted, disputes: Disputes, constants: Constants) -> Fitted:
     """Each disputed image gets its own likelihood, which gives the logistic model's log-odds."""
     rows, rival, signs = disputes
     wanted = WEIGHTS["bias"] + np.array([WEIGHTS[name] for name in Signs._fields]) @ signs
-    return fitted.with_log_odds(rows, rival, wanted)
+    caution = np.interp(fitted.inverse_temperature, constants.human_from, (constants.caution, 0))
+    return fitted.with_log_odds(rows, rival, wanted - caution)
 
 
 def find_disputes(fitted: Fitted, mixture: Mixture, neighbours: Neighbours) -> Disputes:

@@ -28,7 +28,7 @@ def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelV
         """As the mixture and people's answers show them."""
         if mixture:
             disputes = find_disputes(fitted, mixture, groups.neighbours)
-            fitted = with_disputes_settled(fitted, disputes)
+            fitted = with_disputes_settled(fitted, disputes, constants)
         return _with_answers(fitted)
 
     # Errors that were found stop vouching for their like, so another round may find more.
