@@ -108,7 +108,7 @@ def clean(
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
-        print_doubts(done.run.summary, done.run.folder)
+        print_doubts(done.run.summary, done.run.folder, "clean", "--overwrite")
 
 
 def apply(

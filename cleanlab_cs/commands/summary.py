@@ -63,7 +63,7 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
-    print_doubts(summary, folder)
+    print_doubts(summary, folder, "audit")
     if counts["auto_relabel"] or counts["auto_drop"]:
         say(
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
@@ -74,12 +74,13 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
 
 
-def print_doubts(summary: dict[str, Any], folder: Path) -> None:
-    if (doubts := summary["counts"].get("doubts", 0)) >= _FEWEST_DOUBTS:
+def print_doubts(summary: dict[str, Any], folder: Path, name: str, *flags: str) -> None:
+    """`name` is the command that made the run, and `flags` are what it needs to run again."""
+    if summary["counts"].get("doubts", 0) >= _FEWEST_DOUBTS:
         say(
-            f"Start with the {doubts:,} images on its Doubts screen, since each answer there "
-            "teaches about many labels. Then run this command again, and add:\n"
-            f"  {shell.line(['--decisions', folder])}"
+            "Start on that page's Doubts screen, where each answer teaches about many labels. "
+            f"Afterwards, repeat your {name} command, and add:\n"
+            f"  {shell.line([*flags, '--decisions', folder])}"
         )
 
 
