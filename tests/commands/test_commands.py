@@ -1,11 +1,14 @@
 import os
 import resource
+import shlex
 import shutil
 
 import pytest
 import torch
 from making import flags, nlclean, picture, read_csv, save, tree
 from PIL import Image
+
+from cleanlab_cs.commands.summary import print_doubts
 
 
 @pytest.fixture
@@ -165,3 +168,12 @@ def test_onnx_runtime_is_loaded_only_after_its_telemetry_is_turned_off(cli, monk
     result = nlclean("--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "typer" in result.stderr
     assert "onnxruntime" not in result.stderr
+
+
+def test_many_doubts_come_with_flags_that_can_be_pasted(tmp_path, capsys):
+    folder = tmp_path / "my run"
+    for counts in ({}, {"doubts": 9}, {"doubts": 10}):  # an earlier release counted none
+        print_doubts({"counts": counts}, folder, "clean", "--overwrite")
+    printed = capsys.readouterr().out
+    assert printed.count("Doubts") == 1
+    assert shlex.split(printed.splitlines()[-1]) == ["--overwrite", "--decisions", str(folder)]

@@ -35,7 +35,10 @@ export function view() {
         words,
         h(
           "span",
-          { id: name, className: name === "given" || item.suspect || screen().evenHanded ? name : "" },
+          {
+            id: name,
+            className: name === "given" || item.suspect || screen().evenHanded ? name : "",
+          },
           nameOf(item[name]),
         ),
       ),
