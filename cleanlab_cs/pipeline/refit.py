@@ -18,12 +18,10 @@ from cleanlab_cs.pipeline.finish import head_weights
 from cleanlab_cs.pipeline.model_file import stored_classifier
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import Run
-from cleanlab_cs.verdicts.features.normalising import Normaliser, normalised
+from cleanlab_cs.verdicts.features.normalising import Normaliser, main_axes, normalised
 from cleanlab_cs.verdicts.features.sparse import table
 from cleanlab_cs.verdicts.labels import initial_scores
 from cleanlab_cs.verdicts.labels.final_head import FinalHead, fit_final_head
-
-_SAMPLED = 10_000  # images, for the content layer's axes
 
 
 def refit(
@@ -47,7 +45,7 @@ def refit(
         classifier.add_final_head(head_weights(_head(head_features, labels, classes), mixer))
         # The run's content layer learnt from labels that may now be held out.
         classifier.content.load_state_dict(
-            {"weight": torch.tensor(_main_axes(features, size)), "bias": torch.zeros(size)}
+            {"weight": torch.tensor(_content_weights(features, size)), "bias": torch.zeros(size)}
         )
         advance(1)
     return classifier.eval()
@@ -87,8 +85,7 @@ def _head(features: np.ndarray, labels: np.ndarray, classes: int) -> FinalHead:
     return fit_final_head(features, np.arange(len(labels)), labels, hard, candidates)[0]
 
 
-def _main_axes(features: np.ndarray, count: int) -> np.ndarray:
+def _content_weights(features: np.ndarray, count: int) -> np.ndarray:
     """count × width: the principal axes of centred features, and zeros if there are fewer."""
-    sample = features[:: -(-len(features) // _SAMPLED)]
-    axes = np.linalg.eigh(sample.T @ sample)[1].T[::-1][:count]
+    axes = main_axes(features, count).T[::-1]
     return np.pad(axes, ((0, count - len(axes)), (0, 0)))

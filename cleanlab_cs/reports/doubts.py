@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import is_true, other_class_probability
 from cleanlab_cs.verdicts.labels.answers import Doubts, after_answers, worth_of_answers
 
 # An answer about a toss-up puts half a label right. Above that, it also teaches about others.
@@ -18,8 +18,7 @@ def answer_worth(
 
     `wrong` holds the rows that have been answered since the audit, and `is_open` the others.
     """
-    junk = report["off_topic_probability"].fillna(0).to_numpy()
-    error = (report["error_probability"].to_numpy() - junk) / np.maximum(1 - junk, 1e-9)
+    error = other_class_probability(report)
     judged = ~np.isnan(error) & ~report["reviewed"].to_numpy()
     log_odds = logit(np.nan_to_num(error).clip(1e-6, 1 - 1e-6))
     confusion = report.groupby(["given_label", "alternative_label"]).ngroup().to_numpy()

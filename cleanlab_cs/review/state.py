@@ -12,7 +12,7 @@ from cleanlab_cs.cleaning.copies import groups_among
 from cleanlab_cs.cleaning.plan import Plan, make_plan
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import giving_way
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.reports.columns import is_true, other_class_probability
 from cleanlab_cs.reports.doubts import answer_worth
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.review.reranking import reranked
@@ -34,9 +34,8 @@ class Audited:
         self.given = labels.get_indexer(report["given_label"])
         self.suggested = labels.get_indexer(report["alternative_label"])
         self.error = report["error_probability"].fillna(0).to_numpy()
-        self.off_topic = junk = report["off_topic_probability"].fillna(0).to_numpy()
-        # The probability that the label is wrong, supposing that the image is on topic.
-        self.other_class = ((self.error - junk) / np.maximum(1 - junk, 1e-9)).clip(0, 1)
+        self.off_topic = report["off_topic_probability"].fillna(0).to_numpy()
+        self.other_class = np.nan_to_num(other_class_probability(report)).clip(0, 1)
         self.flagged = is_true(report["is_label_issue"]).to_numpy()
         self.is_off_topic = is_true(report["is_off_topic"]).to_numpy()
         self.has_defect = (report["defects"] != "").to_numpy()

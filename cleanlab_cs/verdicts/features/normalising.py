@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 from cleanlab_cs.dataset.arrays import chunks, on_disk
 
-_WIDEST = 512
+_WIDEST, _SAMPLED = 512, 10_000
 # Mean cosines between two images: that of DINOv2's features of photographs, and one so low that
 # the features must have been centred already.
 _SHARED, _CENTRED = 0.15, 0.03
@@ -74,6 +74,11 @@ def side_by_side(
     return both
 
 
-def sample_of(features: np.ndarray) -> np.ndarray:
-    """Enough evenly spaced rows to measure means and axes on."""
-    return features[:: -(-len(features) // 10_000)]
+def main_axes(features: np.ndarray, count: int, sampled: int = _SAMPLED) -> np.ndarray:
+    """width × `count` at most: the principal axes of centred features, the most important last."""
+    sample = sample_of(features, sampled)
+    return np.linalg.eigh(sample.T @ sample)[1][:, -count:]
+
+
+def sample_of(features: np.ndarray, most: int = _SAMPLED) -> np.ndarray:
+    return features[:: -(-len(features) // most)]

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cleanlab_cs.verdicts.features.cross_fitting import CrossFitted
+from cleanlab_cs.verdicts.features.normalising import main_axes
 from cleanlab_cs.verdicts.features.sparse import table
 from cleanlab_cs.verdicts.labels.constants import Constants
 from cleanlab_cs.verdicts.labels.ensemble import pooling_of
@@ -38,7 +39,8 @@ def fit_mixture(fitted: Fitted, features: np.ndarray, constants: Constants) -> M
     columns = np.argsort(np.where(needed, -np.inf, -joint))[:, : constants.mixture_candidates]
     candidates, joint = (np.take_along_axis(each, columns, 1) for each in (candidates, joint))
 
-    reduced = features @ _main_axes(features, constants.mixture_width)
+    # The minor axes would let a class's mean lean towards its wrong labels.
+    reduced = features @ main_axes(features, constants.mixture_width, _SAMPLED)
     linear = CrossFitted(reduced, np.unique(group), group, candidates, constants.mixture_folds)
     pooling, only_confirmed = pooling_of(group, len(features)), forced(candidates, confirmed)
     transition = NoiseTransition(candidates, given, classes, constants)
@@ -52,9 +54,3 @@ def fit_mixture(fitted: Fitted, features: np.ndarray, constants: Constants) -> M
         scores = constants.mixture_factor * linear.scores(targets) + prior
         soft = transition.fit(scores + only_confirmed, rounds=1)
     return Mixture(columns, scores, transition.likelihood)
-
-
-def _main_axes(features: np.ndarray, most: int) -> np.ndarray:
-    """width × `most`. The minor axes would let a class's mean lean towards its wrong labels."""
-    sample = features[:: -(-len(features) // _SAMPLED)]
-    return np.linalg.eigh(sample.T @ sample)[1][:, -most:]

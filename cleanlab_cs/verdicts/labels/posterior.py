@@ -71,7 +71,7 @@ def score(fitted: Fitted, constants: Constants = CONSTANTS) -> LabelVerdicts:
     # Part of the factor is there to outweigh the given label. As a rule of thumb, an unlabelled
     # image gets its square root.
     others = softmax(np.sqrt(factor) * fitted.scores.astype(float), axis=1)
-    others[labelled] = _other_classes(joint, is_current[labelled], fitted.calibration)
+    others[labelled] = other_classes(joint, is_current[labelled], fitted.calibration)
     others[labelled] *= muted + (1 - muted) * fitted.trust
     others[fitted.is_inseparable(given[:, None], candidates)] *= muted
     best, rows = np.where(is_current, -1, others).argmax(1), fitted.pair_of_row
@@ -93,7 +93,7 @@ def forced(candidates: np.ndarray, confirmed: np.ndarray) -> np.ndarray:
     return np.where(allowed, 0, np.float32(-1e4))
 
 
-def _other_classes(joint: np.ndarray, kept: np.ndarray, calibration: float) -> np.ndarray:
+def other_classes(joint: np.ndarray, kept: np.ndarray, calibration: float) -> np.ndarray:
     """The probability of each class but the `kept` one. `calibration` never changes a flag."""
     others = np.where(kept, -np.inf, joint)
     error = expit((logsumexp(others, axis=1) - joint[kept]) / calibration)

@@ -8,7 +8,6 @@ disagreeing with the classifier where it is surest. docs/verdicts.md explains th
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
 
 from cleanlab_cs.verdicts.features.sparse import at
 from cleanlab_cs.verdicts.labels import posterior, reliability
@@ -41,7 +40,7 @@ _HEAVY_OVERLAP = (0.11, 0.14)
 def judge_predictions(pred_probs: np.ndarray, given: np.ndarray) -> LabelVerdicts:
     """`pred_probs` is N × C. `given` is -1 where there is no label, and names every class."""
     classes, vote = pred_probs.shape[1], one_vote(pred_probs)
-    every_row = with_signals(pred_probs, given)
+    every_row = with_signals(pred_probs, given, vote)
     # Once shuffled, any slice of the rows is a fair sample.
     labelled = np.random.default_rng(0).permutation(np.flatnonzero(given >= 0))
     rows, logs = every_row.take(labelled), centred_logs(pred_probs[labelled])
@@ -90,11 +89,8 @@ def _other_classes(rows: Rows, model: Model, factor: float) -> np.ndarray:
     for _ in range(5 if factor > 1 else 0):
         rates = updated_rates(rows, rows.posterior(scores, rates), rates)
     joint = scores + np.log(rows.likelihood(rates))
-    others = np.where(rows.kept, -np.inf, joint)
     # The inverse temperature moves the boundary, but is no new evidence of how sure a verdict is.
-    divisor = 1 + _CALIBRATION_SLOPE * (factor - 1)
-    error = expit((logsumexp(others, axis=1) - joint[rows.kept]) / divisor)
-    return error[:, None] * softmax(others / np.sqrt(divisor), axis=1)
+    return posterior.other_classes(joint, rows.kept, 1 + _CALIBRATION_SLOPE * (factor - 1))
 
 
 def _with_caution(others: np.ndarray, doubt_of_votes: float, overlap: float) -> np.ndarray:

@@ -44,9 +44,9 @@ class Rows(NamedTuple):
         return softmax(scores + np.log(self.likelihood(rates)), axis=1)
 
 
-def with_signals(pred_probs: np.ndarray, given: np.ndarray) -> Rows:
+def with_signals(pred_probs: np.ndarray, given: np.ndarray, vote: float) -> Rows:
     """The signals are the logarithms of class sizes and of probabilities, and one left empty."""
-    classes, floor = pred_probs.shape[1], _FLOOR + 2 * min(one_vote(pred_probs), 0.1)
+    classes, floor = pred_probs.shape[1], _FLOOR + 2 * min(vote, 0.1)
     candidates, _ = likeliest(pred_probs.__getitem__, given, classes)
     sizes = np.log(np.bincount(given[given >= 0]))
     signals = np.zeros((3, *candidates.shape), np.float32)
