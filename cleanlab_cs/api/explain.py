@@ -4,7 +4,7 @@ import io
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,10 +58,9 @@ def explain(
                 image, picture = explainer.load(store, 0), _picture(store, 0)
             except UnreadableImage as error:
                 raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
-            heats = {
-                f"{role}: {run.shown(run.classes[label])}": explainer.class_heat(image, label)
-                for role, label in _classes(run, row, explainer.ranking(image)).items()
-            }
+            classes = _classes(run, row, explainer.ranking(image))
+            titles = [f"{role}: {run.shown(run.classes[label])}" for role, label in classes.items()]
+            heats = dict(zip(titles, explainer.class_heats(image, classes.values()), strict=True))
             heats |= {f"{k} factor": heat for k, heat in explainer.factor_heat(image).items()}
             written.append(folder / f"{number}-{Path(name_of(file)).stem[:60]}.png")
             (scratch / written[-1].name).write_bytes(
@@ -73,15 +72,23 @@ def explain(
 def heat_pictures(run: Run) -> Callable[[int, int], bytes]:
     """A function for the review page, which draws a row's heat map for a class as a JPEG.
 
-    It loads torch on its first call, so that the page starts without it.
+    The row's given and suggested class share one scale. It loads torch on its first call, so that
+    the page starts without it.
     """
     explainer, one_at_a_time = cache(lambda: _explainer(run)), threading.Lock()
+
+    @lru_cache(8)
+    def heats(row: int) -> dict[int, np.ndarray]:
+        names = run.report.iloc[row][["given_label", "alternative_label"]]
+        labels = [run.classes.index(name) for name in names if name in run.classes]
+        maps = explainer().class_heats(explainer().load(run.store, row), labels)
+        return dict(zip(labels, maps, strict=True))
 
     def picture(row: int, label: int) -> bytes:
         with one_at_a_time:
             from cleanlab_cs.reports.heat_maps import overlay
 
-            heat = explainer().class_heat(explainer().load(run.store, row), label)
+            heat = heats(row)[label]
         buffer = io.BytesIO()
         overlay(_picture(run.store, row), heat).save(buffer, "JPEG", quality=85)
         return buffer.getvalue()

@@ -9,9 +9,10 @@ from typing import Any
 import waitress
 from filelock import FileLock, Timeout
 
+from cleanlab_cs.api.apply import apply
 from cleanlab_cs.api.explain import heat_pictures
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.errors import InputError, require_range
+from cleanlab_cs.errors import InputError, count, require_range
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.review.server import create_app
 from cleanlab_cs.review.session import ReviewSession
@@ -48,11 +49,16 @@ def serve_review(
         ) from None
     with lock:
         session = ReviewSession(run, needs_review)
-        app = create_app(session, heat_pictures(run))
+        app = create_app(session, heat_pictures(run), apply)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Grids always fill the queue.
         server = _listen(app, port, session.identity)
         on_ready(f"http://{_LOOPBACK}:{server.effective_port}/")
         server.run()
+    if session.marks:
+        observer.notice(
+            f"{count(len(session.marks), 'mark')} on unconfirmed pages will not be applied. Run "
+            "nlclean review again to find them there."
+        )
 
 
 def _listen(app: Any, port: int, identity: str) -> Any:

@@ -37,9 +37,12 @@ def tally(values: pd.Series, words: Mapping[str, tuple[str, str]]) -> str:
     return ", ".join(f"{n:,} {words[str(kind)][n != 1]}" for kind, n in counts.items())
 
 
-def unused_folder() -> str:
-    names = ("clean" if number == 1 else f"clean-{number}" for number in itertools.count(1))
-    return next(name for name in names if not Path(name).exists())
+def unused_folder(source: str, name: str = "clean") -> Path:
+    """A new folder for the dataset made from `source`: here, or beside it if we are inside it."""
+    inside = Path(source).is_dir() and Path.cwd().resolve().is_relative_to(Path(source).resolve())
+    names = (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
+    folders = ((Path(source).resolve().parent if inside else Path()) / each for each in names)
+    return next(folder for folder in folders if not folder.exists())
 
 
 def remember_clean(run: Path, flags: list[str]) -> None:
@@ -52,10 +55,12 @@ def flags_of_clean(run: Path) -> list[str]:
     return list(map(str, atomic.read_json(run / _LAST_CLEAN, [])))
 
 
-def auto_flags(run: Path) -> list[str]:
-    return ["--auto", *(flags_of_clean(run) or ["--out", unused_folder()])]
+def auto_flags(run: Path, out: Path) -> list[str]:
+    return ["--auto", *(flags_of_clean(run) or ["--out", str(out)])]
 
 
-def flags_after_review(run: Path, needs_review: bool = False) -> list[str]:
+def flags_after_review(run: Path, source: str, needs_review: bool = False) -> list[str]:
     """The flags with which `apply` writes people's answers, on top of any fixes by `clean`."""
-    return auto_flags(run) if needs_review or flags_of_clean(run) else ["--out", "fixed.csv"]
+    if needs_review or flags_of_clean(run):
+        return auto_flags(run, unused_folder(source))
+    return ["--out", "fixed.csv"]

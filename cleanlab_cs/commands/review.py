@@ -26,7 +26,7 @@ def review(
     """Look at the flagged images in your browser, and decide.
 
     The page is served to this machine only. Each answer is saved in the run at once, and no
-    dataset changes until you run nlclean apply.
+    dataset is written until you finish there, or run nlclean apply.
     """
 
     def ready(url: str) -> None:
@@ -41,7 +41,7 @@ def review(
         run=opened, port=port, needs_review=needs_review, on_ready=ready, observer=Terminal()
     )
     which = ["--run", opened.folder, *(["--root", root] if root else [])]
-    flags = advice.flags_after_review(opened.folder, needs_review)
+    flags = advice.flags_after_review(opened.folder, opened.summary["source"], needs_review)
     say(f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}")
 
 

@@ -25,6 +25,8 @@ def print_summary(summary: dict[str, Any]) -> None:
 
     counts = summary["counts"]
     others = PROBLEMS | {"outliers": "outlier" if counts["outliers"] == 1 else "outliers"}
+    if junk := counts.get("outliers_off_topic"):
+        others["outliers"] += f" ({junk:,} of them counted as off topic)"
     if summary["classes"]:
         _print_labels(summary)
     else:
@@ -68,7 +70,7 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         say(
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
             f"looking, which leaves {counts['needs_review']:,} for review, run:\n"
-            f"  {command('apply', '--auto', '--out', unused_folder(), *which)}"
+            f"  {command('apply', '--auto', '--out', unused_folder(summary['source']), *which)}"
         )
     if summary["classes"] and not summary["settings"]["embeddings"]:
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")

@@ -1,5 +1,7 @@
 """What a finished run's classifier looks at, as arrays."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,7 +11,7 @@ from cleanlab_cs.methods.cs_isolate import CSIsolate, standardised
 from cleanlab_cs.methods.table import METHODS
 from cleanlab_cs.models import augment
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.gradcam import backbone_heat, grad_cam
+from cleanlab_cs.models.gradcam import backbone_heat, grad_cam, on_one_scale
 from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.models.storage import load_classifier, stored_weights
 from cleanlab_cs.run import MODEL, STYLE_MODEL, Run
@@ -43,13 +45,18 @@ class Explainer:
         """The classes, likeliest first."""
         return self.classifier(image[None])[0].argsort(descending=True).tolist()
 
-    def class_heat(self, image: Tensor, label: int) -> np.ndarray:
-        def logit(output: Tensor) -> Tensor:
-            return self.classifier.logits(output)[0, label]
-
+    def class_heats(self, image: Tensor, labels: Iterable[int]) -> list[np.ndarray]:
+        """A map for each class. They share a scale, since all are parts of a logit."""
         mixer = self.classifier.mixer
         usual_middle = mixer.centre[self.backbone.width :] if mixer else None
-        return backbone_heat(self.backbone, image, logit, usual_middle).numpy()
+
+        def heat(label: int) -> Tensor:
+            def logit(output: Tensor) -> Tensor:
+                return self.classifier.logits(output)[0, label]
+
+            return backbone_heat(self.backbone, image, logit, usual_middle)
+
+        return [each.numpy() for each in on_one_scale(*map(heat, labels))]
 
     def factor_heat(self, image: Tensor) -> dict[str, np.ndarray]:
         """The paper's figure 9. Each factor's score is the squared length of its mean."""
@@ -60,7 +67,8 @@ class Explainer:
         maps = self.isolate.style_trunk[:_STYLE_LAYERS](pixels).requires_grad_()
         style = self.isolate.style_mean(self.isolate.style_trunk[_STYLE_LAYERS:](maps))
         (gradients,) = torch.autograd.grad(style.square().sum(), maps)
-        return {"content": content.numpy(), "style": grad_cam(maps[0], gradients[0]).numpy()}
+        heats = {"content": content, "style": grad_cam(maps[0], gradients[0])}
+        return {name: on_one_scale(heat)[0].numpy() for name, heat in heats.items()}
 
     def restyled(self, image: Tensor) -> np.ndarray | None:
         """2 × styles × H × W × 3: styled views, and the plain image's content decoded in each."""

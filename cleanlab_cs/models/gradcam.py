@@ -13,13 +13,18 @@ from cleanlab_cs.models.plain_vit import watching_middle
 
 
 def grad_cam(maps: Tensor, gradients: Tensor) -> Tensor:
-    """H × W in 0..1: ReLU(Σ_k α_k A_k), where α_k is map k's gradient. Both are K × H × W.
+    """H × W: ReLU(Σ_k α_k A_k), where α_k is map k's gradient. Both are K × H × W.
 
     Before average pooling α_k is the same in every cell, as Grad-CAM has it. Elsewhere each cell
     keeps its own (Draelos and Carin, 2020): the mean lights up a transformer's background.
     """
-    heat = (gradients * maps).sum(0).relu().detach()
-    return heat / heat.max().clamp(min=1e-12)
+    return (gradients * maps).sum(0).relu().detach()
+
+
+def on_one_scale(*heats: Tensor) -> list[Tensor]:
+    """In 0..1, where 1 is the highest heat in any of them, so that weak evidence looks weak."""
+    peak = torch.stack([heat.max() for heat in heats]).max().clamp(min=1e-12)
+    return [heat / peak for heat in heats]
 
 
 def backbone_heat(

@@ -5,14 +5,17 @@ import warnings
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from PIL import Image
+
+_COLOURS = "inferno"  # The review page's legend has them too.
 
 
 def overlay(picture: Image.Image, heat: np.ndarray) -> Image.Image:
     """The network saw the picture squeezed into a square, so the map is stretched to fit."""
     smooth = np.asarray(Image.fromarray(heat).resize(picture.size, Image.Resampling.BICUBIC))
-    colours = colormaps["inferno"](smooth.clip(0, 1), bytes=True)[..., :3]
+    colours = colormaps[_COLOURS](smooth.clip(0, 1), bytes=True)[..., :3]
     return Image.blend(picture, Image.fromarray(colours), 0.55)
 
 
@@ -32,6 +35,8 @@ def sheet(picture: Image.Image, heats: dict[str, np.ndarray], styles: np.ndarray
             axes.imshow(view, interpolation="bicubic")
     for axes in figure.axes:
         axes.set_axis_off()
+    legend = top.colorbar(ScalarMappable(cmap=_COLOURS), ax=top.axes, shrink=0.6, pad=0.01)
+    legend.set_ticks([0, 1], labels=["none", "most"], fontsize=8)
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # a class name may be in a script with no font
         figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})

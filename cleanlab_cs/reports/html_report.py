@@ -18,7 +18,7 @@ from cleanlab_cs.reports.pages import data_url, template, with_pictures
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
-_SWEPT, _SHORTCUTS = 48, 6
+_SWEPT, _SHORTCUTS, _WORST = 48, 6, 5
 
 
 def write_html_report(
@@ -36,6 +36,8 @@ def write_html_report(
         off_topic.index, errors="ignore"
     )
     folder = ["--run", str(file.parent.resolve())]
+    # The page is read later and from anywhere, so no other run may suggest the same folder.
+    out = unused_folder(summary["source"], f"clean-{file.parent.resolve().name}").absolute()
     shown, more = shortcuts.worth_showing(summary, _SHORTCUTS)
     page = template("report.html").render(
         summary=summary,
@@ -44,7 +46,7 @@ def write_html_report(
         off_topic=cards(off_topic.nlargest(_SWEPT, "off_topic_probability")),
         defects=cards(report[report["defects"] != ""].head(_SWEPT)),
         review=shell.line(["nlclean", "review", *folder]),
-        fix=shell.line(["nlclean", "apply", "--auto", "--out", unused_folder(), *folder]),
+        fix=shell.line(["nlclean", "apply", "--auto", "--out", out, *folder]),
         **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
         shortcuts=[
             (each, [cards(_rows(report, each[side])) for side in ("examples", "other_examples")])
@@ -71,7 +73,9 @@ def _about_labels(
         is_true(mapped["is_label_issue"]).to_numpy(),
     )
     noises = [*summary["noise_by_class"].values(), *summary["noise_by_split"].values()]
+    flagged = by_class[by_class["label_issues"] > 0]
     return {
+        "worst": flagged.nlargest(_WORST, "estimated_noise_rate").to_dict("index"),
         "noisiest": by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
         "most_noise": max(0.05, *(row["estimated_noise_rate"] for row in noises)),
         "heat": _heat(issues),

@@ -93,6 +93,9 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
         "needs_review": int(report["needs_review"].sum()),
         "doubts": int((answer_worth(report) > WORTH_ASKING).sum()),
         "outliers": int((report["outlier_score"] > outlier_threshold).sum()),
+        "outliers_off_topic": int(
+            report["is_off_topic"][report["outlier_score"] > outlier_threshold].sum()
+        ),
     }
 
 

@@ -23,15 +23,22 @@ class Filters(NamedTuple):
 
 
 def queue(now: ReviewState, kind: str, filters: Filters) -> np.ndarray:
-    audited, rows = now.audited, _ordered(now, kind, filters.like)
+    rows = filtered(now, ordered(now, kind, filters.like), kind, filters)
+    # One answer reaches all of a picture's copies, so it is asked once.
+    return once_each(now, rows) if kind in ("other_class", "off_topic", "outlier") else rows
+
+
+def filtered(now: ReviewState, rows: np.ndarray, kind: str, filters: Filters) -> np.ndarray:
+    audited = now.audited
     if filters.given is not None:
-        rows = rows[(now.label if kind == "browse" else audited.given)[rows] == filters.given]
+        # An image with no label is found under the class that it looks like.
+        labels = audited.suggested if kind == "unlabeled" else now.label
+        rows = rows[labels[rows] == filters.given]
     if filters.suggested is not None:
         rows = rows[(audited.suggested[rows] == filters.suggested) & now.class_flag[rows]]
     if filters.split:
         rows = rows[audited.split[rows] == filters.split]
-    # One answer reaches all of a picture's copies, so it is asked once.
-    return once_each(now, rows) if kind in ("other_class", "off_topic", "outlier") else rows
+    return rows
 
 
 def left(now: ReviewState) -> dict[str, int]:
@@ -48,23 +55,32 @@ def left(now: ReviewState) -> dict[str, int]:
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),
         "defect": int(now.defect_open.sum()),
-        **{kind: len(queue(now, kind, Filters())) for kind in _MINOR},
+        **{kind: len(once_each(now, queue(now, kind, Filters()))) for kind in _MINOR},
     }
 
 
-def confusions(now: ReviewState, most: int) -> list[dict[str, int]]:
-    rows = once_each(now, np.flatnonzero(now.class_open & now.class_flag))
+def confusions(now: ReviewState, rows: np.ndarray, most: int) -> list[dict[str, int]]:
+    """The commonest pairs of a given and a suggested class among these rows."""
+    rows = once_each(now, rows)
     pairs = pd.DataFrame(
         {"given": now.audited.given[rows], "suggested": now.audited.suggested[rows]}
     )
     return list(pairs.value_counts().head(most).reset_index().to_dict("records"))
 
 
+def groups(now: ReviewState) -> list[list[int]]:
+    """Those that need a person most come first: different labels, then different splits."""
+    skipped = now.skipped_at("copy")
+    return sorted(
+        now.groups, key=lambda g: (skipped[g[0]], len(set(now.label[g])) == 1, now.is_plain(g))
+    )
+
+
 def once_each(now: ReviewState, rows: np.ndarray) -> np.ndarray:
     return rows[~pd.Series(now.outcome.group[rows]).duplicated().to_numpy()]
 
 
-def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
+def ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
     audited = now.audited
     match kind:
         case "label":
@@ -92,11 +108,10 @@ def _ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
             rows = audited.outliers[(now.topic_open & ~audited.is_off_topic)[audited.outliers]]
             return _unskipped_first(rows, now.skipped_at("topic"))
         case "relative":
-            rows = audited.leaking_relatives[now.live[audited.leaking_relatives]]
-            rows = rows[[not now.outcome.is_kept(row, "copy") for row in rows]]
-            return _unskipped_first(rows, now.skipped_at("copy"))
+            return _unskipped_first(now.leaking_relatives, now.skipped_at("copy"))
         case "spot":
-            return audited.spot_order[now.label_open[audited.spot_order]]
+            is_open = now.label_open & (now.skipped_at("label") == 0)
+            return audited.spot_order[is_open[audited.spot_order]]
         case "browse":
             return np.flatnonzero(now.live)
         case "like":

@@ -1,23 +1,31 @@
-"""A review in progress: it records decisions and holds the current state. Rows are the report's."""
+"""A review in progress: it records answers and marks, and holds the current state.
+
+Rows are the report's.
+"""
 
 import threading
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cleanlab_cs.cleaning.answers import decided
-from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF
-from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal
-from cleanlab_cs.cleaning.answers.outcome import from_journal, with_carried
+from cleanlab_cs.cleaning.answers.answer import QUESTION_OF
+from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal, Marks, Step
+from cleanlab_cs.cleaning.consequences import Consequences
+from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.dataset.digests import file_digest
+from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.progress import QUIET
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.review import marking, screens, stamps, words
+from cleanlab_cs.review.audited import Audited
 from cleanlab_cs.review.similarity import Similarity
-from cleanlab_cs.review.state import Audited, ReviewState
-from cleanlab_cs.run import DECISIONS, SUMMARY, Run
+from cleanlab_cs.review.state import ReviewState
+from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
 
-# As the page sends it: a `row` and an `action`. The action `label` comes with the class's number,
-# and `skip` and `clear` come with a `question`.
+# As the page sends it: a `row`, an `action`, and the stamp of what was `shown`. The action `label`
+# comes with the class's number, and `skip` and `clear` come with a `question`.
 Decision = dict[str, Any]
 
 
@@ -25,85 +33,211 @@ class DecisionRefused(Exception):
     """A decision that is not recorded. Its arguments are the reason and the HTTP status."""
 
 
-class ReviewSession:
-    def __init__(self, run: Run, needs_review: bool = False) -> None:
-        self.run, self.audited = run, Audited(run, needs_review)
-        self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
-        self.identity = file_digest(run.folder / SUMMARY)
-        exemplary = is_true(run.report["confident"]).to_numpy() & ~self.audited.flagged
-        self.similarity = Similarity(run, self.audited.given, exemplary)
-        self._copies, self._typed = decided.copies_of(run), decided.from_files(run, [], True, QUIET)
-        self.now = self._state()
+class Sender(NamedTuple):
+    """Who asks for a step. A program that gives none of this is never asked to confirm."""
 
-    def decide(
-        self, decisions: list[Decision], tab: str = "", seen: int | None = None, sure: bool = True
-    ) -> None:
+    tab: str = ""
+    place: screens.Place | None = None
+    seen: int | None = None  # the journal's version when the person came to these images
+    sure: str | None = None  # the objection that the person has read and accepted
+
+
+class Done(NamedTuple):
+    text: str = ""  # what has happened, in words
+    step: Step | None = None
+    tab: str = ""
+
+
+class ReviewSession:
+    now: ReviewState
+    marks: Marks
+
+    def __init__(self, run: Run, needs_review: bool = False) -> None:
+        self.run, self.audited = run, Audited(run)
+        self.journal, self._writing = Journal(run.folder / DECISIONS), threading.Lock()
+        self.identity, self.last = file_digest(run.folder / SUMMARY), Done()
+        self._report_time, self.report_problem = self._time_of_report(), ""
+        typed = decided.from_files(run, [], True, QUIET)
+        self.unanswered = ReviewState(
+            run=run,
+            audited=self.audited,
+            similarity=Similarity(run, self.audited.given, self.audited.exemplary),
+            standing=Standing(rows=run.rows, copies=self.audited.copies, typed=typed, entries=[]),
+            needs_review=needs_review,
+        )
+        entries = decided.standing_entries(run, self.journal)
+        self._hold(replace(self.unanswered.standing, entries=entries))
+
+    @property
+    def edition(self) -> str:
+        """It changes with every answer and mark."""
+        return f"{self.journal.version}.{self._report_time}"
+
+    def follow_report(self) -> None:
+        """Take in what has been typed into report.csv meanwhile, since `apply` will."""
+        if self._time_of_report() == self._report_time:
+            return
+        with self._writing:
+            time, self.report_problem, self.last = self._time_of_report(), "", Done()
+            try:
+                typed = decided.from_files(self.run, [], True, QUIET)
+                self._hold(replace(self.now.standing, typed=typed))
+            except InputError as error:
+                self.report_problem = str(error)
+            self._report_time = time
+
+    def decide(self, decisions: list[Decision], sender: Sender | None = None) -> Done:
         """Record the decisions as one step, which is on disk when this returns.
 
-        A malformed decision raises `ValueError`. `DecisionRefused` is raised if another tab has
-        decided on these images since the journal's version `seen`, or if they would drop the last
-        copy of an image and `sure` is not set.
+        A malformed decision raises `ValueError`. `DecisionRefused` is raised if an image is no
+        longer as it was shown, or if there is an objection that the person has yet to accept.
         """
         entries = [self._entry(decision) for decision in decisions]
         with self._writing:
-            group = self.now.outcome.group
-            others = [] if seen is None else list(self.journal.rows_changed(seen, tab))
-            if np.isin(group[[entry["row"] for entry in entries]], group[others]).any():
-                raise DecisionRefused("another tab has just decided on this", 412)
-            if not sure and self._takes_a_last_copy(entries):
-                raise DecisionRefused("this is the last copy of its picture", 428)
-            self.journal.record(entries, tab)
-            self.now = self._state()
+            self._require_as_shown(decisions, with_marks=True)
+            return self._record(entries, sender or Sender())
 
-    def take_plain_groups(self, tab: str = "", seen: int | None = None) -> None:
+    def mark(self, gestures: list[Decision], sender: Sender) -> Done:
+        """Each gesture is like a decision, with one of `screens.GESTURES` as its action."""
+        for gesture in gestures:
+            self._check(gesture, screens.GESTURES)
+        if sender.place is None:
+            raise ValueError("no such screen")
+        with self._writing:
+            self._require_as_shown(gestures, with_marks=False)
+            marks = marking.after(self.now, self.marks, sender.place.screen, gestures)
+            if not marks:
+                return Done(marking.in_words(self.now, self.marks, self.marks))
+            before = self.marks
+            self.journal.record([], sender.tab, marks, sender.place.words())
+            self.marks = self._marks()
+            text = marking.in_words(self.now, before, self.marks)
+            return self._done(text, self.journal.steps[-1], sender)
+
+    def take_plain_groups(self, sender: Sender, shown: str | None = None) -> Done:
         """Drop the spare copies of every group whose files share one label and one split."""
-        now = self.now
-        decisions = [
-            {"row": row, "action": "spare" if place else "keep-copy"}
-            for group in filter(now.is_plain, now.groups)
-            for place, row in enumerate(group)
-            if not now.outcome.is_kept(row, "copy")
-        ]
-        if decisions:
-            self.decide(decisions, tab, seen)
-
-    def undo(self, tab: str = "") -> list[Entry]:
         with self._writing:
-            entries, self.now = self.journal.undo(tab), self._state()
-        return entries
+            now = self.now_at(sender.place)
+            groups = marking.plain_groups(now, self.marks)
+            if shown not in (None, stamps.of_groups(groups)):
+                raise DecisionRefused("another tab has changed these groups", 412)
+            entries = [
+                self._entry({"row": row, "action": "spare" if place else "keep-copy"})
+                for group in groups
+                for place, row in enumerate(now.copies(group[0]))
+                if not now.outcome.is_kept(row, "copy")
+            ]
+            return self._record(entries, sender) if entries else Done()
 
-    def redo(self, tab: str = "") -> list[Entry]:
+    def undo(self, sender: Sender | None = None) -> Done:
         with self._writing:
-            entries, self.now = self.journal.redo(tab), self._state()
-        return entries
+            sender = sender or Sender()
+            return self._toggle(self.journal.to_undo(sender.tab), sender)
 
-    def _state(self) -> ReviewState:
-        entries = decided.standing_entries(self.run, self.journal)
-        placed = from_journal(entries, self._copies) + self._typed
-        outcome = with_carried(self.run.rows, placed, self._copies)
-        return ReviewState(
-            self.run, self.audited, self.similarity, outcome, entries, self.journal.version
+    def redo(self, sender: Sender | None = None) -> Done:
+        with self._writing:
+            sender = sender or Sender()
+            return self._toggle(self.journal.to_redo(sender.tab), sender)
+
+    def as_next_step(self, decisions: list[Decision]) -> Iterable[Entry]:
+        return self.journal.as_next_step(list(map(self._entry, decisions)))
+
+    def now_at(self, place: screens.Place | None) -> ReviewState:
+        return self.now.asking(place.ask == "unsure") if place and place.ask else self.now
+
+    def _record(self, entries: list[Entry], sender: Sender) -> Done:
+        before, place = self.now.standing, sender.place
+        answered = list(dict.fromkeys(e["row"] for e in entries if e["action"] != "skip"))
+        change = Consequences(before, before.then(self.journal.as_next_step(entries)), answered)
+        if place:
+            self._object(change, sender, sender.seen or 0)
+        else:
+            self._guard_as_released(change, entries, sender)
+        ended = marking.ended(self.marks, place.screen, answered) if place else []
+        self.journal.record(entries, sender.tab, ended, place.words() if place else None)
+        self._hold(change.after)
+        skipped = len({entry["row"] for entry in entries}) - len(answered)
+        sentences = [words.effect(self.run, change, [])] if answered else []
+        sentences += [f"{count(skipped, 'image')} skipped."] * bool(skipped)
+        return self._done(" ".join(sentences), self.journal.steps[-1], sender)
+
+    def _toggle(self, number: int | None, sender: Sender) -> Done:
+        if number is None:
+            return Done()
+        step, before, marks = self.journal.steps[number], self.now.standing, self.marks
+        after = replace(before, entries=self.journal.standing(toggled=number))
+        change = Consequences(before, after, step.rows)
+        if sender.seen is not None:
+            self._object(change, sender, sender.seen)
+        self.journal.toggle(number, sender.tab)
+        self._hold(after)
+        if step.entries:
+            return self._done(words.effect(self.run, change, step.entries), step, sender)
+        return self._done(marking.in_words(self.now, marks, self.marks), step, sender)
+
+    def _object(self, change: Consequences, sender: Sender, seen: int) -> None:
+        objections = [*change.about_last_copies(), *change.about_kept_files()]
+        news = self.journal.rows_changed(seen, sender.tab)
+        theirs = [e for e in change.replaced if self.journal.steps[e["step"]].tab != sender.tab]
+        if theirs := [entry for entry in theirs if entry["row"] in news]:
+            objections.append(f"This replaces, from another tab, {words.named(self.run, theirs)}.")
+        if objections and sender.sure != " ".join(objections):
+            raise DecisionRefused(" ".join(objections), 428)
+
+    def _guard_as_released(
+        self, change: Consequences, entries: list[Entry], sender: Sender
+    ) -> None:
+        """For a request that names no place: its `seen` stands for what was shown."""
+        group, seen = self.now.outcome.group, sender.seen
+        others = [] if seen is None else list(self.journal.rows_changed(seen, sender.tab))
+        if np.isin(group[[entry["row"] for entry in entries]], group[others]).any():
+            raise DecisionRefused("another tab has just decided on this", 412)
+        if sender.tab and sender.sure is None and any(change.about_last_copies()):
+            raise DecisionRefused("this is the last copy of its picture", 428)
+
+    def _require_as_shown(self, decisions: Iterable[Decision], with_marks: bool) -> None:
+        stamp = stamps.Stamps(self.now, self.marks)
+        for decision in (each for each in decisions if "shown" in each):
+            if not stamp.matches(decision["row"], decision["shown"], with_marks):
+                path = self.run.report["path"].iat[decision["row"]]
+                raise DecisionRefused(f"another tab has changed {path} since it was shown", 412)
+
+    def _hold(self, standing: Standing) -> None:
+        visited = frozenset(entry["row"] for step in self.journal.steps for entry in step.entries)
+        self.marks = self._marks()
+        self.now = replace(
+            self.unanswered, standing=standing, version=self.journal.version, visited=visited
         )
 
-    def _takes_a_last_copy(self, entries: list[Entry]) -> bool:
-        group, live = self.now.outcome.group, self.now.live.copy()
-        rows = [entry["row"] for entry in entries if entry["action"] in DROPS_THE_FILE]
-        live[rows] = False
-        live[[entry["row"] for entry in entries if entry["action"] == "keep-copy"]] = True
-        copied = [row for row in rows if (group == group[row]).sum() > 1]
-        return not np.isin(group[copied], group[live]).all()
+    def _marks(self) -> Marks:
+        digests = self.run.files["digest"]
+        return {k: m for k, m in self.journal.marks().items() if digests.get(k[1]) == m["digest"]}
 
-    def _entry(self, decision: Decision) -> Entry:
+    def _done(self, text: str, step: Step, sender: Sender) -> Done:
+        self.last = Done(text, step, sender.tab)
+        return self.last
+
+    def _time_of_report(self) -> int:
+        report = self.run.folder / REPORT_CSV
+        return report.stat().st_mtime_ns if report.is_file() else 0
+
+    def _check(self, decision: Decision, actions: tuple[str, ...]) -> None:
         row, action, label = decision.get("row"), decision.get("action"), decision.get("label")
         if not (
             type(row) is int and 0 <= row < len(self.audited.shown) and self.audited.shown[row]
         ):
             raise ValueError("no such image")
-        question = decision.get("question") or "label"
-        if action not in (*QUESTION_OF, *BESIDE_ANSWERS) or question not in QUESTION_OF.values():
+        if action not in actions:
             raise ValueError("no such decision")
         if action == "label" and not (type(label) is int and 0 <= label < len(self.run.labels)):
             raise ValueError("no such class")
+
+    def _entry(self, decision: Decision) -> Entry:
+        self._check(decision, (*QUESTION_OF, *BESIDE_ANSWERS))
+        row, action, only = decision["row"], decision["action"], decision.get("only")
+        question = decision.get("question") or "label"
+        if question not in QUESTION_OF.values() or only not in (None, *QUESTION_OF):
+            raise ValueError("no such decision")
         return {
             "row": row,
             "path": self.run.report["path"].iat[row],
@@ -111,4 +245,6 @@ class ReviewSession:
             "was": self.run.report["original_label"].iat[row],
             "action": action,
             "label": self.run.labels[decision["label"]] if action == "label" else None,
-        } | ({"question": question} if action in BESIDE_ANSWERS else {})
+            **({"question": question} if action in BESIDE_ANSWERS else {}),
+            **({"only": only} if only and action == "clear" else {}),
+        }

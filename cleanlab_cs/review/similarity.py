@@ -33,11 +33,15 @@ class Similarity:
                 self._nearest[row] = self._report_row[best].astype(np.int32), cosines[best]
         return [self._nearest[row] for row in rows]
 
-    def examples(self, row: int, label: int, group: np.ndarray, count: int) -> list[int]:
-        """The nearest confident images of a class, other than copies."""
+    def examples(
+        self, row: int, label: int, kin: np.ndarray, usable: np.ndarray, count: int
+    ) -> list[int]:
+        """The nearest confident images of a class. No two are `kin`, nor is any kin to `row`."""
         rows, features = self._exemplars(label)
-        apart = group[rows] != group[row]
-        return list(rows[apart][np.argsort(-(features @ self._own(row))[apart])[:count]].tolist())
+        rows = rows[np.argsort(-(features @ self._own(row)))]
+        rows = rows[usable[rows] & (kin[rows] != kin[row])]
+        first = np.sort(np.unique(kin[rows], return_index=True)[1])
+        return list(rows[first[:count]].tolist())
 
     def likeliest_labels(self, row: int) -> list[int]:
         return list(np.argsort(-(self._centres @ self._own(row)), kind="stable").tolist())

@@ -12,9 +12,14 @@ def sample_order(unflagged: np.ndarray) -> np.ndarray:
     return np.random.default_rng(0).permutation(unflagged)
 
 
-def estimate(order: np.ndarray, answered: np.ndarray, wrong: np.ndarray) -> dict[str, Any]:
-    """Only unbroken answers from the sample's start count, since any others are not random."""
-    checked = int(np.argmin(np.append(answered[order], False)))
-    found = int(wrong[order[:checked]].sum())
+def estimate(
+    order: np.ndarray, answered: np.ndarray, wrong: np.ndarray, passed: np.ndarray
+) -> dict[str, Any]:
+    """Only unbroken answers from the sample's start count, since any others are not random.
+
+    A row that was `passed` with no answer, such as a missing file, is left out and is no break.
+    """
+    reached = order[: np.argmin(np.append((answered | passed)[order], False))]
+    checked, found = int(answered[reached].sum()), int((answered & wrong)[reached].sum())
     low, high = (found / checked,) * 2 if checked == len(order) > 0 else interval(found, checked)
     return {"of": len(order), "checked": checked, "wrong": found, "low": low, "high": high}

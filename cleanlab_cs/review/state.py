@@ -1,5 +1,6 @@
 """Which questions are answered and which are open, for every row of a run."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -7,99 +8,135 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.cleaning.answers.outcome import Outcome
-from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among
-from cleanlab_cs.cleaning.plan import Plan, make_plan
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import giving_way
-from cleanlab_cs.reports.columns import is_true, other_class_probability
+from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.reports.doubts import answer_worth
 from cleanlab_cs.review import spot_check
+from cleanlab_cs.review.audited import Audited
 from cleanlab_cs.review.reranking import reranked
 from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.run import Run
 
 
-class Audited:
-    """What the audit found, as plain arrays by row of the report.
-
-    A label is an index into `run.labels`, or -1 for none.
-    """
-
-    def __init__(self, run: Run, needs_review: bool) -> None:
-        report, labels = run.report, pd.Index(run.labels)
-        self.shown = report["embedding_row"].notna().to_numpy()
-        self.status = report["status"].to_numpy("U10")
-        self.split = report["split"].to_numpy(object)
-        self.given = labels.get_indexer(report["given_label"])
-        self.suggested = labels.get_indexer(report["alternative_label"])
-        self.error = report["error_probability"].fillna(0).to_numpy()
-        self.off_topic = report["off_topic_probability"].fillna(0).to_numpy()
-        self.other_class = np.nan_to_num(other_class_probability(report)).clip(0, 1)
-        self.flagged = is_true(report["is_label_issue"]).to_numpy()
-        self.is_off_topic = is_true(report["is_off_topic"]).to_numpy()
-        self.has_defect = (report["defects"] != "").to_numpy()
-        self.is_leak = is_true(report["is_leak"]).to_numpy()
-        # With --needs-review, the page does not ask about what `clean` has already settled.
-        self.auto_dropped = (report["auto_action"] == "drop").to_numpy() & needs_review
-        self.auto_relabelled = (report["auto_action"] == "relabel").to_numpy() & needs_review
-
-        # The rest are lists of rows, in the order in which the page shows them.
-        scores = report["outlier_score"][report["outlier_score"] > run.summary["outlier_threshold"]]
-        self.outliers = scores.sort_values(ascending=False).index.to_numpy()
-        unflagged = (report["status"] == "ok") & (report["suggested_action"] == "keep")
-        self.spot_order = spot_check.sample_order(np.flatnonzero(unflagged))
-        similar = report["similar_group"].fillna(-1).to_numpy(int)
-        leaking = report["needs_review"] & self.is_leak & ~is_true(report["is_extra_copy"])
-        leaking &= giving_way(report["split"], similar, report["auto_action"].to_numpy() != "drop")
-        self.leaking_relatives = np.flatnonzero(leaking)
-
-
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ReviewState:
-    """The review at one moment. Each decision makes a new one, so readers need no lock."""
+    """The review at one moment. Each answer makes a new one, so readers need no lock."""
 
-    def __init__(
-        self,
-        run: Run,
-        audited: Audited,
-        similarity: Similarity,
-        outcome: Outcome,
-        entries: list[Entry],
-        version: int,
-    ) -> None:
-        self.run, self.audited, self.similarity = run, audited, similarity
-        self.outcome, self.entries, self.version = outcome, entries, version
-        self.dropped, self.disputed = (
-            mask(run.rows, outcome.dropped),
-            mask(run.rows, outcome.conflicts),
-        )
-        self.labelled = mask(run.rows, outcome.labels)
-        self.live = audited.shown & ~self.dropped & ~audited.auto_dropped
-        self.label = audited.given.copy()
-        numbers = {name: number for number, name in enumerate(run.labels)}
-        self.label[list(outcome.labels)] = [
-            numbers.get(a.label, -1) for a in outcome.labels.values()
-        ]
-        self.label_open = self.live & ~self.labelled & ~self.disputed & ~audited.auto_relabelled
-        self.topic_open = self.label_open & ~kept(run.rows, outcome, "topic")
-        self.defect_open = self.live & audited.has_defect & ~kept(run.rows, outcome, "defect")
-        # The label of an off-topic image is asked about only once a person calls it on topic.
-        self.class_open = (
-            self.label_open & (audited.status == "ok") & ~(audited.is_off_topic & self.topic_open)
-        )
-        self.class_flag = audited.flagged & (self.topic_open | (audited.other_class > 0.5))
+    run: Run
+    audited: Audited
+    similarity: Similarity
+    standing: Standing
+    needs_review: bool  # whether to leave out what `clean` settles by itself
+    version: int = 0  # the journal's, when these answers were read
+    visited: frozenset[int] = frozenset()  # rows ever answered or skipped, even if taken back
+
+    def asking(self, needs_review: bool) -> "ReviewState":
+        return self if needs_review == self.needs_review else self._otherwise
+
+    @cached_property
+    def _otherwise(self) -> "ReviewState":
+        return replace(self, needs_review=not self.needs_review)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.standing.entries
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.standing.outcome
+
+    @cached_property
+    def dropped(self) -> np.ndarray:
+        return ~self.standing.actions.stays
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return mask(self.run.rows, self.outcome.labels)
+
+    @cached_property
+    def label(self) -> np.ndarray:
+        label, answers = self.audited.given.copy(), self.outcome.labels
+        numbers = {name: number for number, name in enumerate(self.run.labels)}
+        label[list(answers)] = [numbers.get(answer.label, -1) for answer in answers.values()]
+        return label
+
+    @cached_property
+    def live(self) -> np.ndarray:
+        live = self.audited.shown & ~self.dropped
+        return live & self.standing.auto_plan.stays.to_numpy() if self.needs_review else live
+
+    @cached_property
+    def label_open(self) -> np.ndarray:
+        is_open = self.live & ~self.labelled & ~mask(self.run.rows, self.outcome.conflicts)
+        return is_open & (self.standing.automatic == "") if self.needs_review else is_open
+
+    @cached_property
+    def topic_open(self) -> np.ndarray:
+        return self.label_open & ~kept(self.run.rows, self.outcome, "topic")
+
+    @cached_property
+    def defect_open(self) -> np.ndarray:
+        return self.live & self.audited.has_defect & ~kept(self.run.rows, self.outcome, "defect")
+
+    @cached_property
+    def class_open(self) -> np.ndarray:
+        """The label of an off-topic image is asked about only once a person calls it on topic."""
+        junk = self.audited.is_off_topic & self.topic_open
+        return np.asarray(self.label_open & (self.audited.status == "ok") & ~junk)
+
+    @cached_property
+    def class_flag(self) -> np.ndarray:
+        audited = self.audited
+        explained = audited.is_off_topic & ~self.topic_open & (audited.other_class <= 0.5)
+        return np.asarray(audited.flagged & ~explained)
+
+    @cached_property
+    def suspect(self) -> np.ndarray:
+        """Whether the suggested class is likelier than not."""
+        likely = self.run.report["predicted_probability"].fillna(0).to_numpy() > 0.5
+        flagged = self.class_flag & (self.audited.other_class > 0.5)
+        return np.where(self.audited.status == "unlabeled", likely, flagged)
+
+    @cached_property
+    def leaking_relatives(self) -> np.ndarray:
+        """Files that `clean` keeps, although a relative of theirs lies in a held-out split."""
+        plan, rows = self.standing.auto_plan, self.run.rows
+        leaking = self.audited.is_leak & ~self.audited.is_extra_copy & plan.needs_review.to_numpy()
+        leaking &= giving_way(rows["split"], self.audited.kin, plan.stays.to_numpy())
+        leaking |= (plan.rows["doubt"] == "leak").to_numpy()
+        return np.flatnonzero(leaking & self.live & ~kept(rows, self.outcome, "copy"))
 
     @cached_property
     def groups(self) -> list[list[int]]:
         """The duplicate groups that still have a choice to make, each with its keeper first."""
-        ranks = self.run.files["copy_rank"].to_numpy()
-        groups = groups_among(self.outcome.group, ranks, self.live)
+        groups = groups_among(self.outcome.group, self.audited.copy_rank, self.live)
         return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
 
+    def copies(self, row: int) -> list[int]:
+        """The files of the row's picture that no answer has dropped, the best one first."""
+        group, useless = self.outcome.group, self.run.rows["sure_defect"].to_numpy()
+        files = (each for each in self.audited.files(row) if group[each] == group[row])
+        there = (each for each in files if self.audited.shown[each] and not self.dropped[each])
+        return sorted(there, key=useless.__getitem__)
+
+    def relatives(self, row: int) -> list[int]:
+        """The near relatives that no answer has dropped, with those in other splits first."""
+        audited, group = self.audited, self.outcome.group
+        related = (audited.kin == audited.kin[row]) & (group != group[row])
+        rows = np.flatnonzero(related & audited.shown & ~self.dropped).tolist()
+        return sorted(rows, key=lambda other: audited.split[other] == audited.split[row])
+
+    def own_answers(self, row: int) -> list[Entry]:
+        return self._answers_by_row.get(row, [])
+
     @cached_property
-    def auto_plan(self) -> Plan:
-        """What `apply --auto` would do now."""
-        return make_plan(self.run.rows, self.outcome, Choices(auto=True))
+    def _answers_by_row(self) -> dict[int, list[Entry]]:
+        answers: dict[int, list[Entry]] = {}
+        for entry in self.standing.answers:
+            answers.setdefault(entry["row"], []).append(entry)
+        return answers
 
     def is_plain(self, group: list[int]) -> bool:
         return len({(self.label[row], self.audited.split[row]) for row in group}) == 1
@@ -143,11 +180,20 @@ class ReviewState:
         rows = [entry["row"] for entry in self.entries if entry["action"] == "label"]
         return {row: bool(self.label[row] != self.audited.given[row]) for row in rows}
 
+    @cached_property
+    def passed(self) -> np.ndarray:
+        """Pictures that the spot check goes past, although they may have no answer now."""
+        return np.isin(self.audited.picture, self.audited.picture[list(self.visited)])
+
     def spot_check(self) -> dict:
-        wrong = self.dropped | (self.label != self.audited.given)
-        return spot_check.estimate(self.audited.spot_order, ~self.label_open, wrong)
+        group, reason = self.outcome.group, self.standing.actions.reason
+        # A spare or a poor file, or one whose copy stays, says nothing about the label.
+        gone = np.isin(reason, ("dropped", "off-topic")) & ~np.isin(group, group[~self.dropped])
+        wrong = gone | (self.label != self.audited.given)
+        passed = self.passed | ~self.label_open
+        return spot_check.estimate(self.audited.spot_order, self.labelled | gone, wrong, passed)
 
     def _dropped_as_a_file(self, row: int) -> bool:
         answer = self.outcome.dropped.get(row)
-        copied = self.run.report["duplicate_group"].iat[row] is not pd.NA
+        copied = len(self.audited.files(row)) > 1
         return bool(answer and answer.action == "drop" and (copied or self.audited.has_defect[row]))

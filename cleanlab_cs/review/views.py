@@ -1,4 +1,4 @@
-"""The JSON that the server sends to the review page."""
+"""The JSON about single images, and that of the released routes."""
 
 from typing import Any
 
@@ -7,30 +7,13 @@ import pandas as pd
 
 from cleanlab_cs import shell
 from cleanlab_cs.cleaning import advice
-from cleanlab_cs.cleaning.answers.journal import Entry
-from cleanlab_cs.review import queues
+from cleanlab_cs.review import history, queues
 from cleanlab_cs.review.state import ReviewState
+from cleanlab_cs.run import Run
 
 Json = dict[str, Any]
 
-_EXAMPLES, _CONFUSIONS, _COPIES, _GROUPS = 4, 200, 9, 4
-_RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
-
-
-def overview(now: ReviewState, identity: str) -> Json:
-    run = now.run
-    return {
-        "name": run.folder.resolve().name,
-        "run": identity,
-        "labels": run.labels,
-        "names": list(map(run.shown, run.labels)),
-        "splits": sorted(set(run.report["split"].unique()) - {""}),
-        "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
-        "confusions": queues.confusions(now, _CONFUSIONS),
-        "warnings": run.summary["warnings"],
-        "progress": progress(now),
-        "commands": commands(now),
-    }
+_EXAMPLES, _COPIES, _GROUPS = 4, 9, 4
 
 
 def progress(now: ReviewState) -> Json:
@@ -58,12 +41,11 @@ def commands(now: ReviewState) -> Json:
     `decided` applies only people's answers, and `suggested` adds the sure verdicts. `decisions`
     is the flag that gives the answers to another audit.
     """
-    run, plan = now.run, now.auto_plan
-    which = ["--run", str(run.folder.resolve())]
-    which += ["--root", str(run.root)] * (str(run.root) != run.summary["root"])
+    run, plan, which = now.run, now.standing.auto_plan, run_flags(now.run)
+    out = advice.unused_folder(run.summary["source"]).absolute()
     cleaned = bool(advice.flags_of_clean(run.folder))
-    decided = ["nlclean", "apply", *which, "--out", advice.unused_folder()]
-    suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder)]
+    decided = ["nlclean", "apply", *which, "--out", out]
+    suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder, out)]
     answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
     return {
         "decided": shell.line(decided) if answered else None,
@@ -72,9 +54,14 @@ def commands(now: ReviewState) -> Json:
         "auto": {
             **{a: int((plan.rows["action"] == a).sum()) for a in ("relabel", "drop")},
             "needs_review": int(plan.needs_review.sum()),
-            "hidden": int((now.audited.auto_dropped | now.audited.auto_relabelled).sum()),
+            "hidden": int((now.standing.automatic != "").sum()) * now.needs_review,
         },
     }
+
+
+def run_flags(run: Run) -> list[str]:
+    moved = str(run.root) != run.summary["root"]
+    return ["--run", str(run.folder.resolve()), *["--root", str(run.root)] * moved]
 
 
 def item(now: ReviewState, row: int, kind: str = "") -> Json:
@@ -85,12 +72,6 @@ def item(now: ReviewState, row: int, kind: str = "") -> Json:
         value = now.run.report[name].iat[row]
         return None if pd.isna(value) else value.item() if isinstance(value, np.generic) else value
 
-    if kind == "off_topic":
-        suspect = audited.is_off_topic[row]
-    elif audited.status[row] == "unlabeled":
-        suspect = (cell("predicted_probability") or 0) > 0.5
-    else:
-        suspect = now.class_flag[row] and audited.other_class[row] > 0.5
     return {
         **{name: cell(name) for name in ("path", "split", "defects", "width", "height")},
         "row": row,
@@ -102,7 +83,7 @@ def item(now: ReviewState, row: int, kind: str = "") -> Json:
         "off_topic": float((now if kind == "off_topic" else audited).off_topic[row]),
         "outlier": cell("outlier_score"),
         "dropped": bool(now.dropped[row]),
-        "suspect": bool(suspect),
+        "suspect": bool((audited.is_off_topic if kind == "off_topic" else now.suspect)[row]),
     }
 
 
@@ -113,38 +94,30 @@ def queue(now: ReviewState, kind: str, filters: queues.Filters, start: int, most
 
 
 def groups(now: ReviewState) -> Json:
-    """Those that need a person most come first: different labels, then different splits."""
-    skipped = now.skipped_at("copy")
-    first = sorted(
-        now.groups, key=lambda g: (skipped[g[0]], len(set(now.label[g])) == 1, now.is_plain(g))
-    )
+    first = queues.groups(now)
     shown = [[item(now, row) for row in group] for group in first[:_GROUPS]]
     return {"open": len(first), "groups": shown, "progress": progress(now)}
 
 
 def related(now: ReviewState, row: int) -> Json:
-    """The nearest confident images of the given and the suggested class, and any copies."""
-    group, similarity = now.outcome.group, now.similarity
+    """Good examples of the given and the suggested class, and the row's copies and relatives."""
+    audited, group = now.audited, now.outcome.group
+    usable = ~now.dropped & (now.label == audited.given)
     copies = np.flatnonzero(group == group[row])[:_COPIES].tolist()
+    sides = {"given": audited.given[row], "suggested": audited.suggested[row]}
     return {
-        "given": similarity.examples(row, now.audited.given[row], group, _EXAMPLES),
-        "suggested": similarity.examples(row, now.audited.suggested[row], group, _EXAMPLES),
+        **{
+            side: now.similarity.examples(row, label, audited.kin, usable, _EXAMPLES)
+            for side, label in sides.items()
+        },
         "copies": [item(now, other) for other in copies if other != row],
-        "likeliest": similarity.likeliest_labels(row),
+        "relatives": [item(now, other) for other in now.relatives(row)[:_EXAMPLES]],
+        "likeliest": now.similarity.likeliest_labels(row),
     }
 
 
-def history(now: ReviewState, search: str, start: int, most: int) -> Json:
-    """The standing decisions, newest first, that hold every word of `search`."""
-
-    def matches(entry: Entry) -> bool:
-        words = [entry[key] or "" for key in ("path", "action", "label", "was")]
-        text = " ".join([*words, *map(now.run.shown, words[2:])])
-        return entry["action"] != "skip" and all(
-            w in text.casefold() for w in search.casefold().split()
-        )
-
-    found = list(filter(matches, reversed(now.entries)))
+def answers(now: ReviewState, search: str, start: int, most: int) -> Json:
+    found = history.found(now, search)
     items = [
         item(now, entry["row"])
         | {"action": entry["action"], "answer": entry["label"], "question": entry["question"]}

@@ -8,16 +8,26 @@ import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.methods.explaining import Explainer
 from cleanlab_cs.models.backbones import random_backbone
-from cleanlab_cs.models.gradcam import backbone_heat, grad_cam
+from cleanlab_cs.models.gradcam import backbone_heat, grad_cam, on_one_scale
 from cleanlab_cs.reports.heat_maps import sheet
 
 
 def test_grad_cam_by_hand():
     maps = torch.tensor([[[4.0, 2], [0, 1]], [[1, 1], [3, 2]]])
     gradients = torch.tensor([[[2.0, 2], [2, 2]], [[-1, -1], [-1, -1]]])
-    assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 3 / 7, 0, 0])
+    assert grad_cam(maps, gradients).flatten().tolist() == [7, 3, 0, 0]
     gradients[0, 0, 1] = 0  # a patch that the class token does not read
-    assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 0, 0, 0])
+    assert grad_cam(maps, gradients).flatten().tolist() == [7, 0, 0, 0]
+
+
+def test_c15_weak_evidence_looks_weak_beside_strong(tutorial):
+    maps = on_one_scale(torch.tensor([8.0, 2]), torch.tensor([1.0, 0]))
+    assert [each.tolist() for each in maps] == [[1, 0.25], [0.125, 0]]
+    assert on_one_scale(torch.zeros(2))[0].tolist() == [0, 0]
+    run, explainer = tutorial.run, Explainer(tutorial.run)
+    labels = [run.classes.index(run.report[c][0]) for c in ("given_label", "alternative_label")]
+    given, suggested = explainer.class_heats(explainer.load(run.store, 0), labels)
+    assert given.max() < suggested.max() == 1
 
 
 @pytest.mark.parametrize(

@@ -316,16 +316,15 @@ class Reviewing(RuleBasedStateMachine):
         """Each surviving row's label, and the pictures that a person has labelled."""
         said = {}
         for row, action in self.steps:
-            for slot in ("topic", "label") if action != "spare" else ():
-                if slot == "label" or action != "drop":
-                    said.pop((row, slot), None)
-            said.pop((row, "copy"), None) if action == "spare" else None
-            said[row, {"spare": "copy", "off-topic": "topic"}.get(action, "label")] = action
+            own = {"spare": "copy", "drop": "file"}.get(action, "picture")
+            for slot in ("picture", "file") if own == "picture" else (own,):
+                said.pop((row, slot), None)
+            said[row, own] = action
         latest = {self.names[row]: a for (row, _), a in said.items() if a not in ("drop", "spare")}
         dropped = {row for (row, _), action in said.items() if action in ("drop", "spare")}
         for name in {self.names[row] for row in dropped}:
             files = [row for row in self.before if self.names[row] == name]
-            spares = [row for row in files if said.get((row, "label")) != "drop"]
+            spares = [row for row in files if (row, "file") not in said]
             if len(files) > 1 and spares and set(files) <= dropped:  # the last copy stays
                 dropped.remove(min(spares, key=lambda r: self.run.files["copy_rank"][self.rows[r]]))
         labels = {row: latest.get(self.names[row], label) for row, label in self.before.items()}

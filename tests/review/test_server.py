@@ -73,6 +73,6 @@ def test_the_spot_checks_interval_covers_the_true_rate(rate, checked):
         wrong = rng.permutation(2000) < rate * 2000
         answered = wrong.copy()  # errors that a person went looking for must not count
         answered[order[:checked]] = True
-        found = spot_check.estimate(order, answered, wrong)
+        found = spot_check.estimate(order, answered, wrong, answered)
         covered.append(found["low"] <= rate <= found["high"])
     assert np.mean(covered) >= 0.93

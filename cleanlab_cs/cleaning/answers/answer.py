@@ -29,6 +29,7 @@ DROP_REASONS: dict[Action, str] = {
     "unusable": "defect",
     "off-topic": "off-topic",
 }
+ABOUT_THE_PICTURE = ("label", "on-topic", "off-topic")  # These hold for all of its copies.
 DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # `off-topic` drops the file's copies too.
 # The report's note on a row that `audit --decisions` dropped.
 DROP_NOTES = {"drop": "a reviewer dropped it", "off-topic": "a reviewer found it off topic"}
@@ -51,6 +52,7 @@ class Answer(NamedTuple):
     copies_left: int = 0  # identical files that the person did not drop
     keeper: str = ""  # for `spare`, the digest of a copy that was to stay
     per_file: bool = False  # a label for this file, so a copy's own label does not conflict with it
+    for_copies: bool = False  # a label on a row that was dropped later, which its copies still get
     retyped: bool = False  # A spreadsheet may have respelt its label, such as 007 as 7.
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers import cvat, label_studio, spreadsheet
 from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, Answer
-from cleanlab_cs.cleaning.answers.journal import Entry, Journal, as_answer
+from cleanlab_cs.cleaning.answers.journal import Entry, Journal, answers_of
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
     Copies,
@@ -16,6 +16,7 @@ from cleanlab_cs.cleaning.answers.outcome import (
     Placed,
     as_answers,
     from_journal,
+    in_force,
     settle,
     with_carried,
 )
@@ -36,10 +37,10 @@ def copies_of(run: Run) -> Copies:
 
 
 def has_answers(run: Run) -> bool:
-    """Whether the run seems to have any answers. It does not read them."""
+    """Whether the run seems to have any answers. It does not check them against the images."""
     return (
         _report_is_edited(run)
-        or (run.folder / DECISIONS).is_file()
+        or any(entry["action"] != "skip" for entry in Journal(run.folder / DECISIONS).standing())
         or bool(run.summary["counts"]["reviewed"])
     )
 
@@ -53,7 +54,7 @@ def outcome_of(
 ) -> Outcome:
     """The outcome of the answers on the review page, in report.csv, in `files` and in `edited`."""
     copies = copies_of(run)
-    placed = from_journal(standing_entries(run, Journal(run.folder / DECISIONS)), copies)
+    placed = from_journal(in_force(standing_entries(run, Journal(run.folder / DECISIONS)), copies))
     if edited is not None:
         matcher = Matcher.of_run(run)
         placed += matcher.place(_read_frame(edited, matcher), new_classes, observer)
@@ -168,7 +169,9 @@ def _read_file(file: Path, matcher: Matcher) -> list[Answer]:
         return cvat.from_xml(file, matcher.images)
     text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
     if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
-        return [as_answer(e) for e in Journal(file).standing() if e["action"] != "skip"]
+        # Away from its run, a journal cannot say which files are copies.
+        answers = answers_of([e for e in Journal(file).standing() if e["action"] != "skip"])
+        return [answer for answer in answers if not answer.for_copies]
     if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
         return label_studio.from_json(file, text)
     return (

@@ -1,7 +1,9 @@
-"""The review page's decisions, kept in a file of JSON lines that is only ever appended to."""
+"""What was done in the review page, kept in a file of JSON lines that is only ever appended to."""
 
 import json
 import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +14,26 @@ from cleanlab_cs.errors import InputError
 # One decision. Once loaded, it has the keys row, path, digest, was, action, label, question, step
 # and per_file. `Answer` explains those that it shares.
 Entry = dict[str, Any]
+# The `answers` that wait on a `row` until its `screen` is confirmed. With none, it is unmarked.
+Mark = dict[str, Any]
+Marks = dict[tuple[str, int], Mark]  # by screen and row
 
 ORIGIN = "review page"
-BESIDE_ANSWERS = ("skip", "clear")  # `clear` takes back the row's answer to its `question`
+# `clear` takes back the row's answers to its `question`, or `only` the one with that action.
+BESIDE_ANSWERS = ("skip", "clear")
 
 
 class Step(NamedTuple):
-    """What one key press decided."""
+    """What one key press did."""
 
     entries: list[Entry]
     tab: str | None  # the browser tab that it came from, if that was recorded
+    marks: list[Mark]
+    place: dict[str, str]  # the page's screen and filters at the time
+
+    @property
+    def rows(self) -> list[int]:
+        return list(dict.fromkeys(each["row"] for each in [*self.entries, *self.marks]))
 
 
 class Journal:
@@ -55,43 +67,45 @@ class Journal:
         steps = (n for other, numbers in self._touched[since:] if other != tab for n in numbers)
         return {entry["row"] for number in steps for entry in self.steps[number].entries}
 
-    def record(self, entries: list[Entry], tab: str = "") -> None:
-        self._append({"decisions": entries, "tab": tab})
+    def record(
+        self,
+        entries: list[Entry],
+        tab: str = "",
+        marks: Sequence[Mark] = (),
+        place: dict[str, str] | None = None,
+    ) -> None:
+        """One line holds both the answers and the end of their marks, so neither is saved alone."""
+        more = {"marks": marks, "place": place}
+        self._append({"decisions": entries, "tab": tab} | {k: v for k, v in more.items() if v})
 
-    def undo(self, tab: str = "") -> list[Entry]:
-        """A page takes back only its own steps. A caller that names no tab takes back any."""
-        own = [n for n in self._standing_steps() if not tab or self.steps[n].tab == tab]
-        if own:
-            self._append({"undo": True, "step": own[-1], "tab": tab})
-        return self.steps[own[-1]].entries if own else []
+    def to_undo(self, tab: str) -> int | None:
+        """A page takes back only its own steps. A caller that names no tab takes back answers."""
+        steps = ((number, self.steps[number]) for number in reversed(self._standing_steps()))
+        return next((n for n, step in steps if (step.tab == tab if tab else step.entries)), None)
 
-    def redo(self, tab: str = "") -> list[Entry]:
-        if not (waiting := self._redoable.get(tab)):
-            return []
-        self._append({"redo": (number := waiting[-1]), "tab": tab})
-        return self.steps[number].entries
+    def to_redo(self, tab: str) -> int | None:
+        return next(reversed(self._redoable.get(tab, [])), None)
 
-    def standing(self) -> list[Entry]:
-        """The entries that still hold: the latest for each row and question, oldest first.
+    def toggle(self, number: int, tab: str) -> None:
+        """Undo that step, or redo it if it is undone."""
+        way = {"redo": number} if number in self.undone else {"undo": True, "step": number}
+        self._append(way | {"tab": tab})
 
-        A skip does not take an answer back. A label replaces an answer about the topic, and
-        `off-topic` replaces a label.
-        """
-        latest: dict[tuple[int, str], Entry] = {}
-        for entry in (entry for n in self._standing_steps() for entry in self.steps[n].entries):
-            row, action = entry["row"], entry["action"]
-            key = row, entry["question"]
-            if action == "skip" and latest.get(key, entry)["action"] != "skip":
-                continue
-            latest.pop(key, None)
-            if action in ("label", "off-topic"):
-                latest.pop((row, "topic" if action == "label" else "label"), None)
-            if action != "clear":
-                latest[key] = entry
-        return list(latest.values())
+    def standing(self, toggled: int | None = None) -> list[Entry]:
+        """The entries that hold, or those that would if that step were undone or redone."""
+        steps = self._standing_steps(toggled)
+        return latest(entry for number in steps for entry in self.steps[number].entries)
 
-    def _standing_steps(self) -> list[int]:
-        undone = set(self.undone)
+    def marks(self) -> Marks:
+        made = (mark for number in self._standing_steps() for mark in self.steps[number].marks)
+        last = {(mark["screen"], mark["row"]): mark for mark in made}
+        return {key: mark for key, mark in last.items() if mark["answers"]}
+
+    def as_next_step(self, entries: list[Entry]) -> Iterator[Entry]:
+        return (_loaded(entry, len(self.steps), "") for entry in entries)
+
+    def _standing_steps(self, toggled: int | None = None) -> list[int]:
+        undone = set(self.undone) ^ {toggled}
         return [number for number in range(len(self.steps)) if number not in undone]
 
     def _take(self, record: dict[str, Any]) -> None:
@@ -111,33 +125,78 @@ class Journal:
         else:
             numbers = [len(self.steps)]
             entries = [_loaded(entry, len(self.steps), tab) for entry in record["decisions"]]
-            self.steps.append(Step(entries, tab))
+            marks = list(map(_checked, record.get("marks", ())))
+            self.steps.append(Step(entries, tab, marks, dict(record.get("place", ()))))
             self._redoable.pop(tab, None)
         self._touched.append((tab, numbers))
 
     def _append(self, record: dict[str, Any]) -> None:
         line = json.dumps(record | {"time": datetime.now(UTC).isoformat(timespec="seconds")})
         self.file.touch()
-        with self.file.open("rb+") as stream:
-            # Overwrite any unfinished line that a crash or a full disk has left.
-            stream.seek(max(self._whole_bytes - 1, 0))
-            stream.write(b"\n" * bool(self._whole_bytes) + line.encode() + b"\n")
-            stream.truncate()
-            stream.flush()
-            os.fsync(stream.fileno())
-            self._whole_bytes = stream.tell()
+        try:
+            with self.file.open("rb+") as stream:
+                # Overwrite any unfinished line that a crash has left.
+                stream.seek(max(self._whole_bytes - 1, 0))
+                stream.write(b"\n" * bool(self._whole_bytes) + line.encode() + b"\n")
+                stream.truncate()
+                stream.flush()
+                os.fsync(stream.fileno())
+                self._whole_bytes = stream.tell()
+        except OSError:
+            # The person is told that it was not saved, so no later reader may find it.
+            with suppress(OSError):
+                os.truncate(self.file, min(self._whole_bytes, self.file.stat().st_size))
+            raise
         self._take(record)
 
 
-def as_answer(entry: Entry) -> Answer:
-    return Answer(
-        entry["path"],
-        entry["action"],
-        ORIGIN,
-        entry["label"] or "",
-        entry["digest"],
-        entry["was"],
-    )
+def latest(entries: Iterable[Entry]) -> list[Entry]:
+    """The latest entry for each row and question, oldest first.
+
+    A skip does not take an answer back. A label and `off-topic` replace each other, and a drop.
+    A drop leaves the row's label standing, since that also holds for its copies.
+    """
+    held: dict[tuple[int, str], Entry] = {}
+    for entry in entries:
+        row, action, question = entry["row"], entry["action"], entry["question"]
+        slot = "file" if action == "drop" else question
+        if action == "skip" and held.get((row, slot), entry)["action"] != "skip":
+            continue
+        if action in ("label", "off-topic"):
+            replaced = ["label", "topic", "file"]
+        else:
+            replaced = [slot, "file"] if (action, slot) == ("clear", "label") else [slot]
+        for key in ((row, each) for each in replaced):
+            if key in held and entry.get("only") in (None, held[key]["action"]):
+                del held[key]
+        if action != "clear":
+            held[row, slot] = entry
+    return list(held.values())
+
+
+def answers_of(entries: list[Entry]) -> list[Answer]:
+    """An answer for each of these standing entries."""
+    dropped = {entry["row"] for entry in entries if entry["action"] == "drop"}
+    return [
+        Answer(
+            entry["path"],
+            entry["action"],
+            ORIGIN,
+            entry["label"] or "",
+            entry["digest"],
+            entry["was"],
+            for_copies=entry["action"] == "label" and entry["row"] in dropped,
+        )
+        for entry in entries
+    ]
+
+
+def _checked(mark: Mark) -> Mark:
+    known = all(each["action"] in (*QUESTION_OF, "clear") for each in mark["answers"])
+    texts = isinstance(mark["screen"], str) and isinstance(mark["digest"], str)
+    if not (known and texts and type(mark["row"]) is int):
+        raise ValueError(mark)
+    return mark
 
 
 def _loaded(entry: Entry, step: int, tab: str | None) -> Entry:

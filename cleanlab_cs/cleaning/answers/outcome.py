@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, QUESTION_OF, Answer
-from cleanlab_cs.cleaning.answers.journal import Entry, as_answer
+from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE, DROPS_THE_FILE, Answer
+from cleanlab_cs.cleaning.answers.journal import Entry, answers_of
 
 Placed = list[tuple[int, Answer]]  # each with the row that it is about
 
@@ -58,20 +58,28 @@ class Copies:
         return np.where(apart, self.same_bytes, self._grouped)
 
 
-def from_journal(entries: list[Entry], copies: Copies) -> Placed:
+def in_force(entries: list[Entry], copies: Copies) -> list[Entry]:
     """The review page's answers, without those that a later answer about a copy has replaced."""
     entries = [entry for entry in entries if entry["action"] != "skip"]
     group = copies.groups([e["row"] for e in entries if e["action"] == "distinct"])
-    placed: Placed = []
+    held = []
     later: dict[int, set[tuple[str, bool]]] = {}
     for entry in reversed(entries):
         row, action, per_file = entry["row"], entry["action"], entry["per_file"]
         said = later.setdefault(group[row], set())
         rivals = {other for other, also_per_file in said if not (per_file and also_per_file)}
         if rivals.isdisjoint(_REPLACED_BY.get(action, ())):
-            placed.append((row, as_answer(entry)._replace(row=row, per_file=per_file)))
+            held.append(entry)
         said.add((action, per_file))
-    return placed[::-1]
+    return held[::-1]
+
+
+def from_journal(entries: list[Entry]) -> Placed:
+    """`entries` come from `in_force`."""
+    return [
+        (entry["row"], answer._replace(row=entry["row"], per_file=entry["per_file"]))
+        for entry, answer in zip(entries, answers_of(entries), strict=True)
+    ]
 
 
 def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
@@ -99,8 +107,9 @@ def settle(placed: Placed, copies: Copies) -> Outcome:
     group = copies.groups([row for row, answer in placed if answer.action == "distinct"])
     outcome, by_group, by_row = Outcome(group), dict[int, Placed](), dict[int, list[Answer]]()
     for row, answer in placed:
-        by_row.setdefault(row, []).append(answer)
-        if QUESTION_OF[answer.action] in ("label", "topic") and answer.action != "drop":
+        if not answer.for_copies:
+            by_row.setdefault(row, []).append(answer)
+        if answer.action in ABOUT_THE_PICTURE:
             by_group.setdefault(group[row], []).append((row, answer))
     members: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.isin(group, list(by_group))).tolist():
@@ -139,6 +148,7 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
             digest=digests[r],
             was=before[r],
             row=None,
+            for_copies=False,
             copies_left=left[digests[r]],
             keeper=keepers.get(outcome.group[r], ""),
         )

@@ -1,120 +1,113 @@
-// What a person can do. Every decision goes through `save`.
+// What a person can do. Every change goes through `write`, and names the state that was shown.
 import { post } from "./api.js";
-import { go, load, relatedTo, screen } from "./loading.js";
-import { shownFor } from "./pictures.js";
-import { count, nameOf, state, update } from "./state.js";
+import { go, inLine, refresh, relatedTo, report, screen, turnTo } from "./loading.js";
+import { SCREENS } from "./screens.js";
+import { nameOf, say, state, update } from "./state.js";
 
-const GLANCE = { single: 120, grid: 400, copies: 250, history: 0 }; // milliseconds
+let refusals = 0;
 
-export function describe({ action, label }) {
-  const words = {
-    drop: "drop",
-    spare: "spare copy",
-    unusable: "too poor",
-    usable: "usable",
-    "off-topic": "off topic",
-    "on-topic": "on topic",
-    "keep-copy": "keep this copy",
-    distinct: "not a copy",
-    skip: "skipped",
-    clear: "taken back",
+// `body` is a function, so that a page is confirmed with the marks that were in line before it.
+function write({ route, body, values, turns, then }) {
+  const refusedBefore = refusals;
+  const { place } = state;
+  const save = async () => {
+    const sent = body();
+    // The keys behind a refused one were pressed for a state that never came about.
+    if (refusals !== refusedBefore || sent.length === 0) return;
+    say("Saving…");
+    let reply;
+    try {
+      reply = await post(route, sent, { ...place, seen: state.arrived, ...values });
+    } catch (error) {
+      refusals++;
+      const sure = { ...values, sure: error.message };
+      return refused(error, () => write({ route, body: () => sent, values: sure, turns, then }));
+    }
+    await then(reply, sent);
   };
-  return words[action] ?? nameOf(label);
+  return inLine(save, turns);
 }
 
-// Nothing is decided before it has been shown, so a key that comes too early is ignored.
-export async function decide(decisions, summary) {
-  if (state.saving || !state.items || !shownFor(GLANCE[screen().layout])) return;
-  await save("decide", decisions, summary);
-}
-
-export async function save(route, body, summary, sure = undefined) {
-  const { place, marks, seen } = state;
-  update({ saving: true, dialog: null, status: { text: "Saving…", bad: false } });
-  try {
-    const { progress } = await post(route, body, { seen, sure });
-    const undoable = [...state.undoable, { place, marks }];
-    const saved = {
-      progress,
-      undoable,
-      redoable: [],
-      saving: false,
-      status: { text: `Saved: ${summary}`, bad: false },
-    };
-    if (state.place !== place) return update(saved);
-    // One by one, the next image is at hand already. Elsewhere the page is fetched anew.
-    const rest = screen().layout === "single" ? state.items.slice(1) : [];
-    update({ ...saved, items: rest.length ? rest : null, marks: {}, cursor: 0, heat: false });
-    await load(rest.length > 0);
-  } catch (error) {
-    await refused(error, () => save(route, body, summary, 1));
+async function refused(error, insist) {
+  if (error.status === 428) {
+    say("Not saved yet.");
+    return confirmThen(error.message, "Do it anyway", insist);
   }
+  if (error.status === 507) {
+    const fix = "Make room on the disk, and answer again. Your earlier answers are safe.";
+    return say(`Not saved: ${error.message}. ${fix}`, true);
+  }
+  report("Not saved", error);
+  if (error.status === 412) await refresh();
 }
 
-export async function step(way) {
-  if (state.saving) return;
-  const [from, to] = way === "undo" ? ["undoable", "redoable"] : ["redoable", "undoable"];
-  update({ saving: true });
-  try {
-    const { items, count: size, progress } = await post(way, {});
-    const what = size === 1 ? items[0].path : count(size, "decision");
-    const text = size ? `${way === "undo" ? "Undone" : "Redone"}: ${what}` : `Nothing to ${way}`;
-    const { place, marks } = state[from].at(-1) ?? { place: state.place, marks: {} };
-    if (size) {
-      update({ [from]: state[from].slice(0, -1), [to]: [...state[to], { place, marks }] });
-      await go(place, way === "undo" ? marks : {}, true);
-    }
-    if (size === 1 && way === "undo" && screen().layout === "single" && state.items) {
-      update({ items: [items[0], ...state.items.filter((item) => item.row !== items[0].row)] });
-      relatedTo(items[0].row).catch(() => {});
-    }
-    update({ progress, saving: false, status: { text, bad: false } });
-  } catch (error) {
-    await refused(error);
-  }
+export const about = (item, answers) =>
+  answers.map((answer) => ({ row: item.row, shown: item.shown, ...answer }));
+
+// A mark says what a tile should get. It becomes an answer when its page is confirmed.
+export function mark(gestures) {
+  const then = ({ text }) => {
+    say(text);
+    return refresh(picturesOf(gestures));
+  };
+  return write({ route: "mark", body: () => gestures, then });
+}
+
+// A list with pages stays as it is, and shows the answers. Any other goes on to its next images.
+export function decide(body, route = "decide", values = {}) {
+  const then = ({ text }, sent) => {
+    say(`Saved: ${text}`);
+    if (screen().paged && !state.place.marked) return refresh(picturesOf(sent));
+    return next(route === "decide" && picturesOf(sent));
+  };
+  return write({ route, body, values, turns: true, then });
+}
+
+// One by one, the next image is at hand already.
+function next(answered) {
+  const { items, before } = state.sheet;
+  const single = screen().layout === "single" && !state.place.marked;
+  const rest = single ? items.filter((item) => !answered.includes(item.picture)) : [];
+  if (!rest.length) return turnTo(state.place);
+  const sheet = { ...state.sheet, items: rest, before: before + 1 };
+  update({ sheet, heat: false, arrived: state.status.version });
+  inLine(refresh);
+}
+
+function picturesOf(decisions) {
+  const named = state.sheet.items.filter((item) => decisions.some(({ row }) => row === item.row));
+  return named.map((item) => item.picture);
+}
+
+export function step(way) {
+  const then = async ({ text, rows, place }) => {
+    if (!rows.length) return say(`Nothing to ${way}.`);
+    say(`${way === "undo" ? "Undone" : "Redone"}: ${text}`);
+    await turnTo(Object.hasOwn(SCREENS, place.screen) ? place : state.place, { first: rows });
+  };
+  // It may reach far back, so it is checked against all that other tabs have ever answered.
+  const values = { screen: screen().listed ? state.place.screen : "history", seen: 0 };
+  return write({ route: way, body: () => ({}), values, turns: true, then });
 }
 
 export async function chooseClass(item, then) {
   const options = (order) =>
     order.map((label) => ({ text: nameOf(label), pick: () => then(label) }));
   const known = state.related[item.row]?.likeliest;
-  const dialog = {
-    kind: "chooser",
-    title: "Which class is it?",
-    options: options(known ?? [...state.overview.labels.keys()]),
-    typed: "",
-    at: -1,
-  };
-  update({ dialog });
+  const dialog = choose("Which class is it?", options(known ?? [...state.overview.labels.keys()]));
   const related = known ? null : await relatedTo(item.row).catch(() => null);
   if (related && state.dialog === dialog)
     update({ dialog: { ...dialog, options: options(related.likeliest) } });
 }
 
-export function choosePlace(title, options) {
-  const choices = options.map(([text, changes]) => ({
-    text,
-    pick: () => go({ ...state.place, start: undefined, ...changes }),
-  }));
-  update({ dialog: { kind: "chooser", title, options: choices, typed: "", at: -1 } });
+export function choose(title, options) {
+  update({ dialog: { kind: "chooser", title, options, typed: "", at: -1 } });
+  return state.dialog;
 }
 
+export const filterBy = (changes) => go({ ...state.place, start: undefined, ...changes });
 export const zoom = (path) => update({ dialog: { kind: "zoom", path } });
 export const enlarge = (row) => zoom(`image/original/${row}`);
 export const confirmThen = (text, yes, then) =>
   update({ dialog: { kind: "confirm", text, yes, pick: then } });
 export const moreLike = (item) => go({ screen: "like", like: item.row });
-
-async function refused(error, insist) {
-  update({
-    saving: false,
-    status: {
-      text: `Not saved: ${error.status ? error.message : "the server does not answer"}.`,
-      bad: true,
-    },
-  });
-  if (!error.status) update({ online: false });
-  if (error.status === 428)
-    confirmThen("This is the last copy of its picture. Drop it too?", "Drop it", insist);
-  if (error.status === 412) await load();
-}

@@ -1,33 +1,42 @@
 // Talking to the server.
 import { state } from "./state.js";
+import { tab } from "./tab.js";
 
-sessionStorage.tab ??= Math.random().toString(36).slice(2);
+export const query = (values) =>
+  new URLSearchParams(
+    Object.entries(values).filter(([, value]) => value !== undefined && value !== ""),
+  );
 
 // Every address names the run, so that nothing cached or sent can belong to another.
-export function address(path, query = {}) {
-  const given = Object.entries({ ...query, run: state.overview?.run });
-  return `${path}?${new URLSearchParams(given.filter(([, value]) => value !== undefined))}`;
+export const address = (path, values = {}) =>
+  `${path}?${query({ ...values, run: state.overview?.run })}`;
+
+export async function get(path, values, signal) {
+  return answer(await fetch(address(`api/${path}`, values), { signal }));
 }
 
-export async function get(path, query) {
-  return answer(await fetch(address(`api/${path}`, query)));
-}
-
-export async function post(path, body, query) {
+// It is never given up on, since a server that wakes up would still save it.
+export async function post(path, body, values) {
   const request = {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  return answer(
-    await fetch(address(`api/${path}`, { ...query, tab: sessionStorage.tab }), request),
-  );
+  return answer(await fetch(address(`api/${path}`, { ...values, tab }), request));
+}
+
+export function troubleOf(error) {
+  if (error.status === 409)
+    return "This address now serves another run, so nothing here can be saved. Reload to review that one.";
+  if (error.name === "TimeoutError")
+    return "The server does not answer, so nothing more is saved. If you suspended it, type fg in its terminal.";
+  return error.status
+    ? ""
+    : "The server has stopped, so nothing more is saved. Start nlclean review again: this page will reconnect.";
 }
 
 async function answer(response) {
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
-  const reason =
-    response.status === 409 ? "the server now has another run; reload" : response.statusText;
-  throw Object.assign(new Error(error ?? reason), { status: response.status });
+  throw Object.assign(new Error(error ?? response.statusText), { status: response.status });
 }

@@ -1,17 +1,18 @@
 // Small parts that several screens share.
-import { choosePlace, enlarge } from "./actions.js";
+import { enlarge } from "./actions.js";
+import { query } from "./api.js";
 import { h } from "./dom.js";
 import { go } from "./loading.js";
 import { picture } from "./pictures.js";
-import { nameOf, state } from "./state.js";
+import { state } from "./state.js";
 
-export function button({ id, key, text, run, disabled = false, main = false }) {
+export function button({ id, key, text, title, run, disabled = false, main = false }) {
   const press = (event) => {
     event.stopPropagation();
     // The second click of a double click would fall on the next image.
     if (event.detail < 2) run();
   };
-  const properties = { id, disabled, className: main ? "main" : "", onclick: press };
+  const properties = { id, title, disabled, className: main ? "main" : "", onclick: press };
   return h(
     "button",
     { ...properties, onmousedown: (event) => event.preventDefault() },
@@ -20,51 +21,32 @@ export function button({ id, key, text, run, disabled = false, main = false }) {
   );
 }
 
+export function link(place, properties, ...children) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(place);
+  };
+  const href = `#${query({ ask: state.place.ask, ...place })}`;
+  return h("a", { ...properties, href, onclick }, children);
+}
+
 export function example(row, caption) {
-  const image = picture(`image/small/${row}`, {
-    className: "zooms",
-    onclick: () => enlarge(row),
-  });
+  const onclick = (event) => {
+    event.stopPropagation();
+    enlarge(row);
+  };
+  const image = picture(`image/small/${row}`, { className: "zooms", onclick });
   return h("figure", {}, image, h("figcaption", {}, caption));
 }
 
-export const nothingToShow = () =>
-  h("p", { id: "done" }, state.items ? "Nothing is left here." : "Loading…");
+// What `apply` would do with the image, and what `--auto` would add.
+export const savedOf = (item) =>
+  item.saved && h("span", { className: "saved" }, `Saved: ${item.saved}`);
+export const automaticOf = (item) =>
+  item.automatic && h("span", { className: "automatic" }, `Automatic: ${item.automatic}`);
+export const newsOf = (item) =>
+  item.changed && h("span", { className: "news" }, "Changed in another tab");
+
 export const pathOf = (item) => h("small", { title: item.path }, h("bdi", {}, item.path));
 export const sizeOf = (item) => (item.width ? `${item.width} × ${item.height}` : "");
-
-export function filters() {
-  const { labels, splits } = state.overview;
-  const { given, split } = state.place;
-  const classes = () =>
-    choosePlace("Show one class", [
-      ["All classes", { given: undefined }],
-      ...labels.map((_, label) => [nameOf(label), { given: label }]),
-    ]);
-  const parts = () =>
-    choosePlace("Show one split", [
-      ["All splits", { split: undefined }],
-      ...splits.map((name) => [name, { split: name }]),
-    ]);
-  return [
-    labels.length > 0 &&
-      button({ id: "class", text: `${given ? nameOf(given) : "All classes"} ▾`, run: classes }),
-    splits.length > 0 && button({ id: "split", text: `${split ?? "All splits"} ▾`, run: parts }),
-  ];
-}
-
-export function pager(size) {
-  const start = Number(state.place.start ?? 0);
-  const unsaved = Object.keys(state.marks).length > 0;
-  const turn = (by) => () => go({ ...state.place, start: Math.max(0, start + by) });
-  return [
-    { id: "back", key: "P", text: "Previous", run: turn(-size), disabled: unsaved || !start },
-    {
-      id: "next",
-      key: "N",
-      text: "Next",
-      run: turn(size),
-      disabled: unsaved || start + size >= state.open,
-    },
-  ];
-}

@@ -93,10 +93,10 @@ function zoom(open) {
 }
 
 function confirm(open) {
-  return [
-    h("p", {}, open.text),
-    cancel(),
-    " ",
-    button({ id: "yes", text: open.yes, run: open.pick, main: true }),
-  ];
+  const run = () => {
+    close();
+    open.pick();
+  };
+  const yes = button({ id: "yes", text: open.yes, run, main: true });
+  return [h("p", {}, open.text), cancel(), " ", yes];
 }

@@ -1,113 +1,129 @@
 // Keeping the state in step with the address and with the server.
-import { address, get } from "./api.js";
-import { PAGE, SCREENS } from "./screens.js";
-import { state, update } from "./state.js";
+import { address, get, post, query, troubleOf } from "./api.js";
+import { SCREENS } from "./screens.js";
+import { select } from "./sight.js";
+import { say, state, update } from "./state.js";
+import { tab } from "./tab.js";
 
 const POLL = 1500;
-let latest = 0;
+const PATIENCE = 5000;
+let line = Promise.resolve();
 
 export const screen = () => SCREENS[state.place.screen];
+export const layout = () => (state.place.marked ? "grid" : screen().layout);
+
+// Requests run one at a time, in the order of the keys, so that no reply can overtake another.
+export function inLine(task, turns = false) {
+  const tally = (by) =>
+    update({ waiting: state.waiting + by, turning: state.turning + by * turns });
+  tally(1);
+  line = line
+    .then(task)
+    .catch((error) => report("Not loaded", error))
+    .finally(() => tally(-1));
+  return line;
+}
+
+export function report(what, error) {
+  const trouble = troubleOf(error);
+  if (trouble) update({ trouble });
+  say(`${what}: ${trouble ? "the server did not take it" : error.message}.`, true);
+}
 
 // The place is in the address, so that a reload and the back button keep it.
-export function go(place, marks = {}, replace = false) {
-  const given = Object.entries(place).filter(([, value]) => value !== undefined && value !== "");
-  history[replace ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(given)}`);
-  return followAddress(null, marks);
-}
+export const go = (place, replace = false) =>
+  inLine(() => turnTo({ ask: state.place.ask, ...place }, { replace }), true);
 
-export function followAddress(_event, marks = {}) {
+export function followAddress() {
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   if (!Object.hasOwn(SCREENS, place.screen)) place.screen = "home";
-  update({ place, marks, items: null, cursor: 0, heat: false, dialog: null });
-  return load();
+  return inLine(() => turnTo(place), true);
 }
 
-// With `quietly`, the image on the screen stays, and only those behind it are ranked again.
-export async function load(quietly = false) {
-  const ticket = ++latest;
-  try {
-    if (!state.overview || ["home", "confusions"].includes(state.place.screen)) {
-      const overview = await get("overview");
-      document.title = `nlclean review: ${overview.name}`;
-      update({ overview, progress: overview.progress });
-    }
-    if (ticket !== latest || screen().layout === "home") return;
-    if (state.place.screen === "confusions" && (await nextConfusion())) return;
-    const { items, groups, open, progress } = await fetchItems();
-    if (ticket !== latest) return;
-    const shown = arranged(groups ?? items, quietly);
-    update({ items: shown, open, progress, seen: progress.version });
-    if (screen().layout === "single") shown.slice(0, 3).forEach(prefetch);
-  } catch (error) {
-    update(
-      error.status
-        ? { status: { text: `Not loaded: ${error.message}.`, bad: true } }
-        : { online: false },
-    );
-  }
+// Puts other images on the screen. The rows in `first` are among them, if they are listed there.
+export async function turnTo(place, { replace = true, first = [] } = {}) {
+  const blank = { sheet: null, finish: null, seen: {}, cursor: 0, heat: false, dialog: null };
+  update({ ...blank, place: inAddress(place, replace) });
+  if (!state.overview || !screen().listed) await loadOverview();
+  if (!screen().listed) return;
+  const sheet = await get("sheet", { ...place, first: first.join() });
+  const cursor = sheet.items.findIndex((item) => first.includes(item.row));
+  update({ place: inAddress(sheet.place, true), related: {}, arrived: sheet.status.version });
+  show(sheet);
+  if (cursor > 0) select(cursor);
 }
 
-export function relatedTo(row) {
-  if (state.related[row]) return Promise.resolve(state.related[row]);
-  return get(`related/${row}`).then((found) => {
-    update({ related: { ...state.related, [row]: found } });
-    return found;
+// Brings the images that are on the screen up to date, and never swaps one. A change that is not
+// to one of the `own` pictures, which this tab has just answered or marked, is pointed out.
+export async function refresh(own = []) {
+  if (!screen().listed) return loadOverview();
+  if (!state.sheet) return turnTo(state.place);
+  const before = state.sheet.items.slice(0, layout() === "single" ? 1 : undefined);
+  const rows = before.map(({ row }) => row).join();
+  const sheet = await get("sheet", { ...state.place, rows });
+  before.forEach((old, at) => {
+    const item = sheet.items[at];
+    const same = own.includes(item.picture) || item.shown === old.shown;
+    item.changed = same ? old.changed : sheet.status.edition;
   });
+  update({ place: inAddress(sheet.place, true) });
+  show(sheet);
+}
+
+export async function relatedTo(row) {
+  if (state.related[row]) return state.related[row];
+  const found = await get(`related/${row}`);
+  update({ related: { ...state.related, [row]: found } });
+  return found;
 }
 
 // It catches up with other tabs, and comes back by itself after the server has stopped.
 export function watchServer() {
-  setTimeout(async () => {
-    const found = await get("version").catch(() => null);
-    const behind = found && (!state.online || found.version > (state.progress?.version ?? -1));
-    if (state.online !== Boolean(found)) {
-      const drawn = Object.entries(state.pictures).filter(([, picture]) => !picture.reason);
-      update({
-        online: Boolean(found),
-        pictures: Object.fromEntries(drawn),
-        status: { text: "", bad: false },
-      });
-    }
-    if (behind && !state.saving) await load();
-    watchServer();
-  }, POLL);
+  addEventListener("focus", checkServer);
+  const again = () => setTimeout(() => checkServer().finally(again), POLL);
+  again();
 }
 
-function fetchItems() {
-  const { screen: _, ...filters } = state.place;
-  const { layout, kind } = screen();
-  if (layout === "copies") return get("groups");
-  return get(layout === "history" ? "history" : "queue", { ...filters, kind, most: PAGE[layout] });
-}
-
-function arranged(items, quietly) {
-  const { layout, kind } = screen();
-  const current = quietly && state.items?.[0];
-  if (layout === "single" && current) {
-    return [current, ...items.filter((item) => item.row !== current.row)];
+async function checkServer() {
+  const known = state.status?.edition;
+  let found;
+  try {
+    found = await get("version", {}, AbortSignal.timeout(PATIENCE));
+  } catch (error) {
+    return update({ trouble: troubleOf(error) });
   }
-  // Flags and the rest have opposite defaults, so they never share a page.
-  const mixed = kind === "off_topic" || state.place.screen === "confusions";
-  return mixed && items.some((item) => item.suspect) ? items.filter((item) => item.suspect) : items;
+  const recovered = Boolean(state.trouble);
+  if (recovered) update({ trouble: "", pictures: {} });
+  if (state.waiting || known !== state.status?.edition) return;
+  const behind = found.edition !== known;
+  if (behind && found.last.text && found.last.tab !== tab)
+    say(`In another tab: ${found.last.text}`);
+  if (behind || recovered || state.finish?.job.state === "running") await inLine(refresh);
 }
 
-// Moves to the largest open confusion, if the address names none that is open.
-async function nextConfusion() {
-  const { confusions } = state.overview;
-  const { given, suggested } = state.place;
-  if (confusions.some((each) => `${each.given}` === given && `${each.suggested}` === suggested))
-    return false;
-  if (confusions.length)
-    await go(
-      { screen: "confusions", given: confusions[0].given, suggested: confusions[0].suggested },
-      {},
-      true,
-    );
-  else update({ items: [], open: 0 });
-  return true;
+export async function loadFinish() {
+  const found = await get("finish");
+  const { command } = await post("finish/command", state.finish?.form ?? found.form);
+  // What was typed meanwhile stays.
+  update({ finish: { ...found, command, form: state.finish?.form ?? found.form } });
 }
 
-function prefetch(item) {
-  new Image().src = address(`image/large/${item.row}`);
-  relatedTo(item.row).catch(() => {});
+async function loadOverview() {
+  const overview = await get("overview", { ask: state.place.ask });
+  document.title = `nlclean review: ${overview.name}`;
+  update({ overview, status: overview.status });
+  if (state.place.screen === "finish") await loadFinish();
+}
+
+function inAddress(place, replace) {
+  history[replace ? "replaceState" : "pushState"](null, "", `#${query(place)}`);
+  return Object.fromEntries(query(place));
+}
+
+function show(sheet) {
+  update({ sheet, status: sheet.status });
+  for (const { row } of layout() === "single" ? sheet.items.slice(0, 3) : []) {
+    new Image().src = address(`image/large/${row}`);
+    relatedTo(row).catch(() => {});
+  }
 }

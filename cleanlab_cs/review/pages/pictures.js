@@ -1,4 +1,4 @@
-// Pictures, and whether a person can have seen them.
+// Pictures, and the reason where one cannot be shown.
 import { address } from "./api.js";
 import { h } from "./dom.js";
 import { state, update } from "./state.js";
@@ -28,9 +28,3 @@ export function picture(path, properties = {}) {
 }
 
 export const failed = (path) => Boolean(state.pictures[address(path)]?.reason);
-
-// Whether every picture that is being asked about has been on the screen for that long.
-export function shownFor(milliseconds) {
-  const asked = [...document.querySelectorAll("main img.asked")];
-  return asked.every((image) => performance.now() - image.shownAt >= milliseconds);
-}

@@ -1,141 +1,113 @@
-// Each screen: its question, where its images come from, and what its main action says of each.
+// Each screen's title, layout and help. What its answers mean is in the server's screens.py.
 
-const label = (number) => ({ action: "label", label: number });
-const keepLabel = (item) => (item.label < 0 ? { action: "on-topic" } : label(item.label));
+const single = { layout: "single", listed: true, needsLabels: true };
+const grid = { layout: "grid", listed: true };
+const paged = { ...grid, paged: true };
 
-const MARKS_ONLY = {
-  layout: "grid",
-  question: "label",
-  exception: () => ({ action: "off-topic" }),
-  commit: () => "Save the marks",
-};
-
+// `left` names its count, `asks` is for the Overview, and a `minor` one is hidden if it has none.
 export const SCREENS = {
   home: { title: "Overview", layout: "home" },
-  copies: { title: "Copies", layout: "copies", left: "duplicate", question: "copy" },
+  automatic: {
+    ...paged,
+    title: "Automatic",
+    help: "clean makes these changes without asking. Keep an image to take its change back.",
+  },
+  copies: {
+    ...grid,
+    layout: "copies",
+    title: "Copies",
+    left: "duplicate",
+    asks: "Which file of each picture stays?",
+  },
   "off-topic": {
+    ...grid,
     title: "Off topic",
-    layout: "grid",
-    kind: "off_topic",
+    needsLabels: true,
     left: "off_topic",
-    question: "topic",
-    usual: (item) => ({ action: item.suspect ? "off-topic" : "on-topic" }),
-    exception: (item) => ({ action: item.suspect ? "on-topic" : "off-topic" }),
-    help: (item) =>
-      item.suspect
-        ? "These seem to be of none of the classes. Mark any that belong; the rest are dropped."
-        : "No flags are left. These are the next most doubtful: mark any that are off topic.",
-    commit: (item) => (item.suspect ? "Drop the rest" : "Keep the rest"),
+    asks: "Is it of any of the classes?",
+    help: "These seem to be of none of the classes. Keep any that belong.",
+    helpBeyond: "These are not flagged, so they are kept. Mark any that are off topic.",
   },
   defects: {
+    ...grid,
     title: "Defects",
-    layout: "grid",
-    kind: "defect",
     left: "defect",
-    question: "defect",
-    usual: () => ({ action: "unusable" }),
-    exception: () => ({ action: "usable" }),
-    help: () => "These files seem too poor to use. Mark any that will do; the rest are dropped.",
-    commit: () => "Drop the rest",
+    asks: "Is it too poor to use?",
+    help: "These files seem too poor to use. Keep any that will do.",
   },
   labels: {
+    ...single,
     title: "Labels",
-    layout: "single",
-    kind: "other_class",
     left: "other_class",
-    question: "label",
-  },
-  doubts: {
-    title: "Doubts",
-    minor: true,
-    layout: "single",
-    kind: "doubt",
-    left: "doubt",
-    question: "label",
-    evenHanded: true, // either class may be right, so neither answer is the default
+    asks: "Is its label the right class?",
   },
   confusions: {
+    ...grid,
     title: "Labels",
     under: "labels",
-    layout: "grid",
-    kind: "other_class",
-    question: "label",
-    usual: (item) => (item.suspect ? label(item.suggested) : keepLabel(item)),
-    exception: (item) => (item.suspect ? keepLabel(item) : label(item.suggested)),
-    help: () => "Mark those whose label is right; the rest take the suggested class.",
-    commit: () => "Accept the rest",
+    help: "These seem to be of another class. Keep any whose label is right.",
+  },
+  doubts: {
+    ...single,
+    title: "Doubts",
+    minor: true,
+    left: "doubt",
+    asks: "A few answers here settle many labels.",
+    evenHanded: true, // either class may be right, so neither answer is the default
   },
   relatives: {
+    ...grid,
     title: "Relatives",
     minor: true,
-    layout: "grid",
-    kind: "relative",
     left: "relative",
-    question: "copy",
-    usual: () => ({ action: "keep-copy" }),
-    exception: () => ({ action: "drop" }),
-    help: () =>
-      "Each has a near relative in validation or test, which flatters a score. Mark any to drop.",
-    commit: () => "Keep the rest",
+    asks: "A near relative is in another split.",
+    help: "Each has a near relative in a held-out split, which flatters a score. Drop any that are too alike.",
   },
   outliers: {
+    ...grid,
     title: "Outliers",
     minor: true,
-    layout: "grid",
-    kind: "outlier",
     left: "outlier",
-    question: "topic",
-    usual: () => ({ action: "on-topic" }),
-    exception: () => ({ action: "off-topic" }),
-    help: () => "These are unusual, but not flagged. Mark any that are off topic.",
-    commit: () => "Keep the rest",
+    asks: "Unusual, but not flagged.",
+    help: "These are unusual, but not flagged. Mark any that are off topic.",
   },
   unlabelled: {
+    ...single,
     title: "Unlabelled",
     minor: true,
-    layout: "single",
-    kind: "unlabeled",
     left: "unlabeled",
-    question: "label",
+    asks: "Which class is it?",
   },
   "tiny-classes": {
+    ...single,
     title: "Tiny classes",
     minor: true,
-    layout: "single",
-    kind: "too_few",
     left: "too_few",
-    question: "label",
+    asks: "Too few to judge.",
   },
   spot: {
+    ...grid,
     title: "Spot check",
-    layout: "grid",
-    kind: "spot",
-    question: "label",
-    usual: keepLabel,
-    exception: () => ({ action: "drop" }),
-    help: () => "A random sample of the unflagged. Mark any that are wrong.",
-    commit: () => "The rest are right",
+    needsLabels: true,
+    help: "This is a random sample of the unflagged images. Correct any that are wrong.",
   },
   browse: {
+    ...paged,
     title: "Browse",
-    ...MARKS_ONLY,
-    kind: "browse",
-    help: () => "Most doubtful first. Only what you mark is decided.",
+    help: "The most doubtful come first. Only what you mark is changed.",
   },
   like: {
+    ...paged,
     title: "More like this",
     under: "browse",
-    ...MARKS_ONLY,
-    kind: "like",
-    help: () => "The images nearest the one that you chose. Only what you mark is decided.",
+    help: "These are the nearest to the first image. Only what you mark is changed.",
   },
-  history: { title: "History", layout: "history" },
+  history: { ...paged, layout: "history", title: "History" },
+  finish: { title: "Finish", layout: "finish" },
 };
 
-export const PAGE = { grid: 24, single: 6, history: 30 };
-
-// What K means on a screen: the answer that leaves the image as it is.
-export function keeping(screen, item) {
-  const action = { topic: "on-topic", defect: "usable", copy: "keep-copy" }[screen.question];
-  return action ? { action } : keepLabel(item);
+export function isOffered(name, overview) {
+  const { under, needsLabels, minor, left } = SCREENS[name];
+  if (under || (needsLabels && !overview.labels.length)) return false;
+  return !minor || overview.at_first[left] > 0 || overview.status.left[left] > 0;
 }

@@ -1,108 +1,75 @@
-// One picture's files side by side, with the keeper chosen already.
-import { confirmThen, decide, enlarge, moreLike, save } from "../actions.js";
-import { button, nothingToShow, sizeOf } from "../controls.js";
+// One picture's files side by side. It is a grid, with a few more ways to mark all its tiles.
+import { about, confirmThen, decide, mark } from "../actions.js";
+import { sizeOf } from "../controls.js";
 import { h } from "../dom.js";
-import { failed, picture } from "../pictures.js";
-import { count, nameOf, state, update } from "../state.js";
+import { bar, ending, turning } from "../lists.js";
+import { failed } from "../pictures.js";
+import { count, nameOf, number, state } from "../state.js";
+import { confirming, selected, sourceOf, tile, tileCommands } from "../tiles.js";
 
 export function view() {
-  const group = state.items?.[0];
-  if (!group) return nothingToShow();
-  const differ = (name) => new Set(group.map((item) => item[name])).size > 1;
-  return [
-    h(
-      "div",
-      { className: "bar" },
-      h(
-        "p",
-        { id: "group-help" },
-        `${group.length} files of one picture. Click another to keep that one instead. `,
-        differ("label") && h("span", { className: "given" }, "Their labels differ. "),
-        differ("split") && h("span", { className: "given" }, "They leak across splits."),
-      ),
-    ),
-    h("div", { id: "files", className: group.length > 4 ? "many" : "" }, group.map(file)),
-  ];
+  const files = state.sheet?.items ?? [];
+  if (!files.length) return [bar(), ending()];
+  const differ = (name) => new Set(files.map((item) => item[name])).size > 1;
+  const warning = (text) => h("span", { className: "given" }, text);
+  const help = h(
+    "span",
+    { id: "group-help" },
+    "These are files of one picture. ",
+    differ("label") && warning("Their labels differ, so check the class that they get. "),
+    differ("split") && warning("They leak across splits. "),
+    !keepersShow() && warning("A file that would stay cannot be shown. Choose another, or skip."),
+  );
+  const tiles = files.map((item, at) => tile(item, at, caption(item)));
+  return [bar(help), h("div", { id: "files", className: files.length > 4 ? "many" : "" }, tiles)];
 }
 
 export function commands() {
-  const group = state.items?.[0];
-  const keeper = group?.[state.cursor];
-  const { plain } = state.progress.left;
-  const say = (actionOf, summary) => () =>
-    decide(
-      group.map((item) => ({ row: item.row, action: actionOf(item), question: "copy" })),
-      `${keeper.path}: ${summary}`,
-    );
-  const question = `Keep the best file of ${count(plain, "picture")} whose copies share a label and a split, without looking at each?`;
-  const all = () =>
-    confirmThen(question, "Take them all", () =>
-      save("take-plain-groups", {}, count(plain, "group")),
-    );
+  const files = state.sheet?.items ?? [];
+  const chosen = selected();
+  const all = (id, key, text, actionOf) => ({
+    ...{ id, key, text, disabled: !chosen },
+    run: () => mark(files.flatMap((item) => about(item, [{ action: actionOf(item) }]))),
+  });
+  const skip = files.flatMap((item) => about(item, [{ action: "skip", question: "copy" }]));
   return [
-    {
-      id: "accept",
-      key: "A",
-      text: "Keep this one",
-      main: true,
-      disabled: !keeper || failed(`image/large/${keeper.row}`),
-      run: say((item) => (item === keeper ? "keep-copy" : "spare"), "kept alone"),
-    },
-    {
-      id: "keep",
-      key: "K",
-      text: "Keep all",
-      disabled: !keeper,
-      run: say(() => "keep-copy", "kept with its copies"),
-    },
-    {
-      id: "distinct",
-      key: "N",
-      text: "Not copies",
-      disabled: !keeper,
-      run: say(() => "distinct", "not copies"),
-    },
-    {
-      id: "off-topic",
-      key: "O",
-      text: "Off topic",
-      disabled: !keeper,
-      run: () => decide([{ row: keeper.row, action: "off-topic" }], `${keeper.path}: off topic`),
-    },
-    { id: "skip", key: "S", text: "Skip", disabled: !keeper, run: say(() => "skip", "skipped") },
-    {
-      id: "enlarge",
-      key: "Z",
-      text: "Zoom",
-      disabled: !keeper,
-      run: () => enlarge(keeper.row),
-    },
-    { id: "like", key: "M", text: "Similar", disabled: !keeper, run: () => moreLike(keeper) },
-    {
-      id: "plain",
-      key: "P",
-      text: `All ${plain} plain cases`,
-      disabled: !plain || !keeper,
-      run: all,
-    },
+    confirming(keepersShow),
+    all("only", "Y", "Only this", (item) => (item === chosen ? "keep" : "drop")),
+    all("every", "E", "Keep every one", () => "keep"),
+    all("distinct", "I", "Not copies", () => "distinct"),
+    ...tileCommands(),
+    { id: "skip", key: "S", text: "Skip", disabled: !chosen, run: () => decide(() => skip) },
+    plainCases(),
+    ...turning(),
   ];
 }
 
-function file(item, at) {
-  const kept = at === state.cursor;
-  return h(
-    "figure",
-    { className: `tile ${kept ? "keeping" : "spare"}`, onclick: () => update({ cursor: at }) },
-    picture(`image/large/${item.row}`, { className: "asked" }),
-    h(
-      "figcaption",
-      {},
-      h("b", {}, item.label >= 0 && nameOf(item.label)),
-      " ",
-      [item.split, sizeOf(item), item.defects].filter(Boolean).join(" · "),
-      h("span", { className: "soft" }, item.path),
-    ),
-    button({ text: "⤢", run: () => enlarge(item.row) }),
-    h("mark", {}, kept ? "keep" : "spare"),
+const keepersShow = () =>
+  !state.sheet?.items.some(
+    (item) => failed(sourceOf(item)) && item.will.kind !== "drop" && !item.marked,
   );
+
+function plainCases() {
+  const { count: size = 0, shown } = state.sheet?.plain ?? {};
+  const question = `Keep only the best file of ${count(size, "picture")} whose copies share a label and a split, without looking at each?`;
+  const take = () => decide(() => ({}), "take-plain-groups", { shown });
+  return {
+    ...{ id: "plain", key: "P", text: `All ${number(size)} plain`, disabled: !size },
+    run: () => confirmThen(question, "Take them all", take),
+  };
+}
+
+function caption(item) {
+  const doubt = item.suspect && !item.saved && `, but looks like ${nameOf(item.suggested)}`;
+  return [
+    state.overview.labels.length > 0 &&
+      h(
+        "span",
+        {},
+        item.given < 0 ? "No label" : ["Labelled ", h("b", {}, nameOf(item.given))],
+        doubt,
+      ),
+    h("span", {}, [item.split, sizeOf(item), item.defects].filter(Boolean).join(" · ")),
+    h("span", { className: "soft" }, item.path),
+  ];
 }

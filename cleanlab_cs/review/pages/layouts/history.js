@@ -1,61 +1,56 @@
-// Every standing decision, newest first. Each can be changed alone.
-import { chooseClass, decide, describe, moreLike } from "../actions.js";
-import { button, example, pager, pathOf } from "../controls.js";
+// Every file that has an answer, newest first. Each answer can be changed alone.
+import { about, chooseClass, decide, moreLike } from "../actions.js";
+import { automaticOf, button, example, newsOf, pathOf, savedOf } from "../controls.js";
 import { h } from "../dom.js";
+import { bar, ending, turning } from "../lists.js";
 import { go } from "../loading.js";
-import { PAGE } from "../screens.js";
 import { count, nameOf, state } from "../state.js";
 
-export const commands = () => pager(PAGE.history);
+export const commands = turning;
 
 export function view() {
-  const oninput = ({ target }) => go({ screen: "history", search: target.value }, {}, true);
-  const search = {
+  const search = h("input", {
+    key: "search",
     id: "history-search",
     placeholder: "Search by path, class or answer",
     ariaLabel: "Search",
-    value: state.place.search ?? "",
-    oninput,
-  };
-  return [
-    h(
-      "div",
-      { className: "bar" },
-      h("p", {}, state.items && count(state.open, "decision")),
-      h("input", search),
-    ),
-    h("ol", {}, state.items?.map(line)),
-  ];
+    oninput: ({ target }) => go({ screen: "history", search: target.value }, true),
+    // The address lags behind the keys, so it must not write over them.
+    after: (node) => {
+      if (node !== document.activeElement) node.value = state.place.search ?? "";
+    },
+  });
+  const lines = state.sheet?.items.map(line);
+  return [bar("", search), lines?.length ? h("ol", {}, lines) : ending()];
 }
 
-function line(item) {
-  const change = (answer) => {
-    const back = { row: item.row, action: "clear", question: item.question };
-    decide(
-      answer ? [back, { row: item.row, ...answer }] : [back],
-      `${item.path}: ${describe(answer ?? back)}`,
-    );
-  };
-  const was = nameOf(item.given);
-  const answer =
-    item.action === "label"
-      ? item.answer === was
-        ? "label kept"
-        : `→ ${item.answer}`
-      : describe(item);
+function line(item, at) {
+  const change = (answers) => state.turning || decide(() => about(item, answers));
+  const answer = ({ text, take_back: back }) =>
+    h("p", {}, h("b", {}, text), button({ text: "Take back", run: () => change(back) }));
+  const relabel = () => chooseClass(item, (label) => change([{ action: "label", label }]));
   return h(
     "li",
-    { key: `${item.row} ${item.question}` },
+    { key: item.row, className: at === state.cursor ? "line current" : "line" },
     example(item.row),
-    h("div", {}, item.given >= 0 && `${was}: `, h("b", {}, answer), pathOf(item)),
-    button({ text: "Take back", run: () => change() }),
-    button({
-      text: "Class",
-      disabled: !state.overview.labels.length,
-      run: () => chooseClass(item, (label) => change({ action: "label", label })),
-    }),
-    button({ text: "Off topic", run: () => change({ action: "off-topic" }) }),
-    button({ text: "Drop", run: () => change({ action: "drop" }) }),
-    button({ text: "Similar", run: () => moreLike(item) }),
+    h(
+      "div",
+      {},
+      pathOf(item),
+      newsOf(item),
+      item.given >= 0 && h("span", {}, `Labelled ${nameOf(item.given)}`),
+      savedOf(item) || h("span", {}, "No answer"),
+      automaticOf(item),
+      item.copies > 0 && h("span", {}, `${count(item.copies, "copy", "copies")} not dropped`),
+    ),
+    h("div", { className: "answers" }, item.history.map(answer)),
+    h(
+      "p",
+      {},
+      button({ text: "Class", disabled: !state.overview.labels.length, run: relabel }),
+      button({ text: "Off topic", run: () => change([{ action: "off-topic" }]) }),
+      button({ text: "Drop", run: () => change([{ action: "drop" }]) }),
+      button({ text: "Similar", run: () => moreLike(item) }),
+    ),
   );
 }

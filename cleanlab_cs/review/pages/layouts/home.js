@@ -1,100 +1,109 @@
-// The first screen: what is left of each question, and the command that ends the review.
+// The first screen: what `clean` would do, what needs review, and what is left of each question.
+import { link } from "../controls.js";
 import { h } from "../dom.js";
-import { SCREENS } from "../screens.js";
-import { count, percent, state } from "../state.js";
-
-const ASKS = {
-  copies: "Which file of each picture stays?",
-  "off-topic": "Is it of any of the classes?",
-  defects: "Is it too poor to use?",
-  labels: "Is its label the right class?",
-  doubts: "A few answers here settle many labels.",
-  relatives: "A near relative is in another split.",
-  outliers: "Unusual, but not flagged.",
-  unlabelled: "Which class is it?",
-  "tiny-classes": "Too few to judge.",
-};
+import { marksLink } from "../lists.js";
+import { go } from "../loading.js";
+import { isOffered, SCREENS } from "../screens.js";
+import { count, number, percent, state } from "../state.js";
 
 export const commands = () => [];
 
 export function view() {
-  const { name, warnings, labels, commands: lines } = state.overview;
-  const { decided, errors_left: errors } = state.progress;
-  const { relabel, drop, needs_review: open, hidden } = lines.auto;
-  const code = (id, text) => h("code", { id }, text);
+  const { name, warnings, labels, unsure, spot } = state.overview;
+  const { ask, automatic, needs_review: open } = state.status;
+  const questions = Object.keys(SCREENS).filter((each) => SCREENS[each].asks);
+  const first = questions.find((each) => unsure[SCREENS[each].left] > 0);
+  const step = (id, place, text) => link(place, { id, className: "button" }, text);
+  const onchange = ({ target }) => go({ screen: "home", ask: target.checked ? "unsure" : "all" });
   return [
     h("h1", {}, name),
     warnings.map((text) => h("p", { className: "warning" }, text)),
+    outlook(true),
     h(
       "p",
-      { id: "progress" },
-      `${count(decided, "image")} decided.`,
-      labels.length > 0 &&
-        ` About ${count(Math.round(errors), "wrong label")} left, by the audit's estimate.`,
+      { className: "steps" },
+      open > 0 && first && step("start", { screen: first, ask: "unsure" }, "Review those"),
+      automatic.relabel + automatic.drop > 0 &&
+        step("look", { screen: "automatic" }, "Look through the automatic changes"),
+      step("end", { screen: "finish" }, "Finish and write the dataset"),
     ),
-    hidden > 0 &&
-      h("p", {}, `The ${count(hidden, "image")} that the audit is sure about are not asked again.`),
-    h("div", { className: "questions" }, Object.entries(ASKS).map(card)),
+    waitingMarks(),
+    h(
+      "label",
+      {},
+      h("input", { id: "ask", type: "checkbox", checked: ask === "unsure", onchange }),
+      " Leave out of the questions what clean settles by itself",
+    ),
+    h(
+      "div",
+      { className: "questions" },
+      questions.filter((each) => isOffered(each, state.overview)).map(card),
+    ),
     labels.length > 0 &&
-      h("p", {}, h("a", { href: "#screen=spot" }, "Spot check"), ": ", spotSentence()),
-    h("h2", {}, "When you have finished"),
-    lines.suggested &&
-      h(
-        "p",
-        {},
-        `Write the dataset with ${lines.decided ? "your decisions and " : ""}what the audit is sure of. `,
-        `That relabels ${count(relabel, "image")}, drops ${count(drop, "image")}, and leaves `,
-        `${count(open, "flagged image")} unchanged:`,
-        code("command-all", lines.suggested),
-      ),
-    lines.decided &&
-      h("p", {}, "Write the dataset with your decisions alone:", code("command", lines.decided)),
-    lines.decided &&
-      labels.length > 0 &&
-      h(
-        "p",
-        {},
-        "To let your answers correct other labels too, first run your audit or clean again, and add:",
-        code("command-again", lines.decisions),
-      ),
-    !lines.decided &&
-      !lines.suggested &&
-      h("p", {}, "Nothing is sure or decided, so there is nothing to apply yet."),
+      h("p", {}, link({ screen: "spot" }, {}, "Spot check"), ": ", spotSentence(spot)),
   ];
 }
 
-export function spotSentence() {
-  const { of, checked, wrong, low, high } = state.progress.spot;
-  if (!checked)
-    return h(
-      "span",
-      { id: "spot" },
-      `a random sample tells how clean the ${count(of, "unflagged image")} really are.`,
-    );
-  const range = `${percent(1 - high, 1)} to ${percent(1 - low, 1)}`;
+// What the dataset would be now, with or without the automatic changes.
+export function outlook(auto) {
+  const { images, doubts } = state.overview;
+  const { saved, automatic, needs_review: open } = state.status;
+  const changes = ({ relabel, drop }) => [
+    h("b", {}, `relabel ${number(relabel)}`),
+    " and ",
+    h("b", {}, `drop ${number(drop)}`),
+  ];
+  const answered = !auto || saved.relabel + saved.drop > 0;
+  const review = [h("b", {}, count(open, "image needs", "images need"), " review"), `: ${doubts}.`];
   return h(
-    "span",
-    { id: "spot" },
-    `${wrong} of ${checked} were wrong, so ${range} of the unflagged images are right (95% interval).`,
+    "div",
+    { id: "outlook" },
+    answered && h("p", {}, "Your answers ", changes(saved), ` of the ${count(images, "image")}.`),
+    auto &&
+      h(
+        "p",
+        {},
+        answered ? "Beyond those, clean would " : `Of ${count(images, "image")}, clean would `,
+        changes(automatic),
+        " by itself.",
+      ),
+    auto && h("p", {}, open ? review : "Nothing needs review."),
   );
 }
 
-function card([name, question]) {
-  const { title, left, minor } = SCREENS[name];
-  const size = state.progress.left[left];
-  if ((minor && !size) || (!state.overview.labels.length && ["labels", "off-topic"].includes(name)))
-    return null;
-  const properties = {
-    id: `card-${name}`,
-    href: `#screen=${name}`,
-    className: size && !minor ? "open" : "",
-  };
-  return h(
-    "a",
-    properties,
+export function waitingMarks() {
+  const each = ([name, size]) => [
+    " ",
+    marksLink(name, `${count(size, "mark")} in ${SCREENS[name].title}.`),
+  ];
+  const marks = Object.entries(state.status.marks).filter(([name]) => name in SCREENS);
+  const text = "These are not answers until you confirm them:";
+  return marks.length > 0 && h("p", { id: "marks", className: "warning" }, text, marks.map(each));
+}
+
+export function spotSentence({ of, checked, wrong, low, high }) {
+  const range = `${percent(1 - high, 1)} to ${percent(1 - low, 1)}`;
+  const text = checked
+    ? `${wrong} of ${checked} were wrong, so ${range} of the unflagged images are right (95% interval).`
+    : `a random sample tells how clean the ${count(of, "unflagged image")} really are.`;
+  return h("span", { id: "spot" }, text);
+}
+
+function card(name) {
+  const { title, left, minor, asks } = SCREENS[name];
+  const size = state.status.left[left];
+  const settled = size - state.overview.unsure[left];
+  const [outliers, junk] = state.overview.outliers;
+  return link(
+    { screen: name },
+    { id: `card-${name}`, className: size && !minor ? "open" : "" },
     h("h2", {}, title),
-    h("b", {}, size.toLocaleString("en")),
-    " left",
-    h("p", {}, question),
+    h("b", {}, number(size)),
+    " to answer",
+    h("p", {}, asks),
+    settled > 0 && name !== "doubts" && h("p", {}, `Clean can settle ${number(settled)}.`),
+    name === "outliers" &&
+      junk > 0 &&
+      h("p", {}, `Of the ${count(outliers, "outlier")}, Off topic has ${number(junk)}.`),
   );
 }

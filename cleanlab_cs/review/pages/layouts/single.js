@@ -1,141 +1,103 @@
 // One label at a time, beside examples of the given and the suggested class.
-import { chooseClass, decide, describe, enlarge, moreLike, zoom } from "../actions.js";
-import { example, filters, nothingToShow, sizeOf } from "../controls.js";
+import { about, chooseClass, decide, enlarge, moreLike, zoom } from "../actions.js";
+import { automaticOf, example, newsOf, savedOf, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
+import { bar, ending, filters, marksLink, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
 import { failed, picture } from "../pictures.js";
-import { nameOf, percent, state, update } from "../state.js";
+import { glanced } from "../sight.js";
+import { count, nameOf, percent, state, update } from "../state.js";
 
 export function view() {
-  const item = state.items?.[0];
-  const bar = h(
-    "div",
-    { className: "bar" },
-    h("p", { id: "verdict" }, item && verdict(item)),
-    filters(),
-  );
-  if (!item) return [bar, nothingToShow()];
-  const related = state.related[item.row];
+  const item = state.sheet?.items[0];
+  const top = bar(h("span", { id: "verdict" }, item && verdict(item)), filters());
+  if (!item) return [top, ending()];
   const shown = state.heat
-    ? h(
-        "div",
-        { id: "heat" },
-        ["given", "suggested"].filter((side) => item[side] >= 0).map((side) => heatMap(item, side)),
-      )
+    ? heatMaps(item)
     : picture(`image/large/${item.row}`, {
         id: "picture",
         className: "asked zooms",
         onclick: () => enlarge(item.row),
       });
-  const side = (name, words) =>
-    item[name] >= 0 && [
-      h(
-        "h2",
-        {},
-        words,
-        h(
-          "span",
-          {
-            id: name,
-            className: name === "given" || item.suspect || screen().evenHanded ? name : "",
-          },
-          nameOf(item[name]),
-        ),
-      ),
-      h(
-        "div",
-        { className: "near" },
-        related?.[name].map((row) => example(row)),
-      ),
-    ];
-  const copies =
-    related?.copies.length > 0 &&
-    ` · the answer also holds for ${related.copies.length === 1 ? "its copy" : "its copies"}`;
+  const evidence = [side(item, "given", "Labelled "), side(item, "suggested", introduction(item))];
   return [
-    bar,
-    h(
-      "section",
-      { id: "suspect" },
-      shown,
-      h(
-        "p",
-        { className: "soft" },
-        h("span", { id: "path" }, item.split ? `${item.path} (${item.split})` : item.path),
-        ` ${sizeOf(item)}`,
-        copies,
-      ),
-    ),
-    h(
-      "section",
-      { id: "evidence" },
-      side("given", "Labelled "),
-      side("suggested", introduction(item)),
-    ),
+    top,
+    h("section", { id: "suspect" }, shown, facts(item)),
+    h("section", { id: "evidence" }, evidence, kin(item)),
   ];
 }
 
 export function commands() {
-  const item = state.items?.[0];
+  const item = state.sheet?.items[0];
   const unseen = !item || failed(`image/large/${item.row}`);
-  const say = (answer) =>
-    decide([{ row: item.row, ...answer }], `${item.path}: ${describe(answer)}`);
+  const { screen: name, given, split } = state.place;
+  const { evenHanded } = screen();
+  const say = (answer) => glanced() && decide(() => about(item, [answer]));
   const label = (number) => say({ action: "label", label: number });
+  const command = (id, key, text, disabled, run) => ({ id, key, text, disabled, run });
+  const refused = unseen || !(item.suspect || evenHanded);
   return [
     {
-      id: "accept",
-      key: "A",
-      text: "Accept",
-      main: item?.suspect && !screen().evenHanded,
-      disabled: unseen || !(item.suspect || screen().evenHanded),
-      run: () => label(item.suggested),
+      ...command("accept", "A", "Accept", refused, () => label(item.suggested)),
+      main: !refused && !evenHanded,
     },
     {
-      id: "keep",
-      key: "K",
-      text: "Keep",
-      main: !item?.suspect && !screen().evenHanded,
-      disabled: unseen || item.given < 0,
-      run: () => label(item.given),
+      ...command("keep", "K", "Keep", unseen || item.given < 0, () => label(item.given)),
+      main: item && !item.suspect && !evenHanded,
     },
-    {
-      id: "choose",
-      key: "C",
-      text: "Other class",
-      disabled: unseen,
-      run: () => chooseClass(item, label),
-    },
-    {
-      id: "off-topic",
-      key: "O",
-      text: "Off topic",
-      disabled: unseen,
-      run: () => say({ action: "off-topic" }),
-    },
-    { id: "drop", key: "D", text: "Drop", disabled: !item, run: () => say({ action: "drop" }) },
-    { id: "skip", key: "S", text: "Skip", disabled: !item, run: () => say({ action: "skip" }) },
-    {
-      id: "enlarge",
-      key: "Z",
-      text: "Zoom",
-      disabled: unseen,
-      run: () => enlarge(item.row),
-    },
-    { id: "like", key: "M", text: "Similar", disabled: !item, run: () => moreLike(item) },
-    {
-      id: "explain",
-      key: "H",
-      text: "Heat map",
-      disabled: unseen,
-      run: () => update({ heat: !state.heat }),
-    },
-    {
-      id: "toggle",
-      key: "G",
-      text: "Grid",
-      disabled: !state.progress.left.other_class,
-      run: () => go({ screen: "confusions" }),
-    },
+    command("choose", "C", "Class", unseen, () => chooseClass(item, label)),
+    command("off-topic", "O", "Off topic", unseen, () => say({ action: "off-topic" })),
+    command("drop", "D", "Drop", !item, () => say({ action: "drop" })),
+    command("skip", "S", "Skip", !item, () => say({ action: "skip" })),
+    command("enlarge", "Z", "Zoom", unseen, () => enlarge(item.row)),
+    command("like", "M", "Similar", !item, () => moreLike(item)),
+    command("explain", "H", "Heat map", unseen, () => update({ heat: !state.heat })),
+    name === "labels" &&
+      command("toggle", "G", "Grid", !state.status.left.other_class, () =>
+        go({ screen: "confusions", given, split }),
+      ),
+    ...turning(),
   ];
+}
+
+function facts(item) {
+  const copies = `Its class or topic also holds for ${count(item.copies, "copy", "copies")}, but Drop takes this file alone.`;
+  const path = item.split ? `${item.path} (${item.split})` : item.path;
+  return h(
+    "p",
+    {},
+    newsOf(item),
+    h("span", { className: "soft" }, h("bdi", { id: "path" }, path), ` ${sizeOf(item)}`),
+    savedOf(item),
+    automaticOf(item),
+    item.copies > 0 && h("span", { id: "reach" }, copies),
+    item.skipped && h("span", {}, "You skipped this one before."),
+    item.marked && marksLink(state.place.screen, "It has a mark in the grid."),
+  );
+}
+
+function side(item, name, words) {
+  if (item[name] < 0) return null;
+  const className = name === "given" || item.suspect || screen().evenHanded ? name : "";
+  const examples = state.related[item.row]?.[name].map((row) => example(row));
+  return [
+    h("h2", {}, words, h("span", { id: name, className }, nameOf(item[name]))),
+    h("div", { className: "near" }, examples),
+  ];
+}
+
+function kin(item) {
+  const { copies = [], relatives = [] } = state.related[item.row] ?? {};
+  const shown = (what) => (other) =>
+    example(other.row, [what, nameOf(other.given), other.split].filter(Boolean).join(" · "));
+  const figures = [...copies.slice(0, 4).map(shown("Copy")), ...relatives.map(shown("Relative"))];
+  const note = relatives.length > 0 && " A relative is another picture, which gets its own answer.";
+  return (
+    figures.length > 0 && [
+      h("p", { className: "soft" }, "Its copies and relatives.", note),
+      h("div", { id: "kin" }, figures),
+    ]
+  );
 }
 
 function introduction(item) {
@@ -145,24 +107,30 @@ function introduction(item) {
 
 function verdict(item) {
   if (screen().evenHanded)
-    return state.progress.left.doubt
-      ? "The audit is unsure of this label, and of others like it. Your answer teaches it about them all."
-      : "The main doubts are settled. The Overview says how to audit again with your answers.";
+    return "The audit is unsure of this label, and of others like it. Your answer teaches it about them all.";
   if (item.error === null)
     return item.given < 0 ? "This image has no label." : "Its class is too small to judge.";
-  if (item.suspect) return `This label is wrong with probability ${percent(item.error)}.`;
+  if (item.suspect) return `This label is ${percent(item.error)} likely wrong.`;
   if (item.error > 0.5)
-    return `It may be off topic (${percent(item.off_topic)}), and no other class is likely.`;
-  return `Not flagged: this label is wrong with probability ${percent(item.error)}.`;
+    return `It is ${percent(item.off_topic)} likely off topic, and no other class is likely.`;
+  return `It is not flagged: this label is ${percent(item.error)} likely wrong.`;
 }
 
-function heatMap(item, side) {
-  const path = `heat/${side}/${item.row}`;
-  const caption = h(
-    "figcaption",
-    {},
-    "Evidence for ",
-    h("span", { className: side }, nameOf(item[side])),
+function heatMaps(item) {
+  const map = (name) => {
+    const path = `heat/${name}/${item.row}`;
+    return h(
+      "figure",
+      {},
+      picture(path, { className: "zooms", onclick: () => zoom(path) }),
+      h("p", { className: "coming" }, "Drawing… The first takes a while, as it loads the model."),
+      h("figcaption", {}, "Evidence for ", h("span", { className: name }, nameOf(item[name]))),
+    );
+  };
+  return h(
+    "div",
+    { id: "heat" },
+    ["given", "suggested"].filter((name) => item[name] >= 0).map(map),
+    h("p", { id: "legend" }, "no evidence", h("i", {}), "the most in either map"),
   );
-  return h("figure", {}, picture(path, { className: "zooms", onclick: () => zoom(path) }), caption);
 }

@@ -1,0 +1,87 @@
+"""What one step of a review changes, and where that goes beyond what the person asked for.
+
+Answers, undo and redo all pass through here, from whichever screen they come.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
+from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.rows import kept, mask
+from cleanlab_cs.cleaning.standing import Standing
+from cleanlab_cs.errors import some
+
+
+@dataclass(frozen=True)
+class Consequences:
+    before: Standing
+    after: Standing
+    rows: list[int]  # those that the step names
+
+    @cached_property
+    def dropped(self) -> np.ndarray:
+        return self.before.actions.stays & ~self.after.actions.stays
+
+    @cached_property
+    def restored(self) -> np.ndarray:
+        return self.after.actions.stays & ~self.before.actions.stays
+
+    @cached_property
+    def relabelled(self) -> np.ndarray:
+        before, after = self.before.actions, self.after.actions
+        return np.asarray(before.stays & after.stays & (before.label != after.label))
+
+    @cached_property
+    def changed(self) -> np.ndarray:
+        return self.dropped | self.restored | self.relabelled
+
+    @cached_property
+    def beside(self) -> np.ndarray:
+        """The copies that change with the named rows."""
+        return self.changed & ~mask(self.after.rows, self.rows)
+
+    @cached_property
+    def replaced(self) -> list[Entry]:
+        """The answers that held before, and that nothing says any longer."""
+        group = self.after.outcome.group
+
+        def meaning(entry: Entry) -> tuple[int, str, str | None]:
+            about = group[entry["row"]] if entry["action"] in ABOUT_THE_PICTURE else entry["row"]
+            return about, entry["action"], entry["label"]
+
+        said = set(map(meaning, self.after.answers))
+        said |= {(about, "on-topic", None) for about, action, _ in said if action == "label"}
+        return [entry for entry in self.before.answers if meaning(entry) not in said]
+
+    def about_last_copies(self) -> Iterator[str]:
+        group, actions = self.after.outcome.group, self.after.actions
+        gone = np.flatnonzero(self.dropped & (actions.reason != "off-topic")).tolist()
+        lost = [row for row in gone if _is_lost(group == group[row], actions.stays)]
+        if lost:
+            yield f"This drops the last copy of a picture: {self._paths(lost)}."
+        if (back := np.flatnonzero(self.restored & actions.last_copy)).size:
+            yield (
+                f"This brings back {self._paths(back)}, which you called spare, as the last copy "
+                "of its picture. To drop every copy, call the picture off topic."
+            )
+
+    def about_kept_files(self) -> Iterator[str]:
+        rows, outcome = self.after.rows, self.after.outcome
+        wanted = kept(rows, outcome, "copy") | kept(rows, outcome, "defect")
+        named = [e["row"] for e in self.after.answers if e["action"] == "off-topic"]
+        if (lost := np.flatnonzero(self.dropped & wanted & ~mask(rows, named))).size:
+            yield (
+                f"Off topic holds for every copy, so this also drops {self._paths(lost)}, which "
+                "you chose to keep."
+            )
+
+    def _paths(self, rows: list[int] | np.ndarray) -> str:
+        return some(self.after.rows["path"].iloc[rows])
+
+
+def _is_lost(files: np.ndarray, stays: np.ndarray) -> bool:
+    return bool(files.sum() > 1 and not stays[files].any())

@@ -1,0 +1,70 @@
+"""The review as a whole: what the dataset would be now, and what is left to ask."""
+
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+
+from cleanlab_cs.cleaning import advice
+from cleanlab_cs.review import queues, views
+from cleanlab_cs.review.session import ReviewSession
+from cleanlab_cs.review.state import ReviewState
+from cleanlab_cs.review.views import Json
+
+_RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
+_CONFUSIONS = 200
+
+
+def overview(session: ReviewSession, needs_review: bool) -> Json:
+    edition, now = session.edition, session.now.asking(needs_review)
+    run, audited, plan = now.run, now.audited, now.standing.auto_plan
+    flags = np.flatnonzero(now.class_open & now.class_flag)
+    return {
+        "name": run.folder.resolve().name,
+        "run": session.identity,
+        "labels": run.labels,
+        "names": list(map(run.shown, run.labels)),
+        "splits": sorted(set(run.report["split"].unique()) - {""}),
+        "images": len(run.report),
+        "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
+        "confusions": queues.confusions(now, flags, _CONFUSIONS),
+        "warnings": [*run.summary["warnings"], *filter(None, [session.report_problem])],
+        "progress": views.progress(now),
+        "commands": views.commands(now),
+        "status": status(session, now, edition),
+        "at_first": _left(session.unanswered.asking(needs_review)),
+        "unsure": _left(now.asking(True)),
+        "doubts": advice.tally(plan.rows["doubt"], advice.DOUBTED_AS),
+        "outliers": [len(audited.outliers), int(audited.is_off_topic[audited.outliers].sum())],
+        "spot": now.spot_check(),
+    }
+
+
+def status(session: ReviewSession, now: ReviewState, edition: str) -> Json:
+    """What every screen shows: the counts on the tabs, and what `apply` would do."""
+    return {
+        "edition": edition,
+        "version": now.version,
+        "ask": "unsure" if now.needs_review else "all",
+        "left": _left(now),
+        "marks": Counter(screen for screen, _ in session.marks),
+        **_tally(now),
+    }
+
+
+@lru_cache(4)
+def _left(now: ReviewState) -> dict[str, int]:
+    return queues.left(now)
+
+
+@lru_cache(2)
+def _tally(now: ReviewState) -> Json:
+    standing = now.standing
+    changes = Counter(standing.automatic[standing.automatic != ""].tolist())
+    relabel = changes.get("relabel", 0)
+    return {
+        "saved": {"relabel": int(standing.relabelled.sum()), "drop": int(now.dropped.sum())},
+        "automatic": {"relabel": relabel, "drop": changes.total() - relabel},
+        "changes": changes,
+        "needs_review": int(standing.auto_plan.needs_review.sum()),
+    }

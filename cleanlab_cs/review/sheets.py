@@ -1,0 +1,138 @@
+"""A sheet is one page of a screen: its images, and what confirming it would do to each."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from cleanlab_cs.cleaning.consequences import Consequences
+from cleanlab_cs.review import history, listing, marking, overview, screens, stamps, views, words
+from cleanlab_cs.review.screens import SCREENS, Answers, Place
+from cleanlab_cs.review.session import ReviewSession
+from cleanlab_cs.review.views import Json
+
+
+class Sheet:
+    def __init__(
+        self, session: ReviewSession, place: Place, rows: list[int] | None, first: Sequence[int]
+    ) -> None:
+        """With `rows` it shows those again. Otherwise it turns to a page that has the `first`."""
+        self.session, self.edition = session, session.edition
+        self.now, self.marks = session.now_at(place), session.marks
+        self.screen, self.marked = SCREENS[place.screen], marking.on(self.marks, place.screen)
+        first = list(dict.fromkeys([*first, *self.marked]))
+        self.place = place if rows is not None else listing.settled(self.now, place, first)
+        if place.marked:
+            self.listed = np.array(sorted(self.marked), int)
+            page = self.listed[: SCREENS["browse"].size].tolist()
+        else:
+            self.listed = listing.listed(self.now, self.place)
+            page = listing.page(self.now, self.place, self.listed, first)
+        # One by one, only the first image is in view, so those behind it may change.
+        behind = page if rows is None or self.screen.one_by_one else []
+        self.rows: list[int] = list(dict.fromkeys([*(rows or ()), *behind]))
+
+    def as_json(self) -> Json:
+        stamp = stamps.Stamps(self.now, self.marks)
+        return {
+            "place": self.place.words(),
+            "items": [self._item(row) | {"shown": stamp.of(row)} for row in self.rows],
+            "question": self.screen.question,
+            "marks_elsewhere": len(self.marked.keys() - set(self.rows)),
+            **self._position(),
+            **self._extras(),
+            "status": overview.status(self.session, self.now, self.edition),
+        }
+
+    @cached_property
+    def _is_open(self) -> dict[int, bool]:
+        found, group = np.isin(self.rows, self.listed), self.now.outcome.group
+        if self.screen.kind == "duplicate":  # It also shows the files that `clean` would drop.
+            found = np.isin(group[self.rows], group[self.listed]) & ~self.now.dropped[self.rows]
+        return dict(zip(self.rows, found.tolist(), strict=True))
+
+    @cached_property
+    def _answers(self) -> dict[int, Answers]:
+        """What confirming the page would record. A tile answered meanwhile has only its mark."""
+        answers = {row: self.marked.get(row, []) for row in self.rows}
+        rows = [row for row in self.rows if self._is_open[row]]
+        if self.screen.kind == "duplicate" and rows and not self.place.marked:
+            usual = screens.usual_for_copies(self.now, rows, [answers[row] for row in rows])
+            return answers | dict(zip(rows, usual, strict=True))
+        return answers | {r: answers[r] or screens.usual(self.now, self.place, r) for r in rows}
+
+    @cached_property
+    def _change(self) -> Consequences:
+        decisions = [{"row": row, **each} for row in self.rows for each in self._answers[row]]
+        before = self.now.standing
+        after = before.then(self.session.as_next_step(decisions)) if decisions else before
+        return Consequences(before, after, self.rows)
+
+    @cached_property
+    def _skipped(self) -> np.ndarray:
+        return self.now.skipped_at(self.screen.question) > 0
+
+    def _item(self, row: int) -> Json:
+        now, run, answers = self.now, self.now.run, self._answers[row]
+        return views.item(now, row, self.screen.kind) | {
+            "picture": int(now.audited.picture[row]),
+            "open": self._is_open[row],
+            "skipped": bool(self._skipped[row]),
+            "saved": words.saved(run, now.standing, row),
+            "automatic": words.automatic(run, now.standing, row),
+            "marked": row in self.marked,
+            "answers": answers,
+            "will": words.fate(run, self._change, row, answers),
+            "reaches": int(self._change.beside[now.audited.files(row)].sum()),  # copies elsewhere
+            "copies": sum(other != row for other in now.copies(row)),
+            "beside": self._beside(row),
+            "history": history.answers_on(now, row) if self.screen.kind == "history" else [],
+        }
+
+    def _beside(self, row: int) -> Json | None:
+        """The image that explains why this one is on the screen, and what it is to this one."""
+        now, other, anchor = self.now, -1, self.place.like or 0
+        if self.screen.kind == "relative":
+            other = next(iter(now.relatives(row)), -1)
+        elif self.screen.kind == "automatic" and now.standing.automatic[row] == "copy":
+            other = int(now.standing.auto_plan.rows["keeper"].iat[row])
+        elif self.screen.kind == "like" and now.audited.kin[row] == now.audited.kin[anchor]:
+            other = anchor if anchor != row else -1
+        if other < 0:
+            return None
+        is_copy = now.outcome.group[other] == now.outcome.group[row]
+        return {
+            "row": other,
+            "is": "copy" if is_copy else "relative",
+            "split": now.audited.split[other],
+        }
+
+    def _position(self) -> Json:
+        """`before` of the list's `total` come before this page, and `open` are still listed."""
+        now, place = self.now, self.place
+        size = len(self.listed if place.marked else listing.asked(now, place, self.listed))
+        if self.screen.paged or place.marked:
+            before, total = min(place.start or 0, size), size
+        else:
+            total = max(
+                listing.length(self.session.unanswered.asking(now.needs_review), place), size
+            )
+            before = total - size
+        found = {"before": before, "total": total, "open": size, "unfiltered": size, "more": 0}
+        if self._skipped[self.listed].all() and not place.marked:
+            whole = place._replace(given=None, split=None, search=None, change=None, pair=None)
+            found["unfiltered"] = listing.length(now, whole)
+            if self.screen.flags and not place.more:
+                found["more"] = listing.length(now, place._replace(more="1"))
+        return found
+
+    def _extras(self) -> Json:
+        match self.place.screen:
+            case "confusions":
+                return {"confusions": listing.confusions(self.now, self.place)}
+            case "spot":
+                return {"spot": self.now.spot_check()}
+            case "copies":
+                groups = marking.plain_groups(self.now, self.marks)
+                return {"plain": {"count": len(groups), "shown": stamps.of_groups(groups)}}
+        return {}

@@ -1,0 +1,130 @@
+"""The words in which the review page tells what is saved, what is automatic and what will happen.
+
+All are read off the plan, so the page cannot promise one thing while `apply` does another.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.consequences import Consequences
+from cleanlab_cs.cleaning.standing import Standing
+from cleanlab_cs.errors import count, some
+from cleanlab_cs.run import Run
+
+_ANSWERS = {
+    "drop": "dropped",
+    "spare": "spare copy",
+    "unusable": "too poor",
+    "usable": "usable",
+    "off-topic": "off topic",
+    "on-topic": "on topic",
+    "keep-copy": "keep this copy",
+    "distinct": "not a copy",
+}
+_DROPPED_AS = {"copy": " as a spare copy", "defect": " as too poor", "off-topic": " as off topic"}
+_KEPT_AS = {"distinct": "not a copy", "defect": "usable", "copy": "a copy", "topic": "on topic"}
+_KEEPS = {
+    "distinct": "Keep: not a copy",
+    "usable": "Keep: usable",
+    "keep-copy": "Keep this file",
+    "on-topic": "Keep: on topic",
+}
+
+
+def answer(run: Run, entry: Entry) -> str:
+    if entry["action"] != "label":
+        return _ANSWERS[entry["action"]]
+    same = entry["label"] == run.report["original_label"].iat[entry["row"]]
+    return f"{'kept' if same else 'relabelled'} as {run.shown(entry['label'])}"
+
+
+def saved(run: Run, standing: Standing, row: int) -> str:
+    """What `apply` would do with the row because of people's answers, or "" if there is none."""
+    actions, outcome = standing.actions, standing.outcome
+    if reason := actions.reason[row]:
+        return f"dropped{_DROPPED_AS.get(reason, '')}"
+    if row in outcome.conflicts:
+        return "unchanged, since report.csv disagrees"
+    if row in outcome.labels:
+        verb = "relabelled" if standing.relabelled[row] else "kept"
+        return f"{verb} as {run.shown(actions.label[row])}"
+    if actions.last_copy[row]:
+        return "kept as the last copy"
+    return next(
+        (f"kept as {why}" for key, why in _KEPT_AS.items() if outcome.is_kept(row, key)), ""
+    )
+
+
+def automatic(run: Run, standing: Standing, row: int) -> str:
+    """What `apply --auto` would add for the row, or ""."""
+    if (change := standing.automatic[row]) == "relabel":
+        return f"relabelled as {run.shown(standing.auto_plan.rows['label'].iat[row])}"
+    return change and f"dropped{_DROPPED_AS.get(change, '')}"
+
+
+def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]) -> dict[str, str]:
+    """What confirming a page will do to one of its tiles, which has these `answers` of its own."""
+    actions, said = change.after.actions, {each["action"] for each in answers}
+    name = run.shown(actions.label[row])
+    if change.dropped[row]:
+        kind, text = "drop", f"Drop{_DROPPED_AS.get(actions.reason[row], ' this file')}"
+    elif change.restored[row]:
+        kind, text = "keep", f"Bring back as {name}" if name else "Bring back"
+    elif change.relabelled[row]:
+        kind, text = "relabel", f"Relabel as {name}"
+    elif not answers:
+        kind, text = "none", "No change"
+    elif actions.reason[row]:
+        kind, text = "leave", "Stays dropped"
+    elif row in change.after.outcome.conflicts:
+        kind, text = "leave", "No change: report.csv disagrees"
+    elif actions.last_copy[row]:
+        kind, text = "keep", "Keep: the last copy"
+    elif "label" in said:
+        kind, text = "keep", f"Keep as {name}"
+    else:
+        kind, text = "keep", next((_KEEPS[each] for each in _KEEPS if each in said), "Keep")
+    return {"kind": kind, "text": text + ", like its copy" * (kind != "none" and not answers)}
+
+
+def effect(run: Run, change: Consequences, taken_back: list[Entry]) -> str:
+    """What a step has done. It names the answers that it replaced, other than `taken_back`."""
+    sentences = [_to_one(run, change) if len(change.rows) == 1 else _to_many(change)]
+    if beside := np.flatnonzero(change.beside).tolist():
+        copies = count(len(beside), "copy", "copies")
+        sentences.append(f"It also changes {copies}: {some(_states(run, change, beside), 2)}.")
+    if replaced := [entry for entry in change.replaced if entry not in taken_back]:
+        sentences.append(f"It replaces {named(run, replaced)}.")
+    return " ".join(sentences)
+
+
+def named(run: Run, entries: list[Entry]) -> str:
+    listed = ", ".join(f"“{answer(run, entry)}” on {entry['path']}" for entry in entries[:3])
+    more = f" and {len(entries) - 3:,} more" * (len(entries) > 3)
+    return f"{count(len(entries), 'answer')}: {listed}{more}"
+
+
+def _to_one(run: Run, change: Consequences) -> str:
+    (row,), after = change.rows, change.after
+    group = after.outcome.group
+    left = int(after.actions.stays[group == group[row]].sum()) if change.dropped[row] else 0
+    copies = f" {count(left, 'copy', 'copies')} of it will stay." * bool(left)
+    return f"{next(_states(run, change, [row]))}.{copies}"
+
+
+def _to_many(change: Consequences) -> str:
+    kinds = np.select(
+        [each[change.rows] for each in (change.dropped, change.restored, change.relabelled)],
+        ["dropped", "brought back", "relabelled"],
+        "unchanged",
+    )
+    return ", ".join(f"{n:,} {kind}" for kind, n in Counter(kinds).most_common()) + "."
+
+
+def _states(run: Run, change: Consequences, rows: list[int]) -> Iterator[str]:
+    for row in rows:
+        yield f"{run.report['path'].iat[row]} is {saved(run, change.after, row) or 'unanswered'}"
