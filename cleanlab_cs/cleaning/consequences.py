@@ -44,6 +44,10 @@ class Consequences:
         """The copies that change with the named rows."""
         return self.changed & ~mask(self.after.rows, self.rows)
 
+    @property
+    def adds_answers(self) -> bool:
+        return not {*map(id, self.after.answers)} <= {*map(id, self.before.answers)}
+
     @cached_property
     def replaced(self) -> list[Entry]:
         """The answers that held before, and that nothing says any longer."""

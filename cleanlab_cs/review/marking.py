@@ -35,10 +35,9 @@ def after(
             old = new.get(row, [])
             labels = [each for each in old if each["action"] == "label"]
             answers = answers + (about_the_file(old) if about_the_picture(answers) else labels)
-        said = about_the_picture(answers)
         for twin in (each for each in now.audited.files(row) if new.get(each)):
-            if said and group[twin] == group[row] and about_the_picture(new[twin]) != said:
-                new[twin] = about_the_file(new[twin])
+            if group[twin] == group[row]:
+                new[twin] = _beside(new[twin], answers, gesture["action"])
         new[row] = answers
     digests = now.run.files["digest"]
     return [
@@ -46,6 +45,14 @@ def after(
         for row, answers in new.items()
         if answers != before.get(row, [])
     ]
+
+
+def _beside(mark: Answers, answers: Answers, gesture: str) -> Answers:
+    """What is left of a copy's `mark`, once another file of its picture is given these answers."""
+    said, own = about_the_picture(answers), about_the_picture(mark)
+    if gesture == "off-topic" or (gesture == "keep" and {"action": "off-topic"} in own):
+        return mark if own == said else []
+    return about_the_file(mark) if said and own != said else mark
 
 
 def ended(marks: Marks, screen: str, rows: Iterable[int]) -> list[Mark]:

@@ -200,7 +200,7 @@ class ReviewSession:
         for decision in (each for each in decisions if "shown" in each):
             if not stamp.matches(decision["row"], decision["shown"], with_marks):
                 path = self.run.report["path"].iat[decision["row"]]
-                raise DecisionRefused(f"another tab has changed {path} since it was shown", 412)
+                raise DecisionRefused(f"{path} has changed since it was shown here", 412)
 
     def _hold(self, standing: Standing) -> None:
         visited = frozenset(entry["row"] for step in self.journal.steps for entry in step.entries)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.cleaning.consequences import Consequences
+from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.run import Run
@@ -88,7 +89,8 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
         kind, text = "keep", f"Keep as {name}"
     else:
         kind, text = "keep", next((_KEEPS[each] for each in _KEEPS if each in said), "Keep")
-    return {"kind": kind, "text": text + ", like its copy" * (kind != "none" and not answers)}
+    by_a_copy = (kind == "relabel" and "label" not in said) or (kind != "none" and not answers)
+    return {"kind": kind, "text": text + ", like its copy" * by_a_copy}
 
 
 def effect(run: Run, change: Consequences, taken_back: list[Entry]) -> str:
@@ -98,7 +100,8 @@ def effect(run: Run, change: Consequences, taken_back: list[Entry]) -> str:
         copies = count(len(beside), "copy", "copies")
         sentences.append(f"It also changes {copies}: {some(_states(run, change, beside), 2)}.")
     if replaced := [entry for entry in change.replaced if entry not in taken_back]:
-        sentences.append(f"It replaces {named(run, replaced)}.")
+        verb = "replaces" if change.adds_answers else "takes back"
+        sentences.append(f"It {verb} {named(run, replaced)}.")
     return " ".join(sentences)
 
 
@@ -117,11 +120,10 @@ def _to_one(run: Run, change: Consequences) -> str:
 
 
 def _to_many(change: Consequences) -> str:
-    kinds = np.select(
-        [each[change.rows] for each in (change.dropped, change.restored, change.relabelled)],
-        ["dropped", "brought back", "relabelled"],
-        "unchanged",
-    )
+    kept = change.after.actions.stays & mask(change.after.rows, change.after.outcome.kept)
+    cases = change.dropped, change.restored, change.relabelled, kept
+    names = ["dropped", "brought back", "relabelled", "kept"]
+    kinds = np.select([each[change.rows] for each in cases], names, "unchanged")
     return ", ".join(f"{n:,} {kind}" for kind, n in Counter(kinds).most_common()) + "."
 
 

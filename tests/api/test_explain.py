@@ -20,7 +20,7 @@ def test_grad_cam_by_hand():
     assert grad_cam(maps, gradients).flatten().tolist() == [7, 0, 0, 0]
 
 
-def test_c15_weak_evidence_looks_weak_beside_strong(tutorial):
+def test_weak_evidence_looks_weak_beside_strong(tutorial):
     maps = on_one_scale(torch.tensor([8.0, 2]), torch.tensor([1.0, 0]))
     assert [each.tolist() for each in maps] == [[1, 0.25], [0.125, 0]]
     assert on_one_scale(torch.zeros(2))[0].tolist() == [0, 0]

@@ -2,21 +2,26 @@ import os
 import shutil
 
 import pytest
+from browsing import DIRTY, serving
 from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
 def browser():
+    firefox = os.environ.get("NLCLEAN_FIREFOX")
     program = (
         os.environ.get("NLCLEAN_CHROMIUM")
         or shutil.which("chromium")
         or shutil.which("google-chrome")
     )
-    if not program and not os.environ.get("NLCLEAN_REQUIRE_BROWSER"):
+    if not (program or firefox or os.environ.get("NLCLEAN_REQUIRE_BROWSER")):
         pytest.skip("needs chromium on PATH, or in NLCLEAN_CHROMIUM")
     with sync_playwright() as playwright:
-        # With no GPU, Chromium would otherwise imitate one, which is slow.
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            # With no GPU, Chromium would otherwise imitate one, which is slow.
+            yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +33,36 @@ def window(browser):
 
 
 @pytest.fixture
-def page(window):
-    page, errors = window.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
+def new_tab(window):
+    tabs, errors = [], []
+
+    def new_tab():
+        tabs.append(tab := window.new_page())
+        tab.on("pageerror", lambda error: errors.append(error))
+        return tab
+
+    yield new_tab
+    for tab in tabs:
+        tab.close()
     assert not errors
+
+
+@pytest.fixture
+def page(new_tab):
+    return new_tab()
+
+
+@pytest.fixture
+def dirty(crafted_run):
+    return crafted_run("pages", DIRTY)
+
+
+@pytest.fixture
+def site(dirty):
+    with serving(dirty) as site:
+        yield site
+
+
+@pytest.fixture
+def visit(page, site):
+    return lambda screen, tab=page: site.visit(tab, screen)

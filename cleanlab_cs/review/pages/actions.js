@@ -55,12 +55,12 @@ export function mark(gestures) {
 
 // A list with pages stays as it is, and shows the answers. Any other goes on to its next images.
 export function decide(body, route = "decide", values = {}) {
+  const turns = !screen().paged || Boolean(state.place.marked);
   const then = ({ text }, sent) => {
     say(`Saved: ${text}`);
-    if (screen().paged && !state.place.marked) return refresh(picturesOf(sent));
-    return next(route === "decide" && picturesOf(sent));
+    return (turns ? next : refresh)(route === "decide" ? picturesOf(sent) : []);
   };
-  return write({ route, body, values, turns: true, then });
+  return write({ route, body, values, turns, then });
 }
 
 // One by one, the next image is at hand already.
