@@ -6,7 +6,7 @@ DATA ?= local/imagewoof
 run-tests = OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
 	$(1)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test lint lowest-check gpu-check s3-check tools-check
+.PHONY: install demo test lint lowest-check gpu-check s3-check tools-check firefox-check
 
 install: .venv/installed
 
@@ -50,6 +50,13 @@ s3-check: install $(WEED)
 
 local/seaweedfs/bin/weed:
 	micromamba create --yes --quiet --prefix $(CURDIR)/local/seaweedfs --channel conda-forge seaweedfs
+
+# Later Playwrights send a command that Firefox 153 ESR does not know.
+FIREFOX ?= $(shell command -v firefox || command -v firefox-esr)
+firefox-check: install
+	$(BIN)/python -m pip install --quiet --upgrade --target local/playwright playwright==1.60.0
+	PYTHONPATH=local/playwright NLCLEAN_FIREFOX=$(or $(FIREFOX),$(error Install Firefox, or name it in FIREFOX)) \
+		$(call run-tests,$(BIN)) $(shell grep -lE 'playwright|browsing' tests/review/test_*.py)
 
 # Each labeling tool gets an environment of its own, since their pins clash with ours.
 TOOLS ?= .venv-tools

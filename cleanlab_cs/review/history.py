@@ -15,7 +15,7 @@ def found(now: ReviewState, search: str) -> list[Entry]:
     def text(entry: Entry) -> str:
         stored = [entry[key] or "" for key in ("path", "action", "label", "was")]
         shown = words.answer(run, entry), words.saved(run, now.standing, entry["row"])
-        return " ".join([*stored, *shown, run.shown(stored[-1])]).casefold()
+        return " ".join([*stored, *shown, *map(run.shown, stored[2:])]).casefold()
 
     newest = now.standing.answers[::-1]
     return [e for e in newest if all(map(text(e).__contains__, wanted))] if wanted else newest

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from cleanlab_cs.cleaning import advice
-from cleanlab_cs.review import queues, views
+from cleanlab_cs.review import queues, views, words
 from cleanlab_cs.review.session import ReviewSession
 from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.review.views import Json
@@ -24,6 +24,7 @@ def overview(session: ReviewSession, needs_review: bool) -> Json:
         "run": session.identity,
         "labels": run.labels,
         "names": list(map(run.shown, run.labels)),
+        "short_names": [words.short_name(run, label) for label in run.labels],
         "splits": sorted(set(run.report["split"].unique()) - {""}),
         "images": len(run.report),
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},

@@ -5,6 +5,7 @@ All are read off the plan, so the page cannot promise one thing while `apply` do
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.run import Run
 
+_HEAD, _TAIL = 12, 20
 _ANSWERS = {
     "drop": "dropped",
     "spare": "spare copy",
@@ -36,11 +38,26 @@ _KEEPS = {
 }
 
 
+def short_name(run: Run, label: str) -> str:
+    """A class's name as it fits on a tile. A long one loses its middle, if it can spare it."""
+    return _short_names(run).get(label, label)
+
+
+@lru_cache(2)
+def _short_names(run: Run) -> dict[str, str]:
+    def shortened(name: str) -> str:
+        return name if len(name) <= _HEAD + _TAIL + 4 else f"{name[:_HEAD]}…{name[-_TAIL:]}"
+
+    short = {label: shortened(run.shown(label)) for label in run.labels}
+    uses = Counter(short.values())
+    return {label: name if uses[name] == 1 else run.shown(label) for label, name in short.items()}
+
+
 def answer(run: Run, entry: Entry) -> str:
     if entry["action"] != "label":
         return _ANSWERS[entry["action"]]
     same = entry["label"] == run.report["original_label"].iat[entry["row"]]
-    return f"{'kept' if same else 'relabelled'} as {run.shown(entry['label'])}"
+    return f"{'kept' if same else 'relabelled'} as {short_name(run, entry['label'])}"
 
 
 def saved(run: Run, standing: Standing, row: int) -> str:
@@ -52,7 +69,7 @@ def saved(run: Run, standing: Standing, row: int) -> str:
         return "unchanged, since report.csv disagrees"
     if row in outcome.labels:
         verb = "relabelled" if standing.relabelled[row] else "kept"
-        return f"{verb} as {run.shown(actions.label[row])}"
+        return f"{verb} as {short_name(run, actions.label[row])}"
     if actions.last_copy[row]:
         return "kept as the last copy"
     return next(
@@ -63,14 +80,14 @@ def saved(run: Run, standing: Standing, row: int) -> str:
 def automatic(run: Run, standing: Standing, row: int) -> str:
     """What `apply --auto` would add for the row, or ""."""
     if (change := standing.automatic[row]) == "relabel":
-        return f"relabelled as {run.shown(standing.auto_plan.rows['label'].iat[row])}"
+        return f"relabelled as {short_name(run, standing.auto_plan.rows['label'].iat[row])}"
     return change and f"dropped{_DROPPED_AS.get(change, '')}"
 
 
 def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]) -> dict[str, str]:
     """What confirming a page will do to one of its tiles, which has these `answers` of its own."""
     actions, said = change.after.actions, {each["action"] for each in answers}
-    name = run.shown(actions.label[row])
+    name = short_name(run, actions.label[row])
     if change.dropped[row]:
         kind, text = "drop", f"Drop{_DROPPED_AS.get(actions.reason[row], ' this file')}"
     elif change.restored[row]:

@@ -1,4 +1,4 @@
-"""The review page's grids: tiles say what will happen, marks last, and a gesture has one meaning."""
+"""The review page's grids: tiles say what will happen, marks last, and keys mean one thing."""
 
 import re
 

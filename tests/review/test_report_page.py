@@ -1,5 +1,9 @@
 """report.html, in Chromium."""
 
+import shlex
+from pathlib import Path
+
+from browsing import serving
 from playwright.sync_api import expect
 
 ALL_LOADED = "[...document.images].filter(i => i.checkVisibility()).every(i => i.naturalWidth)"
@@ -39,3 +43,34 @@ def test_the_reports_totals_add_up_and_it_says_what_to_do(page, audited):
     expect(page.locator(".figures")).to_contain_text("2spare copies, 1 of them leaks")
     expect(page.locator("#duplicates .given")).to_have_text("leak")
     expect(page.locator("#next")).to_contain_text("nlclean apply --auto")
+
+
+def test_it_opens_with_the_worst_classes_and_commands_that_work_from_any_folder(
+    page, tutorial, cli, tmp_path, monkeypatch
+):
+    page.goto((tutorial.run.folder / "report.html").as_uri())
+    expect(page.locator("#worst")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#next")).to_be_in_viewport(ratio=1)
+    noise = tutorial.run.summary["noise_by_class"]
+    worst = max(noise, key=lambda name: noise[name]["estimated_noise_rate"])
+    expect(page.locator("#worst tbody th").first).to_have_text(worst)
+    review, fix = map(shlex.split, page.locator("#next code").all_inner_texts())
+    assert Path(review[-1]) == tutorial.run.folder.resolve()
+    monkeypatch.chdir(tutorial.run.root)  # where a relative --out would be refused
+    assert cli(*fix[1:], "--dry-run").status == 0
+
+
+def test_the_report_and_the_overview_account_for_every_outlier(page, tutorial):
+    run, counts = tutorial.run, tutorial.run.summary["counts"]
+    others = counts["outliers"] - counts["outliers_off_topic"]
+    assert 0 < others < counts["outliers"]
+    sentence = (
+        f"Of the {counts['outliers']} outliers, Off topic has {counts['outliers_off_topic']}."
+    )
+    page.goto((run.folder / "report.html").as_uri())
+    expect(page.locator("#outliers")).to_contain_text(sentence)
+    expect(page.locator("#outliers img")).to_have_count(others)
+    with serving(run) as site:
+        site.visit(page, "home")
+        expect(page.locator("#card-outliers")).to_contain_text(sentence)
+        expect(page.locator("#card-outliers b")).to_have_text(str(others))

@@ -1,3 +1,4 @@
+import errno
 import http.client
 import mimetypes
 import os
@@ -5,7 +6,9 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from making import nlclean, reviewing
+from browsing import changes, said
+from crafted import row_of
+from making import nlclean, read_csv, reviewing, write_csv
 
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.review.server import create_app
@@ -76,3 +79,58 @@ def test_the_spot_checks_interval_covers_the_true_rate(rate, checked):
         found = spot_check.estimate(order, answered, wrong, answered)
         covered.append(found["low"] <= rate <= found["high"])
     assert np.mean(covered) >= 0.93
+
+
+def test_an_answer_names_what_it_saw_and_one_that_names_nothing_is_taken(dirty):
+    client = create_app(ReviewSession(dirty), None).test_client()
+
+    def status(route, decision, query="screen=browse&tab=a"):
+        return client.post(f"/api/{route}?{query}", json=[decision]).status_code
+
+    item = client.get("/api/sheet?screen=labels").json["items"][0]
+    seen, twin = {key: item[key] for key in ("row", "shown")}, row_of(dirty, "wrong0_b.png")
+    assert status("mark", seen | {"action": "keep"}) == 200
+    assert status("decide", seen | {"action": "drop"}) == 412  # It did not see the mark.
+    assert status("mark", seen | {"action": "unmark"}) == 200
+    assert status("decide", {"row": twin, "action": "label", "label": 0}, "") == 200
+    assert status("decide", seen | {"action": "drop"}) == 412
+    assert status("mark", seen | {"action": "keep"}) == 412
+    assert said(dirty) == [("wrong0_b", "cat")]
+
+    # As released: `seen` is a version, and only a named tab is asked about a last copy.
+    drop = {"row": item["row"], "action": "drop"}
+    assert status("decide", drop, "tab=b&seen=0") == 412
+    assert status("decide", drop, "tab=b") == 200
+    assert status("decide", drop | {"row": twin}, "tab=b") == 428
+    assert status("decide", drop | {"row": twin}, "tab=b&sure=1") == 200
+    assert status("mark", {"row": 0, "action": "keep"}) == 200
+    assert client.post("/api/undo", json={}).json["count"] == 1
+    assert changes(dirty) == {"wrong0_a": ""}
+    for query in ("screen=nowhere", "screen=browse&given=x", ""):
+        assert client.get(f"/api/sheet?{query}").status_code == 400
+
+
+def test_what_is_typed_into_the_report_meanwhile_is_shown(dirty):
+    client = create_app(ReviewSession(dirty), None).test_client()
+    rows = read_csv(file := dirty.folder / "report.csv")
+    for word, dropped, warnings in (("drop", 1, 0), ("no such class", 1, 1), ("", 0, 0)):
+        rows[0]["decision"] = word
+        write_csv(file, [list(rows[0]), *(row.values() for row in rows)])
+        os.utime(file, (0, len(word) + 1))
+        found = client.get("/api/overview").json
+        assert found["status"]["saved"]["drop"] == dropped
+        assert len(found["warnings"]) - len(dirty.summary["warnings"]) == warnings
+
+
+def test_an_answer_that_was_not_flushed_is_not_read_later(dirty, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    client = create_app(ReviewSession(dirty), None).test_client()
+    client.post("/api/decide", json=[{"row": row_of(dirty, "dark0_.png"), "action": "drop"}])
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        refused = client.post("/api/decide", json=[{"row": 0, "action": "drop"}])
+    assert (refused.status_code, refused.json) == (507, {"error": "No space left on device"})
+    assert client.get("/api/overview").json["status"]["saved"]["drop"] == 1
+    assert said(dirty) == [("dark0_", "drop")]

@@ -2,7 +2,7 @@
 import { post } from "./api.js";
 import { go, inLine, refresh, relatedTo, report, screen, turnTo } from "./loading.js";
 import { SCREENS } from "./screens.js";
-import { nameOf, say, state, update } from "./state.js";
+import { fullNameOf, say, state, update } from "./state.js";
 
 let refusals = 0;
 
@@ -92,7 +92,7 @@ export function step(way) {
 
 export async function chooseClass(item, then) {
   const options = (order) =>
-    order.map((label) => ({ text: nameOf(label), pick: () => then(label) }));
+    order.map((label) => ({ text: fullNameOf(label), pick: () => then(label) }));
   const known = state.related[item.row]?.likeliest;
   const dialog = choose("Which class is it?", options(known ?? [...state.overview.labels.keys()]));
   const related = known ? null : await relatedTo(item.row).catch(() => null);

@@ -4,7 +4,7 @@ import { button, link } from "./controls.js";
 import { h } from "./dom.js";
 import { go, layout, screen } from "./loading.js";
 import { SCREENS } from "./screens.js";
-import { count, nameOf, number, state } from "./state.js";
+import { count, fullNameOf, nameOf, number, state } from "./state.js";
 
 const PAGE = { grid: 24, history: 30 };
 const UNFILTERED = { given: "", split: "", search: "", change: "" };
@@ -44,7 +44,7 @@ export function filters() {
   const { labels, splits } = state.overview;
   const { given, split, marked } = state.place;
   const like = state.place.screen === "unlabelled" ? "Looks like " : "";
-  const classes = labels.map((_, label) => [like + nameOf(label), { given: label, pair: "" }]);
+  const classes = labels.map((_, label) => [like + fullNameOf(label), { given: label, pair: "" }]);
   const parts = splits.map((name) => [name, { split: name }]);
   const some = (id, all, current, options, none) =>
     !marked &&

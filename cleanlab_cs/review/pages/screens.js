@@ -10,7 +10,7 @@ export const SCREENS = {
   automatic: {
     ...paged,
     title: "Automatic",
-    help: "clean makes these changes without asking. Keep an image to take its change back.",
+    help: "These are made without asking. Keep an image to take its change back.",
   },
   copies: {
     ...grid,

@@ -2,7 +2,7 @@
 import { state, update } from "./state.js";
 
 const GLANCE = { single: 120, tile: 400 }; // milliseconds
-const IN_VIEW = 0.7; // of a tile's picture and its words
+const IN_VIEW = 0.7; // of a tile's picture
 
 export function glanced() {
   const asked = [...document.querySelectorAll("#suspect img.asked")];
@@ -30,9 +30,9 @@ export function select(cursor) {
 
 function inView(tile) {
   if (document.hidden || state.dialog || tile.querySelector("img.asked:not(.loaded)")) return false;
-  const face = tile.querySelector(".face").getBoundingClientRect();
+  const picture = tile.querySelector(".asked, .unreadable").getBoundingClientRect();
   const main = tile.closest("main").getBoundingClientRect();
   const [top, bottom] = [Math.max(main.top, 0), Math.min(main.bottom, innerHeight)];
-  const height = Math.min(face.bottom, bottom) - Math.max(face.top, top);
-  return height > 0 && height >= IN_VIEW * Math.min(face.height, main.height, innerHeight);
+  const height = Math.min(picture.bottom, bottom) - Math.max(picture.top, top);
+  return height > 0 && height >= IN_VIEW * Math.min(picture.height, main.height, innerHeight);
 }

@@ -35,7 +35,8 @@ export const say = (text, bad = false) => update({ message: { text, bad } });
 
 // A tile that another tab has changed is a new one, which has yet to be seen.
 export const keyOf = (item) => `${item.row} ${item.changed ?? ""}`;
-export const nameOf = (label) => state.overview.names[label] ?? "no label";
+export const nameOf = (label) => state.overview.short_names[label] ?? "no label";
+export const fullNameOf = (label) => state.overview.names[label];
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 export const number = (size) => size.toLocaleString("en");
 export const count = (size, noun, plural = `${noun}s`) =>

@@ -107,7 +107,7 @@ function promise() {
   const copies = [...reached.values()].reduce((sum, each) => sum + each, 0);
   if (copies) parts.push(`change ${count(copies, "copy", "copies")}`);
   const later = state.sheet?.items.filter((item) => item.answers.length && !items.includes(item));
-  if (!parts.length) return later?.length ? "Look at the tiles first" : "Nothing to save";
+  if (!parts.length) return later?.length ? "Look at every tile first" : "Nothing to save";
   const text = parts.join(", ") + (later.length ? ` (${later.length} not seen yet)` : "");
   return text[0].toUpperCase() + text.slice(1);
 }

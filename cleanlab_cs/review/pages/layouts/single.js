@@ -6,7 +6,7 @@ import { bar, ending, filters, marksLink, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
 import { failed, picture } from "../pictures.js";
 import { glanced } from "../sight.js";
-import { count, nameOf, percent, state, update } from "../state.js";
+import { count, fullNameOf, nameOf, percent, state, update } from "../state.js";
 
 export function view() {
   const item = state.sheet?.items[0];
@@ -81,7 +81,7 @@ function side(item, name, words) {
   const className = name === "given" || item.suspect || screen().evenHanded ? name : "";
   const examples = state.related[item.row]?.[name].map((row) => example(row));
   return [
-    h("h2", {}, words, h("span", { id: name, className }, nameOf(item[name]))),
+    h("h2", {}, words, h("span", { id: name, className }, fullNameOf(item[name]))),
     h("div", { className: "near" }, examples),
   ];
 }
@@ -105,15 +105,19 @@ function introduction(item) {
   return item.suspect ? "Looks like " : "The next likeliest is ";
 }
 
+// It names both classes, since a small window may have no room for their examples.
 function verdict(item) {
+  const [given, suggested] = [nameOf(item.given), nameOf(item.suggested)];
+  const likeness = item.suspect ? ` It looks like ${suggested}.` : "";
   if (screen().evenHanded)
-    return "The audit is unsure of this label, and of others like it. Your answer teaches it about them all.";
-  if (item.error === null)
-    return item.given < 0 ? "This image has no label." : "Its class is too small to judge.";
-  if (item.suspect) return `This label is ${percent(item.error)} likely wrong.`;
+    return `Is it ${given} (Keep) or ${suggested} (Accept)? Your answer teaches the audit about others like it.`;
+  if (item.given < 0) return `This image has no label.${likeness}`;
+  if (item.error === null) return `Its class, ${given}, is too small to judge.`;
+  const doubt = `Its label, ${given}, is ${percent(item.error)} likely wrong.`;
+  if (item.suspect) return doubt + likeness;
   if (item.error > 0.5)
-    return `It is ${percent(item.off_topic)} likely off topic, and no other class is likely.`;
-  return `It is not flagged: this label is ${percent(item.error)} likely wrong.`;
+    return `${doubt} It is ${percent(item.off_topic)} likely off topic, and no other class is likely.`;
+  return `${doubt} It is not flagged.`;
 }
 
 function heatMaps(item) {
