@@ -166,7 +166,8 @@ def act(rng, tab, screen, site, other):
         page.click(name := rng.choice(["#yes", "#yes", "#cancel"]))
         return name
     if screen["dialog"] == "chooser":
-        page.locator("#matches button").nth(rng.randrange(2)).click()
+        options = page.locator("#matches button")
+        options.nth(rng.randrange(options.count())).click()
         return "choose"
     weights = {"key": 9, "a": 6, "click": 4, "go": 3, "follow": 2, "undo": 3, "poll": 1.5}
     weights |= {"filter": 1, "reload": 0.4, "restart": 0.4, "scroll": 0.5}
