@@ -35,7 +35,7 @@ class Actions:
         return np.asarray(self.reason == "")
 
     def drop(self, rows: np.ndarray | int, reason: str, why: object, auto: bool = False) -> None:
-        """Drop by a verdict. `rows` is a mask or one row, and `why` a text or a column of texts."""
+        """Drop by a verdict. `rows` is an index into the arrays, and `why` a text or a column of texts."""
         self.reason[rows], self.why[rows] = (
             reason,
             why[rows] if isinstance(why, np.ndarray) else why,
@@ -77,8 +77,11 @@ def decide(
             actions.by_model[row] = actions.auto_drop[row] = False
 
     free &= ~kept(rows, outcome, "copy")
-    _drop_copies_as_asked(actions, rows, outcome, choices.drops, available & actions.stays, free)
-    _drop_sure_copies(actions, rows, outcome, available & actions.stays, auto & free)
+    if {"copies", "leaks"} & choices.drops:
+        live = available & actions.stays
+        _drop_copies_as_asked(actions, rows, outcome, choices.drops, live, free)
+    if auto.any():
+        _drop_sure_copies(actions, rows, outcome, available & actions.stays, auto & free)
     return actions
 
 
@@ -129,7 +132,8 @@ def _drop_unusable(
     auto: np.ndarray,
 ) -> None:
     def drop(chosen: np.ndarray | pd.Series, reason: str, why: object, auto: bool = False) -> None:
-        actions.drop(np.asarray(chosen) & actions.stays, reason, why, auto)
+        found = np.flatnonzero(chosen)
+        actions.drop(found[actions.reason[found] == ""], reason, why, auto)
 
     drop(rows["gone"], "dropped", "the file is gone")
     if choices.copies_files or choices.auto:
@@ -141,15 +145,14 @@ def _drop_unusable(
 
     junk = free & rows["is_off_topic"].to_numpy() & ~kept(rows, outcome, "topic")
     defects = rows["defects"].to_numpy(object)
-    flawed = free & (defects != "") & ~kept(rows, outcome, "defect")
+    flawed = free & (rows["defects"] != "").to_numpy() & ~kept(rows, outcome, "defect")
     drop(junk & ("off-topic" in choices.drops), "off-topic", "off topic")
     drop(flawed & ("defects" in choices.drops), "defect", defects)
     # If a person gave the image a label, then its defect cannot have hidden everything.
     drop(flawed & auto & rows["sure_defect"] & ~mask(rows, outcome.labels), "defect", defects, True)
     drop(junk & auto & rows["sure_junk"], "off-topic", "off topic", True)
 
-    unlabelled = actions.label == ""
-    if choices.as_tree and not choices.auto and not unlabelled.all():
+    if choices.as_tree and not choices.auto and not (unlabelled := actions.label == "").all():
         drop(unlabelled, "unlabeled", "it has no label")
 
 
@@ -161,8 +164,6 @@ def _drop_copies_as_asked(
     live: np.ndarray,
     free: np.ndarray,
 ) -> None:
-    if not {"copies", "leaks"} & drops:
-        return
     sides = sides_of(rows["split"])
     for keeper, row in _spares(rows, outcome.group, live):
         is_leak = sides[row] != sides[keeper]
@@ -173,8 +174,6 @@ def _drop_copies_as_asked(
 def _drop_sure_copies(
     actions: Actions, rows: pd.DataFrame, outcome: Outcome, live: np.ndarray, auto: np.ndarray
 ) -> None:
-    if not auto.any():
-        return
     identical = -1 - pd.factorize(rows["digest"])[0]
     groups = np.where(rows["sure_copy"], outcome.group, identical)
     sides, held = sides_of(rows["split"]), held_out(rows["split"]).to_numpy()

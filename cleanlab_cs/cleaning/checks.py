@@ -89,15 +89,16 @@ def about_classes(change: Change, splits: pd.Series) -> Iterator[str]:
     """`splits` are those of the result."""
     table = change.table
     left = table[table["stays"] & (table["after"] != "")]
-    if gone := sorted(set(table["before"]) - set(left["after"]) - {""}):
+    classes, sides = set(left["after"].unique()), sides_of(splits)
+    if gone := sorted(set(table["before"].unique()) - classes - {""}):
         yield f"No image is left in {count(len(gone), 'class', 'classes')}: {some(gone)}."
-    classes, sides = set(left["after"]), sides_of(splits)
     for side, labels in left["after"].groupby(sides[left.index]):
-        if lacking := sorted(classes - set(labels)):
+        if lacking := sorted(classes - set(labels.unique())):
             name = splits[sides == side].max() or side
             yield f"The split {name!r} has no image of {some(lacking)}."
     if classes:
-        for side in sorted(set(table["side"][table["before"] != ""]) - set(sides[left.index])):
+        had = table["side"][table["before"] != ""].unique()
+        for side in sorted(set(had) - set(sides[left.index])):
             yield f"No labelled image is left in the split {side!r}."
     # Where there are classes, the images with no label are not one of them.
     skipped = [*gone, ""] if classes else gone

@@ -24,16 +24,18 @@ class Consequences:
 
     @cached_property
     def dropped(self) -> np.ndarray:
-        return self.before.actions.stays & ~self.after.actions.stays
+        return self.before.stays & ~self.after.stays
 
     @cached_property
     def restored(self) -> np.ndarray:
-        return self.after.actions.stays & ~self.before.actions.stays
+        return self.after.stays & ~self.before.stays
 
     @cached_property
     def relabelled(self) -> np.ndarray:
-        before, after = self.before.actions, self.after.actions
-        return np.asarray(before.stays & after.stays & (before.label != after.label))
+        before, after = self.before, self.after
+        rows = np.array([*before.outcome.labels, *after.outcome.labels], int)
+        differs = before.actions.label[rows] != after.actions.label[rows]
+        return before.stays & after.stays & mask(after.rows, rows[differs].tolist())
 
     @cached_property
     def changed(self) -> np.ndarray:
@@ -63,9 +65,10 @@ class Consequences:
 
     def about_last_copies(self) -> Iterator[str]:
         group, actions = self.after.outcome.group, self.after.actions
-        gone = np.flatnonzero(self.dropped & (actions.reason != "off-topic")).tolist()
-        lost = [row for row in gone if _is_lost(group == group[row], actions.stays)]
-        if lost:
+        gone = np.flatnonzero(self.dropped)
+        gone = gone[actions.reason[gone] != "off-topic"]
+        copied = np.bincount(group)[group[gone]] > 1
+        if (lost := gone[copied & ~np.isin(group[gone], group[self.after.stays])]).size:
             yield f"This drops the last copy of a picture: {self._paths(lost)}."
         if (back := np.flatnonzero(self.restored & actions.last_copy)).size:
             yield (
@@ -83,9 +86,5 @@ class Consequences:
                 "you chose to keep."
             )
 
-    def _paths(self, rows: list[int] | np.ndarray) -> str:
+    def _paths(self, rows: np.ndarray) -> str:
         return some(self.after.rows["path"].iloc[rows])
-
-
-def _is_lost(files: np.ndarray, stays: np.ndarray) -> bool:
-    return bool(files.sum() > 1 and not stays[files].any())

@@ -3,7 +3,9 @@
 The report, the review page and `apply` all read it, so they cannot disagree.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -41,7 +43,12 @@ class Plan:
     """
 
     rows: pd.DataFrame
-    notices: list[str]  # what the user should be told before the result is written
+    find_notices: Callable[[], Iterator[str]]  # put off, since a review plans after every answer
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What the user should be told before the result is written."""
+        return list(self.find_notices())
 
     @property
     def stays(self) -> pd.Series:
@@ -71,27 +78,29 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     split.iloc[stay], notices = splits.assign(
         rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
     )
-    sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
-    if withheld.any():
-        notices.append(
-            f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
-            f"too much from the classes {some(sorted(set(rows['original_label'][withheld])))}."
-        )
-    notices += [
-        *checks.about_files(change),
-        *checks.about_held_out(change),
-        *checks.about_classes(change, split),
-        *checks.about_copies(change),
-        *checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay]),
-    ]
-    if column_values is not None:
-        notices += checks.about_groups(choices.group_column, column_values, sides[stay])
-    if (parted := stay[loose[stay] & on_two_sides(similar[stay], sides[stay])]).size:
-        notices.append(
-            f"Most images of {some(sorted(set(actions.label[parted])))} are near relatives, such "
-            "as frames of one scene, so they lie on both sides of the split. A score on them will "
-            "be too high. --group-column keeps known groups together."
-        )
+
+    def all_notices() -> Iterator[str]:
+        sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
+        yield from notices
+        if withheld.any():
+            classes = some(sorted(set(rows["original_label"][withheld])))
+            yield (
+                f"Held back the changes to {count(withheld.sum(), 'image')}, which would have "
+                f"taken too much from the classes {classes}."
+            )
+        yield from checks.about_files(change)
+        yield from checks.about_held_out(change)
+        yield from checks.about_classes(change, split)
+        yield from checks.about_copies(change)
+        yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
+        if column_values is not None:
+            yield from checks.about_groups(choices.group_column, column_values, sides[stay])
+        if (parted := stay[loose[stay] & on_two_sides(similar[stay], sides[stay])]).size:
+            yield (
+                f"Most images of {some(sorted(set(actions.label[parted])))} are near relatives, "
+                "such as frames of one scene, so they lie on both sides of the split. A score on "
+                "them will be too high. --group-column keeps known groups together."
+            )
 
     relabelled = actions.label != rows["original_label"].to_numpy()
     action = np.select([~actions.stays, relabelled], ["drop", "relabel"], "keep")
@@ -106,7 +115,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
         "doubt": _doubts(rows, outcome, actions, split, bound),
     }
-    return Plan(rows=pd.DataFrame(table), notices=notices)
+    return Plan(rows=pd.DataFrame(table), find_notices=all_notices)
 
 
 def with_auto_columns(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
@@ -152,9 +161,14 @@ def _drop_leaking_relatives(
 
 def _keepers(rows: pd.DataFrame, stays: np.ndarray) -> pd.Series:
     """For each row, the best of its copies that stays, or else of its relatives, or else -1."""
-    left = rows[stays].sort_values("copy_rank", kind="stable")
+    columns = rows[["copy_rank", "duplicate_group", "similar_group"]]
+    left = columns[stays].dropna(thresh=2).sort_values("copy_rank", kind="stable")
     copy, relative = (
-        rows[group].map(left.index.to_series().groupby(left[group]).first()).astype(float)
+        rows[group]
+        .dropna()
+        .map(left.index.to_series().groupby(left[group]).first())
+        .astype(float)
+        .reindex(rows.index)
         for group in ("duplicate_group", "similar_group")
     )
     return copy.fillna(relative).fillna(-1).astype(int)

@@ -32,9 +32,10 @@ def on_two_sides(groups: np.ndarray, sides: np.ndarray) -> np.ndarray:
 
 def giving_way(splits: pd.Series, groups: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Rows whose group also has a member in a split that matters more: test, then validation."""
-    sides, order = pd.Series(sides_of(splits)), {"test": 0, "validation": 1}
-    ranked = sorted(sides.unique(), key=lambda side: (order.get(split_role(side) or "", 2), side))
-    rank = sides.map({side: number for number, side in enumerate(ranked)}).where(among)
+    numbers, names = splits.array.factorize()
+    sides, order = sides_of(pd.Series(names)), {"test": 0, "validation": 1}
+    ranked = sorted(set(sides), key=lambda side: (order.get(split_role(side) or "", 2), side))
+    rank = pd.Series(np.array([ranked.index(side) for side in sides])[numbers]).where(among)
     return np.asarray(rank > rank.groupby(groups).transform("min"))
 
 

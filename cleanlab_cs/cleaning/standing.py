@@ -46,13 +46,19 @@ class Standing:
         return decide(self.rows, self.outcome, Choices(), mask(self.rows, ()))
 
     @cached_property
+    def stays(self) -> np.ndarray:
+        return self.actions.stays
+
+    @cached_property
     def auto_plan(self) -> Plan:
         """What `apply --auto` would do."""
         return make_plan(self.rows, self.outcome, Choices(auto=True))
 
     @cached_property
     def relabelled(self) -> np.ndarray:
-        return self.actions.stays & (self.actions.label != self.rows["original_label"].to_numpy())
+        rows = np.array(list(self.outcome.labels), int)
+        differs = self.actions.label[rows] != self.rows["original_label"].iloc[rows].to_numpy()
+        return self.stays & mask(self.rows, rows[differs].tolist())
 
     @cached_property
     def automatic(self) -> np.ndarray:
@@ -60,4 +66,4 @@ class Standing:
         plan, stays = self.auto_plan.rows, self.auto_plan.stays.to_numpy()
         relabelled = np.where(plan["auto"].to_numpy(), "relabel", "")
         added = np.where(stays, relabelled, plan["reason"].to_numpy(object))
-        return np.where(stays | self.actions.stays, added, "")
+        return np.where(stays | self.stays, added, "")

@@ -15,7 +15,7 @@ Answers = list[dict[str, Any]]  # about one row. Each has an `action`, and maybe
 GESTURES = ("keep", "drop", "off-topic", "label", "distinct", "unmark")
 _KEEPS = {"topic": "on-topic", "defect": "usable", "copy": "keep-copy"}
 _DROPS = {"defect": "unusable", "duplicate": "spare"}
-_ONE, _GRID = 6, 24  # One by one, the next few images are sent ahead.
+_ONE, _GRID = 8, 24  # One by one, the next few images are sent ahead.
 
 
 class Place(NamedTuple):

@@ -49,7 +49,7 @@ class ReviewState:
 
     @cached_property
     def dropped(self) -> np.ndarray:
-        return ~self.standing.actions.stays
+        return ~self.standing.stays
 
     @cached_property
     def labelled(self) -> np.ndarray:

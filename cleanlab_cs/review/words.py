@@ -116,7 +116,8 @@ def effect(run: Run, change: Consequences, taken_back: list[Entry]) -> str:
     if beside := np.flatnonzero(change.beside).tolist():
         copies = count(len(beside), "copy", "copies")
         sentences.append(f"It also changes {copies}: {some(_states(run, change, beside), 2)}.")
-    if replaced := [entry for entry in change.replaced if entry not in taken_back]:
+    own = set(map(id, taken_back))
+    if replaced := [entry for entry in change.replaced if id(entry) not in own]:
         verb = "replaces" if change.adds_answers else "takes back"
         sentences.append(f"It {verb} {named(run, replaced)}.")
     return " ".join(sentences)
@@ -131,13 +132,13 @@ def named(run: Run, entries: list[Entry]) -> str:
 def _to_one(run: Run, change: Consequences) -> str:
     (row,), after = change.rows, change.after
     group = after.outcome.group
-    left = int(after.actions.stays[group == group[row]].sum()) if change.dropped[row] else 0
+    left = int(after.stays[group == group[row]].sum()) if change.dropped[row] else 0
     copies = f" {count(left, 'copy', 'copies')} of it will stay." * bool(left)
     return f"{next(_states(run, change, [row]))}.{copies}"
 
 
 def _to_many(change: Consequences) -> str:
-    kept = change.after.actions.stays & mask(change.after.rows, change.after.outcome.kept)
+    kept = change.after.stays & mask(change.after.rows, change.after.outcome.kept)
     cases = change.dropped, change.restored, change.relabelled, kept
     names = ["dropped", "brought back", "relabelled", "kept"]
     kinds = np.select([each[change.rows] for each in cases], names, "unchanged")

@@ -89,7 +89,7 @@ def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
     """
     now, answered = settle(placed, copies), {row for row, _ in placed}
     reached = {*now.labels, *now.dropped, *now.conflicts}
-    earlier = rows.loc[rows["reviewed"], ["path", "given_label", "answer"]]
+    earlier = rows[["path", "given_label", "answer"]].iloc[np.flatnonzero(rows["reviewed"])]
     carried = [
         (row, Answer(path, action, _CARRIED, label if action == "label" else "", per_file=True))
         for row, path, label, action in earlier.itertuples()

@@ -1,6 +1,6 @@
 // What a person can do. Every change goes through `write`, and names the state that was shown.
 import { post } from "./api.js";
-import { go, inLine, refresh, relatedTo, report, screen, turnTo } from "./loading.js";
+import { go, inLine, refresh, relatedTo, report, screen, stepOn, turnTo } from "./loading.js";
 import { SCREENS } from "./screens.js";
 import { fullNameOf, say, state, update } from "./state.js";
 
@@ -65,13 +65,10 @@ export function decide(body, route = "decide", values = {}) {
 
 // One by one, the next image is at hand already.
 function next(answered) {
-  const { items, before } = state.sheet;
+  const { items } = state.sheet;
   const single = screen().layout === "single" && !state.place.marked;
   const rest = single ? items.filter((item) => !answered.includes(item.picture)) : [];
-  if (!rest.length) return turnTo(state.place);
-  const sheet = { ...state.sheet, items: rest, before: before + 1 };
-  update({ sheet, heat: false, arrived: state.status.version });
-  inLine(refresh);
+  return rest.length ? stepOn(rest) : turnTo(state.place);
 }
 
 function picturesOf(decisions) {

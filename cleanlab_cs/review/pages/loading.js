@@ -8,6 +8,8 @@ import { tab } from "./tab.js";
 const POLL = 1500;
 const PATIENCE = 5000;
 let line = Promise.resolve();
+let steppedAt = 0;
+let refreshTakes = 0;
 
 export const screen = () => SCREENS[state.place.screen];
 export const layout = () => (state.place.marked ? "grid" : screen().layout);
@@ -60,7 +62,9 @@ export async function refresh(own = []) {
   if (!state.sheet) return turnTo(state.place);
   const before = state.sheet.items.slice(0, layout() === "single" ? 1 : undefined);
   const rows = before.map(({ row }) => row).join();
+  const asked = performance.now();
   const sheet = await get("sheet", { ...state.place, rows });
+  refreshTakes = performance.now() - asked;
   before.forEach((old, at) => {
     const item = sheet.items[at];
     const same = own.includes(item.picture) || item.shown === old.shown;
@@ -68,6 +72,16 @@ export async function refresh(own = []) {
   });
   update({ place: inAddress(sheet.place, true) });
   show(sheet);
+}
+
+// Shows the next of the images that were sent ahead.
+export function stepOn(items) {
+  update({ heat: false, arrived: state.status.version });
+  show({ ...state.sheet, items, before: state.sheet.before + 1 });
+  // On a large run, a refresh would hold up a quick reviewer's next key. The poll then catches up.
+  const pace = performance.now() - steppedAt;
+  steppedAt = performance.now();
+  if (items.length < 2 || pace >= 2 * refreshTakes) inLine(refresh);
 }
 
 export async function relatedTo(row) {
