@@ -46,7 +46,7 @@ def audit(source, out, decisions=None):
     """The real reading and writing, round verdicts that go by each picture's name.
 
     `junk` is off topic, `dark` has that defect, `darkest` is useless with it, and `wrong` is really
-    of the last class. Those named `frame` are relatives.
+    of the last class. Those named `frame` are relatives, and `odd` in a name makes an outlier.
     """
     manifest = read(
         Sources(source=source, decisions=decisions), Settings(), RunPlace(out), Notices()
@@ -82,7 +82,7 @@ def audit(source, out, decisions=None):
         defects=np.where(names.str.startswith("dark"), "dark", ""),
         useless=names.str.startswith("darkest").to_numpy(),
         measures=np.full(count, 16, [("width", "f"), ("height", "f")]),
-        outlier_score=np.zeros(count),
+        outlier_score=names.str.contains("odd").to_numpy(float),
         labels=LabelFindings(
             verdicts=verdicts,
             content=np.zeros((count, 2), "f"),

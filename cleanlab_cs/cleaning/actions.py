@@ -35,7 +35,7 @@ class Actions:
         return np.asarray(self.reason == "")
 
     def drop(self, rows: np.ndarray | int, reason: str, why: object, auto: bool = False) -> None:
-        """Drop by a verdict. `rows` is an index into the arrays, and `why` a text or a column of texts."""
+        """Drop by a verdict. `rows` indexes the arrays, and `why` is a text or a column of them."""
         self.reason[rows], self.why[rows] = (
             reason,
             why[rows] if isinstance(why, np.ndarray) else why,

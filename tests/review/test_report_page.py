@@ -3,8 +3,12 @@
 import shlex
 from pathlib import Path
 
-from browsing import serving
+from browsing import made, serving
+from making import picture
 from playwright.sync_api import expect
+
+from cleanlab_cs.commands.summary import print_summary
+from cleanlab_cs.reports.html_report import write_html_report
 
 ALL_LOADED = "[...document.images].filter(i => i.checkVisibility()).every(i => i.naturalWidth)"
 FITS = "document.documentElement.scrollWidth <= innerWidth"
@@ -60,17 +64,23 @@ def test_it_opens_with_the_worst_classes_and_commands_that_work_from_any_folder(
     assert cli(*fix[1:], "--dry-run").status == 0
 
 
-def test_the_report_and_the_overview_account_for_every_outlier(page, tutorial):
-    run, counts = tutorial.run, tutorial.run.summary["counts"]
-    others = counts["outliers"] - counts["outliers_off_topic"]
-    assert 0 < others < counts["outliers"]
-    sentence = (
-        f"Of the {counts['outliers']} outliers, Off topic has {counts['outliers_off_topic']}."
-    )
-    page.goto((run.folder / "report.html").as_uri())
-    expect(page.locator("#outliers")).to_contain_text(sentence)
-    expect(page.locator("#outliers img")).to_have_count(others)
-    with serving(run) as site:
+def test_the_summary_the_report_and_the_overview_account_for_every_outlier(
+    page, run, tmp_path, capsys
+):
+    names = ["junkodd0", "junkodd1", "odd0", *(f"more{n}" for n in range(30))]
+    odd = made(tmp_path, [(f"cat/{name}_.png", "cat", "train") for name in names])
+    counts = {name: odd.summary["counts"][name] for name in ("outliers", "outliers_off_topic")}
+    assert counts == {"outliers": 3, "outliers_off_topic": 2}
+    sentence = "Of the 3 outliers, Off topic has 2."
+    with serving(odd) as site:
         site.visit(page, "home")
         expect(page.locator("#card-outliers")).to_contain_text(sentence)
-        expect(page.locator("#card-outliers b")).to_have_text(str(others))
+        expect(page.locator("#card-outliers b")).to_have_text("1")
+
+    summary = run.summary | {"counts": run.summary["counts"] | counts}
+    print_summary(summary)
+    assert "3 outliers (2 of them counted as off topic)" in capsys.readouterr().out
+    file = tmp_path / "report.html"
+    write_html_report(file, summary, run.report, lambda _: picture(0, 0), run.embeddings)
+    page.goto(file.as_uri())
+    expect(page.locator("#outliers")).to_contain_text(sentence)

@@ -113,10 +113,12 @@ def test_an_answer_names_what_it_saw_and_one_that_names_nothing_is_taken(dirty):
 def test_what_is_typed_into_the_report_meanwhile_is_shown(dirty):
     client = create_app(ReviewSession(dirty), None).test_client()
     rows = read_csv(file := dirty.folder / "report.csv")
-    for word, dropped, warnings in (("drop", 1, 0), ("no such class", 1, 1), ("", 0, 0)):
-        rows[0]["decision"] = word
-        write_csv(file, [list(rows[0]), *(row.values() for row in rows)])
-        os.utime(file, (0, len(word) + 1))
+    rows[0]["decision"] = "drop"
+    table = [list(rows[0]), *(row.values() for row in rows)]
+    for time, (lines, dropped, warnings) in enumerate(
+        [(table, 1, 0), (table[1:], 1, 1), ([table[0], *table[2:]], 0, 0)]
+    ):
+        os.utime(write_csv(file, lines), (0, time))
         found = client.get("/api/overview").json
         assert found["status"]["saved"]["drop"] == dropped
         assert len(found["warnings"]) - len(dirty.summary["warnings"]) == warnings
