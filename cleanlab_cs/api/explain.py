@@ -60,7 +60,8 @@ def explain(
                 raise InputError(f"{file} cannot be explained: {error}. Leave it out.") from error
             classes = _classes(run, row, explainer.ranking(image))
             titles = [f"{role}: {run.shown(run.classes[label])}" for role, label in classes.items()]
-            heats = dict(zip(titles, explainer.class_heats(image, classes.values()), strict=True))
+            maps = explainer.class_heats(image, list(classes.values()))
+            heats = dict(zip(titles, maps, strict=True))
             heats |= {f"{k} factor": heat for k, heat in explainer.factor_heat(image).items()}
             written.append(folder / f"{number}-{Path(name_of(file)).stem[:60]}.png")
             (scratch / written[-1].name).write_bytes(

@@ -56,8 +56,8 @@ def serve_review(
         server.run()
     if session.marks:
         observer.notice(
-            f"{count(len(session.marks), 'mark')} on unconfirmed pages will not be applied. Run "
-            "nlclean review again to find them there."
+            f"You have not confirmed {count(len(session.marks), 'mark')}, which apply will ignore. "
+            "The Overview of the next review lists what waits."
         )
 
 

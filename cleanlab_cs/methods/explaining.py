@@ -1,7 +1,5 @@
 """What a finished run's classifier looks at, as arrays."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -45,8 +43,8 @@ class Explainer:
         """The classes, likeliest first."""
         return self.classifier(image[None])[0].argsort(descending=True).tolist()
 
-    def class_heats(self, image: Tensor, labels: Iterable[int]) -> list[np.ndarray]:
-        """A map for each class. They share a scale, since all are parts of a logit."""
+    def class_heats(self, image: Tensor, labels: list[int]) -> list[np.ndarray]:
+        """A map for each class, on one scale."""
         mixer = self.classifier.mixer
         usual_middle = mixer.centre[self.backbone.width :] if mixer else None
 
@@ -56,7 +54,8 @@ class Explainer:
 
             return backbone_heat(self.backbone, image, logit, usual_middle)
 
-        return [each.numpy() for each in on_one_scale(*map(heat, labels))]
+        logits = self.classifier(image[None])[0, labels]
+        return [each.numpy() for each in on_one_scale(list(map(heat, labels)), logits)]
 
     def factor_heat(self, image: Tensor) -> dict[str, np.ndarray]:
         """The paper's figure 9. Each factor's score is the squared length of its mean."""
@@ -67,8 +66,7 @@ class Explainer:
         maps = self.isolate.style_trunk[:_STYLE_LAYERS](pixels).requires_grad_()
         style = self.isolate.style_mean(self.isolate.style_trunk[_STYLE_LAYERS:](maps))
         (gradients,) = torch.autograd.grad(style.square().sum(), maps)
-        heats = {"content": content, "style": grad_cam(maps[0], gradients[0])}
-        return {name: on_one_scale(heat)[0].numpy() for name, heat in heats.items()}
+        return {"content": content.numpy(), "style": grad_cam(maps[0], gradients[0]).numpy()}
 
     def restyled(self, image: Tensor) -> np.ndarray | None:
         """2 × styles × H × W × 3: styled views, and the plain image's content decoded in each."""

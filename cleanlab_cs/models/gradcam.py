@@ -13,18 +13,23 @@ from cleanlab_cs.models.plain_vit import watching_middle
 
 
 def grad_cam(maps: Tensor, gradients: Tensor) -> Tensor:
-    """H × W: ReLU(Σ_k α_k A_k), where α_k is map k's gradient. Both are K × H × W.
+    """H × W in 0..1: ReLU(Σ_k α_k A_k), where α_k is map k's gradient. Both are K × H × W.
 
     Before average pooling α_k is the same in every cell, as Grad-CAM has it. Elsewhere each cell
     keeps its own (Draelos and Carin, 2020): the mean lights up a transformer's background.
     """
-    return (gradients * maps).sum(0).relu().detach()
+    heat = (gradients * maps).sum(0).relu().detach()
+    return heat / heat.max().clamp(min=1e-12)
 
 
-def on_one_scale(*heats: Tensor) -> list[Tensor]:
-    """In 0..1, where 1 is the highest heat in any of them, so that weak evidence looks weak."""
-    peak = torch.stack([heat.max() for heat in heats]).max().clamp(min=1e-12)
-    return [heat / peak for heat in heats]
+def on_one_scale(heats: list[Tensor], logits: Tensor) -> list[Tensor]:
+    """Each class's map, with its peak at the fourth root of its probability over the likeliest's.
+
+    Raw heat cannot be compared: gradients vanish for a class that the image already fits, so a
+    wrong class often has the higher peak. The root leaves an unlikely class faintly visible.
+    """
+    peaks = ((logits - logits.max()) / 4).exp()
+    return [peak * heat for peak, heat in zip(peaks, heats, strict=True)]
 
 
 def backbone_heat(

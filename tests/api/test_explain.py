@@ -15,15 +15,16 @@ from cleanlab_cs.reports.heat_maps import sheet
 def test_grad_cam_by_hand():
     maps = torch.tensor([[[4.0, 2], [0, 1]], [[1, 1], [3, 2]]])
     gradients = torch.tensor([[[2.0, 2], [2, 2]], [[-1, -1], [-1, -1]]])
-    assert grad_cam(maps, gradients).flatten().tolist() == [7, 3, 0, 0]
+    assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 3 / 7, 0, 0])
     gradients[0, 0, 1] = 0  # a patch that the class token does not read
-    assert grad_cam(maps, gradients).flatten().tolist() == [7, 0, 0, 0]
+    assert grad_cam(maps, gradients).flatten().tolist() == pytest.approx([1, 0, 0, 0])
 
 
 def test_weak_evidence_looks_weak_beside_strong(tutorial):
-    maps = on_one_scale(torch.tensor([8.0, 2]), torch.tensor([1.0, 0]))
-    assert [each.tolist() for each in maps] == [[1, 0.25], [0.125, 0]]
-    assert on_one_scale(torch.zeros(2))[0].tolist() == [0, 0]
+    heat, logits = torch.tensor([1, 0.5]), torch.tensor([16.0, 1]).log() + 3
+    assert torch.cat(on_one_scale([heat, heat], logits)).tolist() == pytest.approx(
+        [1, 0.5, 0.5, 0.25]
+    )
     run, explainer = tutorial.run, Explainer(tutorial.run)
     labels = [run.classes.index(run.report[c][0]) for c in ("given_label", "alternative_label")]
     given, suggested = explainer.class_heats(explainer.load(run.store, 0), labels)

@@ -78,4 +78,4 @@ def test_the_heat_lies_on_the_patches_that_they_read():
     image[0, :32, -32:] = 3
     usual, own = (with_middle(backbone, x[None])[0, backbone.width :] for x in (empty, image))
     heat = backbone_heat(backbone, image, lambda x: x[0, backbone.width :] @ (own - usual), usual)
-    assert (heat > heat.max() / 2).nonzero().tolist() == [[0, 6], [0, 7], [1, 6], [1, 7]]
+    assert (heat > 0.5).nonzero().tolist() == [[0, 6], [0, 7], [1, 6], [1, 7]]

@@ -200,7 +200,7 @@ def test_heat_maps_say_that_they_are_coming_and_have_a_legend(page, dirty):
         site.visit(page, "labels")
         press(page, "h")
         expect(page.locator(".coming:visible")).to_have_count(2)
-        expect(page.locator("#legend")).to_contain_text("the most in either map")
+        expect(page.locator("#legend")).to_contain_text("the most, for the likelier class")
         drawn.set()
         expect(page.locator(".coming:visible")).to_have_count(0)
 

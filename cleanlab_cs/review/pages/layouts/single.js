@@ -128,13 +128,13 @@ function heatMaps(item) {
       {},
       picture(path, { className: "zooms", onclick: () => zoom(path) }),
       h("p", { className: "coming" }, "Drawing… The first takes a while, as it loads the model."),
-      h("figcaption", {}, "Evidence for ", h("span", { className: name }, nameOf(item[name]))),
+      h("figcaption", {}, "Evidence for ", h("b", { className: name }, nameOf(item[name]))),
     );
   };
   return h(
     "div",
     { id: "heat" },
     ["given", "suggested"].filter((name) => item[name] >= 0).map(map),
-    h("p", { id: "legend" }, "no evidence", h("i", {}), "the most in either map"),
+    h("p", { id: "legend" }, "no evidence", h("i", {}), "the most, for the likelier class"),
   );
 }
