@@ -15,12 +15,11 @@ from cleanlab_cs.review.server import create_app
 from cleanlab_cs.review.session import ReviewSession
 
 POLLING = 25  # milliseconds. By default Playwright asks on every frame, and so has each drawn.
-STATE = "import('/state.js').then((module) => module.state)"
 IDLE = """(state) => !state.waiting
   && [...document.querySelectorAll("main img.asked")].every((image) => image.shownAt >= 0)"""
-# The first tile stands for all that are in view, since they are timed together.
+_ONE_SEEN = '!(performance.now() - document.querySelector("#picture")?.shownAt < 130)'
 GLANCED = f"""(state) => ({IDLE})(state) && (state.dialog || (
-  !(performance.now() - document.querySelector("#picture")?.shownAt < 130)
+  {_ONE_SEEN}
   && ![...document.querySelectorAll(".tile:not(.seen)")].some((tile) => tile.since)
   && !(document.querySelector(".tile") && !document.querySelector(".tile.seen"))))"""
 # The pictures that the screens are tested with. `crafted.audit` explains their names.
@@ -89,14 +88,19 @@ def made(folder, rows, **options):
 
 
 def wait(page, until=IDLE):
-    page.wait_for_selector("main", state="attached")  # after a reload
-    page.wait_for_function(until, arg=page.evaluate_handle(STATE), polling=POLLING)
+    """`until` is a function of the page's state, which is then also at hand as `window.state`."""
+    check = f"""() => {{
+      if (!document.querySelector("main")) return false;
+      if (window.state) return ({until})(window.state);
+      import("/state.js").then((module) => Object.assign(window, {{ state: module.state }}));
+    }}"""
+    page.wait_for_function(check, polling=POLLING)
 
 
 def press(page, *keys):
     """Each key once the page has answered the last, and its pictures can have been seen."""
     for key in keys:
-        wait(page, GLANCED if key == "a" or page.locator("#picture").count() else IDLE)
+        wait(page, GLANCED if key == "a" else f"(state) => ({IDLE})(state) && {_ONE_SEEN}")
         page.keyboard.press(key)
         wait(page)
 

@@ -67,7 +67,7 @@ def handoff(
     answers = {"label-studio": "export.json", "cvat": "annotations.xml"}.get(
         tool, folder / "answers.csv"
     )
-    flags = flags_after_review(run.folder, run.summary["source"])
+    flags = flags_after_review(run.folder)
     words = ["nlclean", "apply", answers, "--run", run.folder, *flags]
     words += ["--root", root] if root else []
     return HandedOff(len(rows), [*steps, f"Run: {shell.line(words)}"], project)

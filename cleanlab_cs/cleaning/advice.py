@@ -59,8 +59,7 @@ def auto_flags(run: Path, out: Path) -> list[str]:
     return ["--auto", *(flags_of_clean(run) or ["--out", str(out)])]
 
 
-def flags_after_review(run: Path, source: str, needs_review: bool = False) -> list[str]:
+def flags_after_review(run: Path) -> list[str]:
     """The flags with which `apply` writes people's answers, on top of any fixes by `clean`."""
-    if needs_review or flags_of_clean(run):
-        return auto_flags(run, unused_folder(source))
-    return ["--out", "fixed.csv"]
+    flags = flags_of_clean(run)
+    return ["--auto", *flags] if flags else ["--out", "fixed.csv"]

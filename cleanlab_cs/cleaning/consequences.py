@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
-from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.answers.journal import Entry, key_of
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.errors import some
@@ -48,7 +48,7 @@ class Consequences:
 
     @property
     def adds_answers(self) -> bool:
-        return not {*map(id, self.after.answers)} <= {*map(id, self.before.answers)}
+        return not {*map(key_of, self.after.answers)} <= {*map(key_of, self.before.answers)}
 
     @cached_property
     def replaced(self) -> list[Entry]:
@@ -73,14 +73,15 @@ class Consequences:
         if (back := np.flatnonzero(self.restored & actions.last_copy)).size:
             yield (
                 f"This brings back {self._paths(back)}, which you called spare, as the last copy "
-                "of its picture. To drop every copy, call the picture off topic."
+                "of its picture. If the picture should go altogether, drop that file next."
             )
 
     def about_kept_files(self) -> Iterator[str]:
         rows, outcome = self.after.rows, self.after.outcome
         wanted = kept(rows, outcome, "copy") | kept(rows, outcome, "defect")
         named = [e["row"] for e in self.after.answers if e["action"] == "off-topic"]
-        if (lost := np.flatnonzero(self.dropped & wanted & ~mask(rows, named))).size:
+        lost = np.flatnonzero(self.dropped & wanted & ~mask(rows, named))
+        if (lost := lost[self.after.actions.reason[lost] == "off-topic"]).size:
             yield (
                 f"Off topic holds for every copy, so this also drops {self._paths(lost)}, which "
                 "you chose to keep."

@@ -43,6 +43,7 @@ class Plan:
     """
 
     rows: pd.DataFrame
+    held_back: str  # the notice about sure verdicts that were not acted on, or ""
     find_notices: Callable[[], Iterator[str]]  # put off, since a review plans after every answer
 
     @cached_property
@@ -79,15 +80,17 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
     )
 
+    held_back = ""
+    if withheld.any():
+        held_back = (
+            f"Held back the changes to {count(withheld.sum(), 'image')}, which would have taken "
+            f"too much from the classes {some(sorted(set(rows['original_label'][withheld])))}."
+        )
+
     def all_notices() -> Iterator[str]:
         sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
         yield from notices
-        if withheld.any():
-            classes = some(sorted(set(rows["original_label"][withheld])))
-            yield (
-                f"Held back the changes to {count(withheld.sum(), 'image')}, which would have "
-                f"taken too much from the classes {classes}."
-            )
+        yield from filter(None, [held_back])
         yield from checks.about_files(change)
         yield from checks.about_held_out(change)
         yield from checks.about_classes(change, split)
@@ -115,7 +118,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
         "doubt": _doubts(rows, outcome, actions, split, bound),
     }
-    return Plan(rows=pd.DataFrame(table), find_notices=all_notices)
+    return Plan(rows=pd.DataFrame(table), held_back=held_back, find_notices=all_notices)
 
 
 def with_auto_columns(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:

@@ -54,6 +54,11 @@ class Standing:
         """What `apply --auto` would do."""
         return make_plan(self.rows, self.outcome, Choices(auto=True))
 
+    def may_be_automatic(self, rows: list[int]) -> bool:
+        """Whether a sure verdict bears on these rows, which is far quicker than the whole plan."""
+        sure = decide(self.rows, self.outcome, Choices(auto=True), ~mask(self.rows, ()))
+        return bool((sure.auto_label | sure.auto_drop)[rows].any())
+
     @cached_property
     def relabelled(self) -> np.ndarray:
         rows = np.array(list(self.outcome.labels), int)

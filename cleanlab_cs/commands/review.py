@@ -41,8 +41,11 @@ def review(
         run=opened, port=port, needs_review=needs_review, on_ready=ready, observer=Terminal()
     )
     which = ["--run", opened.folder, *(["--root", root] if root else [])]
-    flags = advice.flags_after_review(opened.folder, opened.summary["source"], needs_review)
-    say(f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}")
+    flags = advice.auto_flags(opened.folder, advice.unused_folder(opened.summary["source"]))
+    say(
+        f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}\n"
+        "Leave out --auto to apply your answers alone, without the automatic changes."
+    )
 
 
 def handoff(

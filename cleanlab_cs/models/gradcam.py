@@ -26,7 +26,7 @@ def on_one_scale(heats: list[Tensor], logits: Tensor) -> list[Tensor]:
     """Each class's map, with its peak at the fourth root of its probability over the likeliest's.
 
     Raw heat cannot be compared: gradients vanish for a class that the image already fits, so a
-    wrong class often has the higher peak. The root leaves an unlikely class faintly visible.
+    wrong class often has the higher peak. The root keeps a class visible until it is far behind.
     """
     peaks = ((logits - logits.max()) / 4).exp()
     return [peak * heat for peak, heat in zip(peaks, heats, strict=True)]

@@ -1,6 +1,7 @@
 """Ends a review by writing the dataset, in the background, exactly as `nlclean apply` would."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ def arguments_of(run: Run, form: object) -> dict[str, Any]:
     last = _last_arguments(run) if form["as_before"] else {}
     out = form["out"].strip()
     # An address stays as it is, for `apply` to refuse.
-    out = str(Path(out).expanduser().absolute()) if out and "://" not in out else out
+    out = str(Path(os.path.expanduser(out)).absolute()) if out and "://" not in out else out
     chosen = {"auto": form["auto"], "out": out, "split": form["split"].strip()}
     chosen |= {name: last.get(name) for name in _CARRIED} | {"overwrite": form["overwrite"]}
     return {name: value for name, value in chosen.items() if value}

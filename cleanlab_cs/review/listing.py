@@ -8,7 +8,7 @@ from cleanlab_cs.review import history, queues
 from cleanlab_cs.review.screens import SCREENS, Place
 from cleanlab_cs.review.state import ReviewState
 
-CHANGES = ("relabel", "off-topic", "defect", "copy")  # the kinds of automatic change
+_CHANGES = ("off-topic", "defect", "relabel", "copy")  # the automatic ones, gravest first
 _CONFUSIONS = 200
 
 
@@ -48,7 +48,7 @@ def page(now: ReviewState, place: Place, rows: np.ndarray, first: Collection[int
     leading = sorted(rows[np.isin(rows, list(first))].tolist(), key=urgency.__getitem__)
     chosen = asked(now, place, np.array([*leading, *rows[~np.isin(rows, leading)]], int))
     if screen.kind == "duplicate":
-        return _files(now, int(chosen[0]))[: screen.size] if len(chosen) else []
+        return files(now, int(chosen[0]))[: screen.size] if len(chosen) else []
     # A tile keeps its place in the order, whether it is marked or not.
     shown = chosen[: screen.size]
     return list((rows[np.isin(rows, shown)] if screen.usual else shown).tolist())
@@ -59,10 +59,7 @@ def confusions(now: ReviewState, place: Place) -> list[dict[str, int]]:
 
 
 def settled(now: ReviewState, place: Place, first: Collection[int]) -> Place:
-    """The place, moved on to a confusion or a kind of change that has images if it names none."""
-    if place.screen == "automatic" and not (place.change or place.marked):
-        there = set(now.standing.automatic[listed(now, place)])
-        return place._replace(change=next((each for each in CHANGES if each in there), None))
+    """The place, moved on to a confusion that has images if it names none."""
     if place.screen != "confusions" or (place.pair is not None and length(now, place)):
         return place
     rows = listed(now, place._replace(pair=None))
@@ -81,7 +78,8 @@ def _ordered(now: ReviewState, place: Place) -> np.ndarray:
             rows = queues.ordered(now, "other_class", 0)
             return rows[now.suspect[rows]]
         case "automatic":
-            return np.flatnonzero(shown & (now.standing.automatic != ""))
+            kinds = (np.flatnonzero(shown & (now.standing.automatic == each)) for each in _CHANGES)
+            return np.concatenate(list(kinds))
         case "history":
             entries = history.found(now, place.search or "")
             return np.array(list(dict.fromkeys(entry["row"] for entry in entries)), int)
@@ -93,8 +91,8 @@ def _ordered(now: ReviewState, place: Place) -> np.ndarray:
     return queues.ordered(now, SCREENS[place.screen].kind, 0)
 
 
-def _files(now: ReviewState, row: int) -> list[int]:
+def files(now: ReviewState, row: int) -> list[int]:
     """A group's files. The best that is there comes first, and those kept earlier last."""
-    files = now.copies(row)
-    best = next(filter(now.run.store.exists, files[:3]), files[0])
-    return sorted(files, key=lambda each: (each != best, now.outcome.is_kept(each, "copy")))
+    copies = now.copies(row)
+    best = next(filter(now.run.store.exists, copies[:3]), next(iter(copies), None))
+    return sorted(copies, key=lambda each: (each != best, now.outcome.is_kept(each, "copy")))

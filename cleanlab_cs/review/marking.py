@@ -72,7 +72,7 @@ def in_words(now: ReviewState, before: Marks, after: Marks) -> str:
     sentences = [
         f"{paths(keys)} {verb}." for keys, verb in ((made, "marked"), (gone, "unmarked")) if keys
     ]
-    return " ".join(sentences) or "No mark has changed."
+    return " ".join(sentences) or "Nothing has changed."
 
 
 def plain_groups(now: ReviewState, marks: Marks) -> list[list[int]]:

@@ -36,6 +36,7 @@ def overview(session: ReviewSession, needs_review: bool) -> Json:
         "at_first": _left(session.unanswered.asking(needs_review)),
         "unsure": _left(now.asking(True)),
         "doubts": advice.tally(plan.rows["doubt"], advice.DOUBTED_AS),
+        "held_back": plan.held_back,
         "outliers": [len(audited.outliers), int(audited.is_off_topic[audited.outliers].sum())],
         "spot": now.spot_check(),
     }

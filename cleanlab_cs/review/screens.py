@@ -10,11 +10,11 @@ from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
 from cleanlab_cs.reports.doubts import WORTH_ASKING
 from cleanlab_cs.review.state import ReviewState
 
-Answers = list[dict[str, Any]]  # about one row. Each has an `action`, and maybe a class's number.
+# What a tile says. Each has an `action`, maybe a class's number, and a `row` if it is about a copy.
+Answers = list[dict[str, Any]]
 
 GESTURES = ("keep", "drop", "off-topic", "label", "distinct", "unmark")
 _KEEPS = {"topic": "on-topic", "defect": "usable", "copy": "keep-copy"}
-_DROPS = {"defect": "unusable", "duplicate": "spare"}
 _ONE, _GRID = 8, 24  # One by one, the next few images are sent ahead.
 
 
@@ -45,6 +45,8 @@ class Place(NamedTuple):
         }
         if given.get("screen") not in SCREENS:
             raise ValueError("no such screen")
+        if given["screen"] == "copies":  # A mark there is read together with its group.
+            given.pop("marked", None)
         return cls(**given)
 
     def words(self) -> dict[str, str]:
@@ -132,8 +134,16 @@ def usual_for_copies(now: ReviewState, files: list[int], marks: list[Answers]) -
 def meaning(now: ReviewState, name: str, row: int, gesture: str, label: int = 0) -> Answers:
     """The answers that a gesture on a tile stands for."""
     screen = SCREENS[name]
+    if gesture == "drop" and screen.kind == "defect":
+        # Otherwise a spare copy that is just as poor would come back as the last one.
+        reason, group = now.standing.actions.reason, now.outcome.group
+        twins = (
+            each for each in now.audited.files(row) if group[each] == group[row] and each != row
+        )
+        poor = [each for each in twins if reason[each] == "copy" and now.audited.has_defect[each]]
+        return [{"action": "unusable"}, *({"action": "unusable", "row": each} for each in poor)]
     if gesture == "drop":
-        return [{"action": _DROPS.get(screen.kind, "drop")}]
+        return [{"action": "spare" if screen.kind == "duplicate" else "drop"}]
     if gesture not in ("keep", "label"):
         return [{"action": gesture}] * (gesture != "unmark")
     # To keep a file is also to take back whatever would drop it.

@@ -187,7 +187,7 @@ def _write_datasets(app: Flask, session: ReviewSession, writer: finish.Writer) -
     def arguments() -> dict[str, Any]:
         try:
             return finish.arguments_of(session.run, request.get_json())
-        except (ValueError, RuntimeError):  # The second is for a ~ with no such user.
+        except ValueError:
             abort(400)
 
     @app.get("/api/finish")

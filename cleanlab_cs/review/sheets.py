@@ -20,7 +20,8 @@ class Sheet:
         self.session, self.edition = session, session.edition
         self.now, self.marks = session.now_at(place), session.marks
         self.screen, self.marked = SCREENS[place.screen], marking.on(self.marks, place.screen)
-        first = list(dict.fromkeys([*first, *self.marked]))
+        begun = (row for row in self.marked if not (self.screen.one_by_one or self._skipped[row]))
+        first = list(dict.fromkeys([*first, *begun]))
         self.place = place if rows is not None else listing.settled(self.now, place, first)
         if place.marked:
             self.listed = np.array(sorted(self.marked), int)
@@ -28,6 +29,8 @@ class Sheet:
         else:
             self.listed = listing.listed(self.now, self.place)
             page = listing.page(self.now, self.place, self.listed, first)
+        if self.screen.kind == "duplicate":
+            page = self._with_marked_copies(page)
         # One by one, only the first image is in view, so those behind it may change.
         behind = page if rows is None or self.screen.one_by_one else []
         self.rows: list[int] = list(dict.fromkeys([*(rows or ()), *behind]))
@@ -43,6 +46,14 @@ class Sheet:
             **self._extras(),
             "status": overview.status(self.session, self.now, self.edition),
         }
+
+    def _with_marked_copies(self, page: list[int]) -> list[int]:
+        """A mark is shown with its group, even if that has been settled or its file dropped."""
+        group, is_listed = self.now.outcome.group, set(self.now.outcome.group[self.listed])
+        if settled := [row for row in self.marked if group[row] not in is_listed]:
+            page = listing.files(self.now, settled[0])[: self.screen.size]
+        shown = group[(settled or page)[:1]]
+        return list(dict.fromkeys([*page, *(row for row in self.marked if group[row] in shown)]))
 
     @cached_property
     def _is_open(self) -> dict[int, bool]:
@@ -69,6 +80,17 @@ class Sheet:
         return Consequences(before, after, self.rows)
 
     @cached_property
+    def _still_automatic(self) -> dict[int, str]:
+        """For the tiles that the page keeps, what `--auto` would do to them all the same."""
+        after = self._change.after
+        rows = [
+            r for r in self.rows if after.stays[r] and (self._answers[r] or self._change.changed[r])
+        ]
+        if not rows or self.screen.one_by_one or not after.may_be_automatic(rows):
+            return {}
+        return {row: words.automatic(self.now.run, after, row) for row in rows}
+
+    @cached_property
     def _skipped(self) -> np.ndarray:
         return self.now.skipped_at(self.screen.question) > 0
 
@@ -83,7 +105,9 @@ class Sheet:
             "marked": row in self.marked,
             "answers": answers,
             "will": words.fate(run, self._change, row, answers),
-            "reaches": int(self._change.beside[now.audited.files(row)].sum()),  # copies elsewhere
+            "then": self._still_automatic.get(row, ""),
+            "reach": words.reach(run, self._change, now.audited.files(row)),
+            "reaches": int(self._change.beside[now.audited.files(row)].sum()),
             "copies": sum(other != row for other in now.copies(row)),
             "beside": self._beside(row),
             "history": history.answers_on(now, row) if self.screen.kind == "history" else [],

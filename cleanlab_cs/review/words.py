@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.answers.journal import Entry, key_of
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.cleaning.standing import Standing
@@ -29,7 +29,7 @@ _ANSWERS = {
     "distinct": "not a copy",
 }
 _DROPPED_AS = {"copy": " as a spare copy", "defect": " as too poor", "off-topic": " as off topic"}
-_KEPT_AS = {"distinct": "not a copy", "defect": "usable", "copy": "a copy", "topic": "on topic"}
+_KEPT_AS = {"distinct": "not a copy", "defect": "usable", "copy": "not spare", "topic": "on topic"}
 _KEEPS = {
     "distinct": "Keep: not a copy",
     "usable": "Keep: usable",
@@ -110,14 +110,30 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
     return {"kind": kind, "text": text + ", like its copy" * by_a_copy}
 
 
+def reach(run: Run, change: Consequences, files: list[int]) -> str:
+    """What a page does to those of a picture's `files` that it does not show."""
+    rows = [row for row in files if change.beside[row]]
+    were = {short_name(run, change.before.actions.label[row]) or "no label" for row in rows}
+    ways = [
+        ("drop", change.dropped, ""),
+        ("bring back", change.restored, ""),
+        ("relabel", change.relabelled, f" from {' or '.join(sorted(were)[:3])}"),
+    ]
+    return "".join(
+        f", and {verb} {count(size, 'copy', 'copies')}{more}"
+        for verb, changed, more in ways
+        if (size := int(changed[rows].sum()))
+    )
+
+
 def effect(run: Run, change: Consequences, taken_back: list[Entry]) -> str:
     """What a step has done. It names the answers that it replaced, other than `taken_back`."""
     sentences = [_to_one(run, change) if len(change.rows) == 1 else _to_many(change)]
     if beside := np.flatnonzero(change.beside).tolist():
         copies = count(len(beside), "copy", "copies")
         sentences.append(f"It also changes {copies}: {some(_states(run, change, beside), 2)}.")
-    own = set(map(id, taken_back))
-    if replaced := [entry for entry in change.replaced if id(entry) not in own]:
+    own = set(map(key_of, taken_back))
+    if replaced := [entry for entry in change.replaced if key_of(entry) not in own]:
         verb = "replaces" if change.adds_answers else "takes back"
         sentences.append(f"It {verb} {named(run, replaced)}.")
     return " ".join(sentences)

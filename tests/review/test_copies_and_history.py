@@ -52,6 +52,8 @@ def test_copies_under_different_labels_get_the_likelier_class_or_one_that_is_cho
         assert changes(run) == {"wrong_a": "dog", "wrong_b": "", "wrong_c": ""}
         press(page, "u", "ArrowRight", "y", "c")
         choose(page, "cat")
+        click(page, "#to-home")
+        click(page, "#marks a")  # The marks are read with their group from there too.
         assert fates(page)["wrong_b"] == "Relabel as cat"
         press(page, "a")
     assert changes(run) == {"wrong_a": "", "wrong_b": "cat", "wrong_c": ""}
@@ -94,6 +96,36 @@ def test_dropping_a_keeper_and_redoing_the_drop_of_a_last_copy_ask_first(page, v
     expect(page.locator("#confirm")).to_contain_text("brings back 'images/cat/three_b.png'")
 
 
+def test_a_tile_tells_what_becomes_of_its_copies_and_what_clean_would_still_do(page, tmp_path):
+    rows = [(f"dog/{name}_{n}.png", "dog", "train") for name in ("dark", "junk0") for n in "ab"]
+    rows += [("cat/twin_a.png", "cat", "train"), ("dog/twin_b.png", "dog", "train")]
+    with serving(run := made(tmp_path, rows)) as site:
+        site.visit(page, f"like&like={row_of(run, 'twin_a.png')}&given=0")
+        press(page, "k")
+        assert fates(page)["twin_a"] == "Keep as cat, and relabel 1 copy from dog"
+        site.visit(page, "copies")
+        press(page, "y", "s")  # A marked group can be skipped too.
+        expect(tile(page, "junk0_a").locator(".then")).to_contain_text("dropped as off topic")
+        press(page, "a", "a")
+        site.visit(page, "defects")
+        assert fates(page) == {"dark_a": "Drop as too poor"}
+        press(page, "a")
+        expect(page.locator("#confirm p")).to_have_text(
+            "This drops the last copy of a picture: 'images/dog/dark_a.png'."
+        )
+        click(page, "#yes")
+    assert changes(run) == {"junk0_b": "", "dark_a": "", "dark_b": ""}
+
+
+def test_a_change_of_mind_about_one_file_needs_no_confirmation(page, visit, site, dirty):
+    say(site.session, "dark0_", "usable")
+    visit("history")
+    line(page, "dark0_").get_by_role("button", name="Drop").click()
+    tells(page, "dark0_.png is dropped.")
+    press(page, "u")
+    expect(page.locator("#status")).to_have_text("Undone: images/dog/dark0_.png is kept as usable.")
+
+
 @pytest.mark.parametrize(
     ("name", "action", "result"),
     [("dark0_", "usable", "cat"), ("dark0_", "unusable", ""), ("three_b", "spare", "")],
@@ -111,7 +143,7 @@ def test_history_changes_one_answer_and_leaves_the_others(page, visit, site, dir
     visit("history")
     line(page, "dark0_").get_by_role("button", name="Class").click()
     choose(page, "cat")
-    expect(line(page, "dark0_").locator("b")).to_have_text(["too poor", "relabelled as cat"])
+    expect(line(page, "dark0_").locator("strong")).to_have_text(["too poor", "relabelled as cat"])
     line(page, "wrong0_a").get_by_role("button", name="Drop").click()
     expect(line(page, "wrong0_a").locator(".saved")).to_have_text("Saved: dropped")
     assert changes(dirty) == {"dark0_": "", "wrong0_a": "", "wrong0_b": "dog"}

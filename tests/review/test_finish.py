@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from browsing import click, press, wait
+from browsing import click, press
 from making import read_csv
 from playwright.sync_api import expect
 
@@ -50,7 +50,8 @@ def test_the_whole_way_ends_in_a_dataset_and_a_command_that_writes_the_same(
     expect(page.locator("#outlook")).to_contain_text("Nothing needs review.")
     page.fill("#out", "my $set")
     page.locator("#val").press_sequentially("20")
-    wait(page)
+    click(page, "#to-home")
+    click(page, "#to-finish")
     assert shlex.split(page.inner_text("#command"))[-2:] == ["--split", "val=20%"]
     page.click("#write")
     expect(page.locator("#result")).to_contain_text("Relabelled 5 images and dropped 6.")

@@ -133,7 +133,7 @@ def test_the_flags_end_with_a_stop_and_each_number_is_captioned(page, many):
     many.visit(page, "off-topic")
     expect(page.locator("#position")).to_have_text("1–24 of 26.")
     expect(tile(page, "junk0_").locator("figcaption span")).to_have_text(
-        ["Labelled cat", "100% likely off topic"]
+        ["Label: cat", "100% likely off topic"]
     )
     promises(page, "Drop 24")
     press(page, "a")

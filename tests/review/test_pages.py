@@ -25,6 +25,7 @@ from playwright.sync_api import expect
 
 import cleanlab_cs
 from cleanlab_cs.review import views
+from cleanlab_cs.review.overview import overview
 from cleanlab_cs.review.session import ReviewSession
 
 
@@ -85,6 +86,14 @@ def test_the_overview_leads_with_what_clean_would_do_and_what_needs_review(page,
     click(page, "#to-home")
     expect(page.locator("#ask")).to_be_checked()
     assert sum(map(int, page.locator(".questions b").all_inner_texts())) < sum(map(int, cards))
+
+
+def test_the_overview_says_when_answers_make_clean_hold_its_changes_back(tmp_path):
+    run = made(tmp_path, [("dog/junk0_.png", "dog", "train")])
+    session = ReviewSession(run)
+    assert overview(session, False)["held_back"] == ""
+    session.decide([{"row": row_of(run, f"dog{n}_.png"), "action": "drop"} for n in range(3)])
+    assert "Held back the changes to 1 image" in overview(session, False)["held_back"]
 
 
 def test_the_flags_end_with_a_stop_and_an_unlikely_class_is_never_the_main_button(

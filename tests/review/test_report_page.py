@@ -71,7 +71,7 @@ def test_the_summary_the_report_and_the_overview_account_for_every_outlier(
     odd = made(tmp_path, [(f"cat/{name}_.png", "cat", "train") for name in names])
     counts = {name: odd.summary["counts"][name] for name in ("outliers", "outliers_off_topic")}
     assert counts == {"outliers": 3, "outliers_off_topic": 2}
-    sentence = "Of the 3 outliers, Off topic has 2."
+    sentence = "Of the 3 outliers, 2 are flagged as off topic."
     with serving(odd) as site:
         site.visit(page, "home")
         expect(page.locator("#card-outliers")).to_contain_text(sentence)

@@ -174,6 +174,10 @@ def latest(entries: Iterable[Entry]) -> list[Entry]:
     return list(held.values())
 
 
+def key_of(entry: Entry) -> tuple[int, int, str]:
+    return entry["step"], entry["row"], entry["action"]
+
+
 def answers_of(entries: list[Entry]) -> list[Answer]:
     """An answer for each of these standing entries."""
     dropped = {entry["row"] for entry in entries if entry["action"] == "drop"}

@@ -4,7 +4,7 @@ import { query } from "./api.js";
 import { h } from "./dom.js";
 import { go } from "./loading.js";
 import { picture } from "./pictures.js";
-import { state } from "./state.js";
+import { nameOf, state } from "./state.js";
 
 export function button({ id, key, text, title, run, disabled = false, main = false }) {
   const press = (event) => {
@@ -39,6 +39,15 @@ export function example(row, caption) {
   const image = picture(`image/small/${row}`, { className: "zooms", onclick });
   return h("figure", {}, image, h("figcaption", {}, caption));
 }
+
+export const labelOf = (item) =>
+  state.overview.labels.length > 0 &&
+  h(
+    "span",
+    {},
+    item.label === item.given ? "Label: " : "Old label: ",
+    item.given < 0 ? "none" : h("b", {}, nameOf(item.given)),
+  );
 
 // What `apply` would do with the image, and what `--auto` would add.
 export const savedOf = (item) =>

@@ -29,7 +29,10 @@ export function inLine(task, turns = false) {
 export function report(what, error) {
   const trouble = troubleOf(error);
   if (trouble) update({ trouble });
-  say(`${what}: ${trouble ? "the server did not take it" : error.message}.`, true);
+  say(
+    `${what}: ${trouble ? "the server did not take it" : error.message.replace(/\.$/, "")}.`,
+    true,
+  );
 }
 
 // The place is in the address, so that a reload and the back button keep it.
@@ -108,6 +111,7 @@ async function checkServer() {
   }
   const recovered = Boolean(state.trouble);
   if (recovered) update({ trouble: "", pictures: {} });
+  if (recovered && state.message.text.startsWith("Not loaded")) say("");
   if (state.waiting || known !== state.status?.edition) return;
   const behind = found.edition !== known;
   if (behind && found.last.text && found.last.tab !== tab)
@@ -115,18 +119,21 @@ async function checkServer() {
   if (behind || recovered || state.finish?.job.state === "running") await inLine(refresh);
 }
 
-export async function loadFinish() {
-  const found = await get("finish");
-  const { command } = await post("finish/command", state.finish?.form ?? found.form);
-  // What was typed meanwhile stays.
-  update({ finish: { ...found, command, form: state.finish?.form ?? found.form } });
-}
-
 async function loadOverview() {
   const overview = await get("overview", { ask: state.place.ask });
   document.title = `nlclean review: ${overview.name}`;
   update({ overview, status: overview.status });
   if (state.place.screen === "finish") await loadFinish();
+}
+
+// What a person has typed into the form lasts as long as the tab.
+export const formKey = () => `form ${state.overview.run}`;
+
+export async function loadFinish() {
+  const found = await get("finish");
+  const form = () => JSON.parse(sessionStorage.getItem(formKey())) ?? found.form;
+  const { command } = await post("finish/command", form());
+  update({ finish: { ...found, command, form: form() } });
 }
 
 function inAddress(place, replace) {

@@ -30,12 +30,7 @@ export function tile(item, at, caption) {
     h(
       "div",
       { className: "face" },
-      h(
-        "mark",
-        {},
-        anyway.length ? anyway : text,
-        item.reaches > 0 && `, with ${count(item.reaches, "copy", "copies")}`,
-      ),
+      h("mark", {}, anyway.length ? anyway : text, kind !== "none" && item.reach),
       picture(sourceOf(item), { className: "asked" }),
       h(
         "div",
@@ -48,6 +43,7 @@ export function tile(item, at, caption) {
     h(
       "figcaption",
       {},
+      item.then && h("span", { className: "then" }, `Then automatically ${item.then}`),
       [newsOf(item), caption, !anyway && savedOf(item)],
       beside && example(beside.row, `Its ${beside.is}${beside.split && ` in ${beside.split}`}`),
     ),

@@ -1,10 +1,10 @@
 // One picture's files side by side. It is a grid, with a few more ways to mark all its tiles.
 import { about, confirmThen, decide, mark } from "../actions.js";
-import { sizeOf } from "../controls.js";
+import { labelOf, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, turning } from "../lists.js";
 import { failed } from "../pictures.js";
-import { count, nameOf, number, state } from "../state.js";
+import { count, nameOf, state } from "../state.js";
 import { confirming, selected, sourceOf, tile, tileCommands } from "../tiles.js";
 
 export function view() {
@@ -54,21 +54,15 @@ function plainCases() {
   const question = `Keep only the best file of ${count(size, "picture")} whose copies share a label and a split, without looking at each?`;
   const take = () => decide(() => ({}), "take-plain-groups", { shown });
   return {
-    ...{ id: "plain", key: "P", text: `All ${number(size)} plain`, disabled: !size },
+    ...{ id: "plain", key: "P", text: `Settle ${count(size, "easy group")}`, disabled: !size },
     run: () => confirmThen(question, "Take them all", take),
   };
 }
 
 function caption(item) {
-  const doubt = item.suspect && !item.saved && `, but looks like ${nameOf(item.suggested)}`;
   return [
-    state.overview.labels.length > 0 &&
-      h(
-        "span",
-        {},
-        item.given < 0 ? "No label" : ["Labelled ", h("b", {}, nameOf(item.given))],
-        doubt,
-      ),
+    labelOf(item),
+    item.suspect && !item.saved && h("span", {}, `Looks like ${nameOf(item.suggested)}`),
     h("span", {}, [item.split, sizeOf(item), item.defects].filter(Boolean).join(" · ")),
     h("span", { className: "soft" }, item.path),
   ];

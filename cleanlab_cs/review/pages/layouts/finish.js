@@ -1,9 +1,11 @@
 // The last screen: where the dataset goes, the command that does the same, and its writing.
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { inLine, loadFinish, refresh, report } from "../loading.js";
+import { formKey, inLine, loadFinish, refresh, report } from "../loading.js";
 import { say, state, update } from "../state.js";
 import { outlook, waitingMarks } from "./home.js";
+
+const SHARE = { type: "number", min: 1, max: 99, step: "any", placeholder: "such as 20" };
 
 export function view() {
   if (!state.finish) return h("p", { id: "done" }, "Loading…");
@@ -59,6 +61,8 @@ export function commands() {
 }
 
 function write() {
+  if (![...document.querySelectorAll("#form input")].every((input) => input.reportValidity()))
+    return;
   const [{ form }, shown] = [state.finish, state.status.edition];
   const send = async () => {
     say("");
@@ -70,14 +74,16 @@ function write() {
 }
 
 function change(values) {
-  update({ finish: { ...state.finish, form: { ...state.finish.form, ...values } } });
+  const form = { ...state.finish.form, ...values };
+  sessionStorage.setItem(formKey(), JSON.stringify(form));
+  update({ finish: { ...state.finish, form } });
   inLine(() => state.finish && loadFinish());
 }
 
-function field(id, text, defaultValue, typed) {
+function field(id, text, defaultValue, typed, rules = { required: true }) {
   const oninput = ({ target }) => typed(target.value);
   const after = (node, isNew) => isNew && Object.assign(node, { value: defaultValue });
-  return h("label", { className: id }, text, h("input", { id, oninput, after }));
+  return h("label", { className: id }, text, h("input", { id, oninput, after, ...rules }));
 }
 
 // The form holds the shares as --split takes them, under the names that the last clean gave.
@@ -86,13 +92,11 @@ function share(role, text) {
   const isOwn = (part) => /^test/i.test(part) === (role === "test");
   const [name, value] = (parts().find(isOwn) ?? role).split("=");
   const typed = (size) => {
-    const own = /^[\s0%]*$/.test(size)
-      ? []
-      : [`${name}=${size.replace(/[\s%]/g, "").replace(",", ".")}%`];
+    const own = size ? [`${name}=${Number(size)}%`] : [];
     const others = parts().filter((part) => !isOwn(part));
     change({ split: (role === "test" ? [...others, ...own] : [...own, ...others]).join() });
   };
-  return field(role, text, inPercent(value), typed);
+  return field(role, text, inPercent(value), typed, SHARE);
 }
 
 const inPercent = (share = "") =>

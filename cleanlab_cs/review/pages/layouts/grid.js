@@ -1,4 +1,5 @@
 // A page of tiles to sweep. A person marks the exceptions, and one key confirms the page.
+import { labelOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, filters, menu, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
@@ -46,20 +47,19 @@ function caption(item) {
     defects: `Defect: ${item.defects}`,
     relatives: `In ${item.split || "no split"}`,
   }[state.place.screen];
-  return [
-    state.overview.labels.length > 0 &&
-      h("span", {}, item.given < 0 ? "No label" : ["Labelled ", h("b", {}, nameOf(item.given))]),
-    evidence && h("span", { className: "soft" }, evidence),
-  ];
+  return [labelOf(item), evidence && h("span", { className: "soft" }, evidence)];
 }
 
 function ownMenu() {
   const { screen: name, pair, suggested, change } = state.place;
-  if (name === "automatic" && change) {
+  if (name === "automatic") {
     const kinds = Object.keys(CHANGES).filter((kind) => state.status.changes[kind]);
     const text = (kind) => `${CHANGES[kind]} (${number(state.status.changes[kind] ?? 0)})`;
     const options = kinds.map((kind) => [text(kind), { change: kind }]);
-    return menu("change", "Show one kind of change", text(change), options);
+    return menu("change", "Show one kind of change", change ? text(change) : "All changes", [
+      ["All changes", { change: "" }],
+      ...options,
+    ]);
   }
   const names = (from, to) => `${nameOf(from)} → ${nameOf(to)}`;
   const options = state.sheet.confusions?.map((each) => [

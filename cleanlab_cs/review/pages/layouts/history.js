@@ -1,10 +1,10 @@
 // Every file that has an answer, newest first. Each answer can be changed alone.
 import { about, chooseClass, decide, moreLike } from "../actions.js";
-import { automaticOf, button, example, newsOf, pathOf, savedOf } from "../controls.js";
+import { automaticOf, button, example, labelOf, newsOf, pathOf, savedOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, turning } from "../lists.js";
 import { go } from "../loading.js";
-import { count, nameOf, state } from "../state.js";
+import { count, state } from "../state.js";
 
 export const commands = turning;
 
@@ -27,7 +27,7 @@ export function view() {
 function line(item, at) {
   const change = (answers) => state.turning || decide(() => about(item, answers));
   const answer = ({ text, take_back: back }) =>
-    h("p", {}, h("b", {}, text), button({ text: "Take back", run: () => change(back) }));
+    h("p", {}, h("strong", {}, text), button({ text: "Take back", run: () => change(back) }));
   const relabel = () => chooseClass(item, (label) => change([{ action: "label", label }]));
   return h(
     "li",
@@ -38,7 +38,7 @@ function line(item, at) {
       {},
       pathOf(item),
       newsOf(item),
-      item.given >= 0 && h("span", {}, `Labelled ${nameOf(item.given)}`),
+      labelOf(item),
       savedOf(item) || h("span", {}, "No answer"),
       automaticOf(item),
       item.copies > 0 && h("span", {}, `${count(item.copies, "copy", "copies")} not dropped`),

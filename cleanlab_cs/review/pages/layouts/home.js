@@ -32,7 +32,7 @@ export function view() {
       "label",
       {},
       h("input", { id: "ask", type: "checkbox", checked: ask === "unsure", onchange }),
-      " Leave out of the questions what clean settles by itself",
+      " Ask only about the images that need review",
     ),
     h(
       "div",
@@ -46,7 +46,7 @@ export function view() {
 
 // What the dataset would be now, with or without the automatic changes.
 export function outlook(auto) {
-  const { images, doubts } = state.overview;
+  const { images, doubts, held_back: heldBack, commands: lines } = state.overview;
   const { saved, automatic, needs_review: open } = state.status;
   const changes = ({ relabel, drop }) => [
     h("b", {}, `relabel ${number(relabel)}`),
@@ -63,10 +63,12 @@ export function outlook(auto) {
       h(
         "p",
         {},
-        answered ? "Beyond those, clean would " : `Of ${count(images, "image")}, clean would `,
+        answered ? "Beyond those, nlclean would " : `Of ${count(images, "image")}, nlclean would `,
         changes(automatic),
         " by itself.",
       ),
+    auto && answered && h("p", {}, "Together they ", changes(lines.auto), "."),
+    auto && heldBack && h("p", { className: "warning" }, heldBack),
     auto && h("p", {}, open ? review : "Nothing needs review."),
   );
 }
@@ -83,8 +85,9 @@ export function waitingMarks() {
 
 export function spotSentence({ of, checked, wrong, low, high }) {
   const range = `${percent(1 - high, 1)} to ${percent(1 - low, 1)}`;
+  const rest = checked < of ? `, so ${range} of the unflagged images are right (95% interval)` : "";
   const text = checked
-    ? `${wrong} of ${checked} were wrong, so ${range} of the unflagged images are right (95% interval).`
+    ? `${wrong} of ${checked} were wrong${rest}.`
     : `a random sample tells how clean the ${count(of, "unflagged image")} really are.`;
   return h("span", { id: "spot" }, text);
 }
@@ -101,9 +104,13 @@ function card(name) {
     h("b", {}, number(size)),
     " to answer",
     h("p", {}, asks),
-    settled > 0 && name !== "doubts" && h("p", {}, `Clean can settle ${number(settled)}.`),
+    settled > 0 && name !== "doubts" && h("p", {}, `Automatic changes settle ${number(settled)}.`),
     name === "outliers" &&
       junk > 0 &&
-      h("p", {}, `Of the ${count(outliers, "outlier")}, Off topic has ${number(junk)}.`),
+      h(
+        "p",
+        {},
+        `Of the ${count(outliers, "outlier")}, ${number(junk)} ${junk === 1 ? "is" : "are"} flagged as off topic.`,
+      ),
   );
 }
