@@ -10,9 +10,11 @@ from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.reports import TEMPLATES
 from cleanlab_cs.review import finish, queues, views
+from cleanlab_cs.review.decisions import Decision
 from cleanlab_cs.review.overview import overview
+from cleanlab_cs.review.refusals import CHANGED, DecisionRefused, Sender
 from cleanlab_cs.review.screens import Place
-from cleanlab_cs.review.session import Decision, DecisionRefused, Done, ReviewSession, Sender
+from cleanlab_cs.review.session import Done, ReviewSession
 from cleanlab_cs.review.sheets import Sheet
 from cleanlab_cs.review.views import Json
 
@@ -202,7 +204,7 @@ def _write_datasets(app: Flask, session: ReviewSession, writer: finish.Writer) -
     def write() -> Json:
         chosen, edition = arguments(), session.edition
         if request.args.get("shown", edition) != edition:
-            raise DecisionRefused("the answers have changed since this page showed them", 412)
+            raise DecisionRefused("the answers have changed since this page showed them", CHANGED)
         writer.start(chosen, edition)
         return {"job": writer.job}
 

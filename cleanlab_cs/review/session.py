@@ -6,40 +6,22 @@ Rows are the report's.
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from cleanlab_cs.cleaning.answers import decided
-from cleanlab_cs.cleaning.answers.answer import QUESTION_OF
-from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry, Journal, Marks, Step
+from cleanlab_cs.cleaning.answers.journal import Entry, Journal, Marks, Step
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.cleaning.standing import Standing
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.progress import QUIET
-from cleanlab_cs.review import marking, screens, stamps, words
+from cleanlab_cs.review import marking, refusals, screens, stamps, words
 from cleanlab_cs.review.audited import Audited
+from cleanlab_cs.review.decisions import Decision, check, entry_of
+from cleanlab_cs.review.refusals import DecisionRefused, Sender
 from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
-
-# As the page sends it: a `row`, an `action`, and the stamp of what was `shown`. The action `label`
-# comes with the class's number, and `skip` and `clear` come with a `question`.
-Decision = dict[str, Any]
-
-
-class DecisionRefused(Exception):
-    """A decision that is not recorded. Its arguments are the reason and the HTTP status."""
-
-
-class Sender(NamedTuple):
-    """Who asks for a step. A program that gives none of this is never asked to confirm."""
-
-    tab: str = ""
-    place: screens.Place | None = None
-    seen: int | None = None  # the journal's version when the person came to these images
-    sure: str | None = None  # the objection that the person has read and accepted
 
 
 class Done(NamedTuple):
@@ -92,19 +74,19 @@ class ReviewSession:
         A malformed decision raises `ValueError`. `DecisionRefused` is raised if an image is no
         longer as it was shown, or if there is an objection that the person has yet to accept.
         """
-        entries = [self._entry(decision) for decision in decisions]
+        entries = [entry_of(self.run, decision) for decision in decisions]
         with self._writing:
-            self._require_as_shown(decisions, with_marks=True)
+            refusals.require_as_shown(self.now, self.marks, decisions, with_marks=True)
             return self._record(entries, sender or Sender())
 
     def mark(self, gestures: list[Decision], sender: Sender) -> Done:
         """Each gesture is like a decision, with one of `screens.GESTURES` as its action."""
         for gesture in gestures:
-            self._check(gesture, screens.GESTURES)
+            check(self.run, gesture, screens.GESTURES)
         if sender.place is None:
             raise ValueError("no such screen")
         with self._writing:
-            self._require_as_shown(gestures, with_marks=False)
+            refusals.require_as_shown(self.now, self.marks, gestures, with_marks=False)
             marks = marking.after(self.now, self.marks, sender.place.screen, gestures)
             if not marks:
                 return Done(marking.in_words(self.now, self.marks, self.marks))
@@ -120,9 +102,9 @@ class ReviewSession:
             now = self.now_at(sender.place)
             groups = marking.plain_groups(now, self.marks)
             if shown not in (None, stamps.of_groups(groups)):
-                raise DecisionRefused("another tab has changed these groups", 412)
+                raise DecisionRefused("another tab has changed these groups", refusals.CHANGED)
             entries = [
-                self._entry({"row": row, "action": "spare" if place else "keep-copy"})
+                entry_of(self.run, {"row": row, "action": "spare" if place else "keep-copy"})
                 for group in groups
                 for place, row in enumerate(now.copies(group[0]))
                 if not now.outcome.is_kept(row, "copy")
@@ -140,7 +122,7 @@ class ReviewSession:
             return self._toggle(self.journal.to_redo(sender.tab), sender)
 
     def as_next_step(self, decisions: list[Decision]) -> Iterable[Entry]:
-        return self.journal.as_next_step(list(map(self._entry, decisions)))
+        return self.journal.as_next_step([entry_of(self.run, each) for each in decisions])
 
     def now_at(self, place: screens.Place | None) -> ReviewState:
         return self.now.asking(place.ask == "unsure") if place and place.ask else self.now
@@ -150,9 +132,9 @@ class ReviewSession:
         answered = list(dict.fromkeys(e["row"] for e in entries if e["action"] != "skip"))
         change = Consequences(before, before.then(self.journal.as_next_step(entries)), answered)
         if place:
-            self._object(change, sender, sender.seen or 0)
+            refusals.require_consent(self.run, self.journal, change, sender)
         else:
-            self._guard_as_released(change, entries, sender)
+            refusals.guard_as_released(self.journal, change, entries, sender)
         ended = marking.ended(self.marks, place.screen, answered) if place else []
         self.journal.record(entries, sender.tab, ended, place.words() if place else None)
         self._hold(change.after)
@@ -168,39 +150,12 @@ class ReviewSession:
         after = replace(before, entries=self.journal.standing(toggled=number))
         change = Consequences(before, after, step.rows)
         if sender.seen is not None:
-            self._object(change, sender, sender.seen)
+            refusals.require_consent(self.run, self.journal, change, sender)
         self.journal.toggle(number, sender.tab)
         self._hold(after)
         if step.entries:
             return self._done(words.effect(self.run, change, step.entries), step, sender)
         return self._done(marking.in_words(self.now, marks, self.marks), step, sender)
-
-    def _object(self, change: Consequences, sender: Sender, seen: int) -> None:
-        objections = [*change.about_last_copies(), *change.about_kept_files()]
-        news = self.journal.rows_changed(seen, sender.tab)
-        theirs = [e for e in change.replaced if self.journal.steps[e["step"]].tab != sender.tab]
-        if theirs := [entry for entry in theirs if entry["row"] in news]:
-            objections.append(f"This replaces, from another tab, {words.named(self.run, theirs)}.")
-        if objections and sender.sure != " ".join(objections):
-            raise DecisionRefused(" ".join(objections), 428)
-
-    def _guard_as_released(
-        self, change: Consequences, entries: list[Entry], sender: Sender
-    ) -> None:
-        """For a request that names no place: its `seen` stands for what was shown."""
-        group, seen = self.now.outcome.group, sender.seen
-        others = [] if seen is None else list(self.journal.rows_changed(seen, sender.tab))
-        if np.isin(group[[entry["row"] for entry in entries]], group[others]).any():
-            raise DecisionRefused("another tab has just decided on this", 412)
-        if sender.tab and sender.sure is None and any(change.about_last_copies()):
-            raise DecisionRefused("this is the last copy of its picture", 428)
-
-    def _require_as_shown(self, decisions: Iterable[Decision], with_marks: bool) -> None:
-        stamp = stamps.Stamps(self.now, self.marks)
-        for decision in (each for each in decisions if "shown" in each):
-            if not stamp.matches(decision["row"], decision["shown"], with_marks):
-                path = self.run.report["path"].iat[decision["row"]]
-                raise DecisionRefused(f"{path} has changed since it was shown here", 412)
 
     def _hold(self, standing: Standing) -> None:
         visited = frozenset(entry["row"] for step in self.journal.steps for entry in step.entries)
@@ -220,31 +175,3 @@ class ReviewSession:
     def _time_of_report(self) -> int:
         report = self.run.folder / REPORT_CSV
         return report.stat().st_mtime_ns if report.is_file() else 0
-
-    def _check(self, decision: Decision, actions: tuple[str, ...]) -> None:
-        row, action, label = decision.get("row"), decision.get("action"), decision.get("label")
-        if not (
-            type(row) is int and 0 <= row < len(self.audited.shown) and self.audited.shown[row]
-        ):
-            raise ValueError("no such image")
-        if action not in actions:
-            raise ValueError("no such decision")
-        if action == "label" and not (type(label) is int and 0 <= label < len(self.run.labels)):
-            raise ValueError("no such class")
-
-    def _entry(self, decision: Decision) -> Entry:
-        self._check(decision, (*QUESTION_OF, *BESIDE_ANSWERS))
-        row, action, only = decision["row"], decision["action"], decision.get("only")
-        question = decision.get("question") or "label"
-        if question not in QUESTION_OF.values() or only not in (None, *QUESTION_OF):
-            raise ValueError("no such decision")
-        return {
-            "row": row,
-            "path": self.run.report["path"].iat[row],
-            "digest": self.run.files["digest"].iat[row],
-            "was": self.run.report["original_label"].iat[row],
-            "action": action,
-            "label": self.run.labels[decision["label"]] if action == "label" else None,
-            **({"question": question} if action in BESIDE_ANSWERS else {}),
-            **({"only": only} if only and action == "clear" else {}),
-        }

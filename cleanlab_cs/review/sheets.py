@@ -59,7 +59,8 @@ class Sheet:
     def _is_open(self) -> dict[int, bool]:
         found, group = np.isin(self.rows, self.listed), self.now.outcome.group
         if self.screen.kind == "duplicate":  # It also shows the files that `clean` would drop.
-            found = np.isin(group[self.rows], group[self.listed]) & ~self.now.dropped[self.rows]
+            keepers = [files[0] for files in self.now.asking(False).groups]
+            found = np.isin(group[self.rows], group[keepers]) & ~self.now.dropped[self.rows]
         return dict(zip(self.rows, found.tolist(), strict=True))
 
     @cached_property
@@ -67,7 +68,7 @@ class Sheet:
         """What confirming the page would record. A tile answered meanwhile has only its mark."""
         answers = {row: self.marked.get(row, []) for row in self.rows}
         rows = [row for row in self.rows if self._is_open[row]]
-        if self.screen.kind == "duplicate" and rows and not self.place.marked:
+        if self.screen.kind == "duplicate" and rows:
             usual = screens.usual_for_copies(self.now, rows, [answers[row] for row in rows])
             return answers | dict(zip(rows, usual, strict=True))
         return answers | {r: answers[r] or screens.usual(self.now, self.place, r) for r in rows}

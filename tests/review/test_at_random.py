@@ -222,14 +222,15 @@ def test_two_tabs_always_say_what_apply_would_do(browser, crafted_run, seed):
             tab = rng.choice([tab, *tabs])
             other = tabs[tab is tabs[0]]
             if rng.random() < 0.6:
-                window.clock.run_for(460)  # a glance
+                for milliseconds in (50, 410):  # a glance
+                    window.clock.fast_forward(milliseconds)
             screen, others = tab.read(), other.read()
             undone = journal.to_undo(tab.page.evaluate("sessionStorage.tab"))
             name = act(rng, tab, screen, site, other)
             print(number, tabs.index(tab), name, screen["place"], screen["status"])
             if name == "poll":
                 for _ in range(2):
-                    window.clock.run_for(1550)
+                    window.clock.fast_forward(1550)
                     tab.page.wait_for_timeout(60)
             now, earlier, journal = tab.read(), journal, Journal(file)
             wrote, before = journal.version > earlier.version, truth

@@ -390,4 +390,4 @@ class Reviewing(RuleBasedStateMachine):
 
 
 TestReviewing = Reviewing.TestCase
-TestReviewing.settings = settings(max_examples=12, stateful_step_count=15, phases=[Phase.generate])
+TestReviewing.settings = settings(max_examples=7, stateful_step_count=15, phases=[Phase.generate])

@@ -54,8 +54,8 @@ def test_a_confusions_grid_holds_only_tiles_that_take_the_suggested_class(page, 
         press(page, "ArrowRight", "k")
         promises(page, "Relabel 3, keep 1, change 1 copy")
         press(page, "a")
+        expect(page.locator("#done")).to_contain_text("the remaining 1 flag.")
         click(page, "#onward")
-        site.visit(page, "labels")
         expect(page.locator("#verdict")).to_contain_text("40% likely off topic")
     assert changes(dirty) == dict.fromkeys(["wrong0_a", "wrong0_b", "wrong2_", "wrong3_"], "dog")
 

@@ -21,6 +21,9 @@ export function button({ id, key, text, title, run, disabled = false, main = fal
   );
 }
 
+// A button of the footer, with its key.
+export const command = (id, key, text, disabled, run) => ({ id, key, text, disabled, run });
+
 export function link(place, properties, ...children) {
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;

@@ -84,6 +84,12 @@ export function ending() {
       h("p", {}, `Nothing matches this filter, but the screen has ${number(unfiltered)} more.`),
       button({ id: "all", text: "Show them", run: () => filterBy(UNFILTERED) }),
     );
+  const unsure = state.place.screen === "confusions" && state.status.left.other_class;
+  if (unsure)
+    return end(
+      h("p", {}, `No class is likely for the remaining ${count(unsure, "flag")}.`),
+      link({ screen: "labels" }, { id: "onward", className: "button" }, "Answer one by one"),
+    );
   const flags = total ? "That was the last flag." : "Nothing is flagged here.";
   const beyond = `The ${count(more, "other image")} are not flagged, and need no answer.`;
   return end(h("p", {}, more ? `${flags} ${beyond}` : "Nothing is left here."), onward());

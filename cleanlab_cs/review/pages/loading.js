@@ -1,12 +1,9 @@
-// Keeping the state in step with the address and with the server.
+// Keeping the state in step with the address, one request at a time.
 import { address, get, post, query, troubleOf } from "./api.js";
 import { SCREENS } from "./screens.js";
 import { select } from "./sight.js";
 import { say, state, update } from "./state.js";
-import { tab } from "./tab.js";
 
-const POLL = 1500;
-const PATIENCE = 5000;
 let line = Promise.resolve();
 let steppedAt = 0;
 let refreshTakes = 0;
@@ -92,31 +89,6 @@ export async function relatedTo(row) {
   const found = await get(`related/${row}`);
   update({ related: { ...state.related, [row]: found } });
   return found;
-}
-
-// It catches up with other tabs, and comes back by itself after the server has stopped.
-export function watchServer() {
-  addEventListener("focus", checkServer);
-  const again = () => setTimeout(() => checkServer().finally(again), POLL);
-  again();
-}
-
-async function checkServer() {
-  const known = state.status?.edition;
-  let found;
-  try {
-    found = await get("version", {}, AbortSignal.timeout(PATIENCE));
-  } catch (error) {
-    return update({ trouble: troubleOf(error) });
-  }
-  const recovered = Boolean(state.trouble);
-  if (recovered) update({ trouble: "", pictures: {} });
-  if (recovered && state.message.text.startsWith("Not loaded")) say("");
-  if (state.waiting || known !== state.status?.edition) return;
-  const behind = found.edition !== known;
-  if (behind && found.last.text && found.last.tab !== tab)
-    say(`In another tab: ${found.last.text}`);
-  if (behind || recovered || state.finish?.job.state === "running") await inLine(refresh);
 }
 
 async function loadOverview() {

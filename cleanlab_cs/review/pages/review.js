@@ -3,7 +3,8 @@
 import { draw } from "./dom.js";
 import { frame } from "./frame.js";
 import { listenToKeys } from "./keys.js";
-import { followAddress, watchServer } from "./loading.js";
+import { followAddress } from "./loading.js";
+import { watchServer } from "./polling.js";
 import { watchTiles } from "./sight.js";
 import { onChange } from "./state.js";
 

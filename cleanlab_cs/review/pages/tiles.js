@@ -1,7 +1,7 @@
 // Tiles, and the commands for a page of them. They mean the same on every screen: a click selects,
 // a key marks the selected tile, and A saves what the tiles that have been in view say.
 import { about, chooseClass, decide, enlarge, mark, moreLike } from "./actions.js";
-import { automaticOf, button, example, newsOf, savedOf } from "./controls.js";
+import { automaticOf, button, command, example, newsOf, savedOf } from "./controls.js";
 import { h } from "./dom.js";
 import { layout } from "./loading.js";
 import { failed, picture } from "./pictures.js";
@@ -52,13 +52,11 @@ export function tile(item, at, caption) {
 
 export function tileCommands() {
   const item = selected();
-  const onTile = (id, key, text, run, able = true) => ({
-    ...{ id, key, text, disabled: !item || !able },
-    run: () => {
+  const onTile = (id, key, text, run, able = true) =>
+    command(id, key, text, !item || !able, () => {
       select(state.cursor);
       run();
-    },
-  });
+    });
   const choose = () => chooseClass(item, (label) => markAs(item, "label", label));
   return [
     onTile("keep", "K", "Keep", () => markAs(item, "keep")),

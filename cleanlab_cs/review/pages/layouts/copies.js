@@ -1,6 +1,6 @@
 // One picture's files side by side. It is a grid, with a few more ways to mark all its tiles.
 import { about, confirmThen, decide, mark } from "../actions.js";
-import { labelOf, sizeOf } from "../controls.js";
+import { command, labelOf, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, turning } from "../lists.js";
 import { failed } from "../pictures.js";
@@ -27,10 +27,10 @@ export function view() {
 export function commands() {
   const files = state.sheet?.items ?? [];
   const chosen = selected();
-  const all = (id, key, text, actionOf) => ({
-    ...{ id, key, text, disabled: !chosen },
-    run: () => mark(files.flatMap((item) => about(item, [{ action: actionOf(item) }]))),
-  });
+  const all = (id, key, text, actionOf) =>
+    command(id, key, text, !chosen, () =>
+      mark(files.flatMap((item) => about(item, [{ action: actionOf(item) }]))),
+    );
   const skip = files.flatMap((item) => about(item, [{ action: "skip", question: "copy" }]));
   return [
     confirming(keepersShow),
@@ -38,7 +38,7 @@ export function commands() {
     all("every", "E", "Keep every one", () => "keep"),
     all("distinct", "I", "Not copies", () => "distinct"),
     ...tileCommands(),
-    { id: "skip", key: "S", text: "Skip", disabled: !chosen, run: () => decide(() => skip) },
+    command("skip", "S", "Skip", !chosen, () => decide(() => skip)),
     plainCases(),
     ...turning(),
   ];
@@ -53,10 +53,8 @@ function plainCases() {
   const { count: size = 0, shown } = state.sheet?.plain ?? {};
   const question = `Keep only the best file of ${count(size, "picture")} whose copies share a label and a split, without looking at each?`;
   const take = () => decide(() => ({}), "take-plain-groups", { shown });
-  return {
-    ...{ id: "plain", key: "P", text: `Settle ${count(size, "easy group")}`, disabled: !size },
-    run: () => confirmThen(question, "Take them all", take),
-  };
+  const ask = () => confirmThen(question, "Take them all", take);
+  return command("plain", "P", `Settle ${count(size, "easy group")}`, !size, ask);
 }
 
 function caption(item) {

@@ -1,6 +1,6 @@
 // One label at a time, beside examples of the given and the suggested class.
 import { about, chooseClass, decide, enlarge, moreLike, zoom } from "../actions.js";
-import { automaticOf, example, newsOf, savedOf, sizeOf } from "../controls.js";
+import { automaticOf, command, example, newsOf, savedOf, sizeOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, filters, marksLink, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
@@ -34,7 +34,6 @@ export function commands() {
   const { evenHanded } = screen();
   const say = (answer) => glanced() && decide(() => about(item, [answer]));
   const label = (number) => say({ action: "label", label: number });
-  const command = (id, key, text, disabled, run) => ({ id, key, text, disabled, run });
   const refused = unseen || !(item.suspect || evenHanded);
   return [
     {
