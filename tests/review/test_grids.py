@@ -144,7 +144,7 @@ def test_the_flags_end_with_a_stop_and_each_number_is_captioned(page, many):
     assert len(said(many.run)) == 26
     press(page, "n")
     expect(page.locator("#position")).to_contain_text("unflagged")
-    promises(page, "Keep 24")
+    assert set(fates(page).values()) == {"Keep: on topic"}
 
 
 def test_only_tiles_that_have_been_in_view_are_answered(page, many):

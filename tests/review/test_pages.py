@@ -126,9 +126,11 @@ def test_drop_is_said_to_take_one_file_and_a_class_to_reach_its_copy(page, visit
 def test_nothing_is_decided_before_it_has_been_shown(page, visit, dirty):
     visit("labels")
     wait(page, GLANCED)
-    page.dblclick("#accept", delay=250)
-    shows(page, "wrong1")
+    page.click("#accept")
     wait(page, GLANCED)
+    page.dispatch_event("#accept", "click", {"detail": 2})  # the second of a slow double click
+    wait(page, GLANCED)
+    shows(page, "wrong1")
     held = []
     page.route("**/api/decide*", lambda route: held.append(route))
     page.keyboard.type("ddd", delay=150)

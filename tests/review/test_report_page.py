@@ -18,7 +18,7 @@ def test_the_report_opens_offline_and_shows_names_as_text(page, audited):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((audited.run.folder / "report.html").as_uri())
-    assert len([url for url in requests if not url.startswith("data:")]) == 1
+    assert {url for url in requests if not url.startswith("data:")} <= {page.url}
     expect(page.locator("script")).to_have_count(0)
     assert set(page.locator("#suspects .given").all_inner_texts()) == set(audited.run.classes)
     assert set(page.locator("#suspects small").all_inner_texts()) == set(audited.misplaced)

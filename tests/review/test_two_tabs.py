@@ -70,7 +70,7 @@ def test_a_duplicated_tab_has_its_own_undo_and_a_reopened_one_gets_it_back(new_t
     visit("labels", first := new_tab())
     press(first, "a")
     twin, name = new_tab(), first.evaluate("sessionStorage.tab")
-    twin.add_init_script(f"sessionStorage.tab = {json.dumps(name)}")
+    twin.add_init_script(f"if (location.port) sessionStorage.tab = {json.dumps(name)}")
     visit("labels", twin)
     press(twin, "u")
     tells(twin, "Nothing to undo")
