@@ -11,7 +11,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 import pytest
-from browsing import applied, serving, wait
+from browsing import IDLE, applied, serving, wait
 from crafted import picture_of
 
 from cleanlab_cs.cleaning.answers.decided import copies_of
@@ -57,6 +57,19 @@ READ = """() => {
   const layout = document.querySelector("main").id;
   return { parts, layout, place, dialog: dialog?.kind, ...status, ...Object.fromEntries(texts) };
 }"""
+# Counts the requests under way, the poll's among them, so that a step can wait for them all.
+COUNTING = """window.fetching = 0;
+const real = fetch;
+window.fetch = async (...request) => {
+  fetching++;
+  try {
+    const response = await real(...request);
+    const body = await response.json().catch(() => ({}));
+    return Object.assign(response, { json: async () => body });
+  } finally {
+    fetching--;
+  }
+};"""
 REASONS = {" as a spare copy": "copy", " as too poor": "defect", " as off topic": "off-topic"}
 
 
@@ -158,10 +171,18 @@ def check_replacements(screen, told, before, after, step, tab):
 class Tab:
     def __init__(self, page):
         self.page, self.steps, self.steps_at_arrival, self.confirming = page, set(), 0, None
+        self.paths = []
 
     def read(self):
-        wait(self.page)
+        wait(self.page, f"(state) => !fetching && ({IDLE})(state)")
         return self.page.evaluate(READ)
+
+    def read_unswapped(self):
+        """For a tab that has done nothing since it last looked."""
+        screen, before = self.read(), self.paths
+        self.paths = [part["path"] for part in screen["parts"]]
+        assert self.paths == before or not before
+        return screen
 
 
 def act(rng, tab, screen, site, other):
@@ -211,6 +232,7 @@ def test_two_tabs_always_say_what_apply_would_do(browser, crafted_run, seed):
         browser.new_context(viewport={"width": 1100, "height": 600}) as window,
     ):
         window.on("weberror", lambda error: errors.append(error.error))
+        window.add_init_script(COUNTING)
         window.clock.install(time=(start := datetime(2030, 1, 1)))
         window.clock.pause_at(start + timedelta(seconds=9))
         tabs = [Tab(window.new_page()), Tab(window.new_page())]
@@ -224,14 +246,18 @@ def test_two_tabs_always_say_what_apply_would_do(browser, crafted_run, seed):
             if rng.random() < 0.6:
                 for milliseconds in (50, 410):  # a glance
                     window.clock.fast_forward(milliseconds)
-            screen, others = tab.read(), other.read()
+                    for each in tabs:
+                        each.read()
+            screen = tab.read_unswapped()
+            other.read_unswapped()
             undone = journal.to_undo(tab.page.evaluate("sessionStorage.tab"))
             name = act(rng, tab, screen, site, other)
             print(number, tabs.index(tab), name, screen["place"], screen["status"])
             if name == "poll":
                 for _ in range(2):
                     window.clock.fast_forward(1550)
-                    tab.page.wait_for_timeout(60)
+                    for each in tabs:
+                        each.read_unswapped()
             now, earlier, journal = tab.read(), journal, Journal(file)
             wrote, before = journal.version > earlier.version, truth
             assert journal.version - earlier.version <= (
@@ -252,11 +278,7 @@ def test_two_tabs_always_say_what_apply_would_do(browser, crafted_run, seed):
             if moved or name in ("go", "follow", "reload", "u", "r", "n", "g", "m", "choose"):
                 tab.steps_at_arrival = len(journal.steps)
 
-            # Nothing is swapped under a tab that has done nothing.
-            theirs = other.read()
-            for old, new in [(others, theirs), *[(screen, now)] * (name == "poll")]:
-                if old["parts"]:
-                    assert [p["path"] for p in new["parts"]] == [p["path"] for p in old["parts"]]
+            tab.paths, theirs = [part["path"] for part in now["parts"]], other.read_unswapped()
             marks = {(where, paths[row]) for where, row in journal.marks()}
             for each, read in ((tab, now), (other, theirs)):
                 current = read["edition"] == site.session.edition
