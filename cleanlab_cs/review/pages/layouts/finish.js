@@ -28,9 +28,9 @@ export function view() {
   ];
   return [
     h("h1", {}, "Write the dataset"),
-    outlook(form.auto),
-    waitingMarks(),
     h("div", { id: "job" }, result),
+    outlook(form.auto),
+    h("div", {}, waitingMarks()),
     h(
       "div",
       { id: "form", key: "form" },
