@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs import atomic
+from cleanlab_cs.errors import count
 
 _LAST_CLEAN = "clean.json"
 
@@ -35,6 +36,15 @@ def tally(values: pd.Series, words: Mapping[str, tuple[str, str]]) -> str:
     """Count the values, in words such as `12 spare copies, 1 off topic`."""
     counts = values[values != ""].value_counts()
     return ", ".join(f"{n:,} {words[str(kind)][n != 1]}" for kind, n in counts.items())
+
+
+def totals(changes: pd.DataFrame, splits: Mapping[str, int]) -> str:
+    """What `apply` has done, from its log. The caller ends the last sentence."""
+    dropped = int((changes["action"] == "drop").sum())
+    return (
+        f"Relabelled {count(len(changes) - dropped, 'image')} and dropped {dropped:,}. "
+        f"The result has {count(sum(splits.values()), 'image')}"
+    )
 
 
 def unused_folder(source: str, name: str = "clean") -> Path:

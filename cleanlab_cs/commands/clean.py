@@ -181,16 +181,14 @@ def apply(
 
 def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -> None:
     # These import pandas, which would slow down --help.
-    from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
+    from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally, totals
     from cleanlab_cs.evaluation.model_scores import lines
 
-    dropped = int((done.changes["action"] == "drop").sum())
     say(
-        f"Relabelled {count(len(done.changes) - dropped, 'image')} and dropped {dropped:,}. "
-        f"The result has {count(sum(done.splits.values()), 'image')}."
+        f"{totals(done.changes, done.splits)}."
         + (f" You kept {count(done.confirmed, 'label')} unchanged." if done.confirmed else "")
     )
-    if dropped:
+    if (done.changes["action"] == "drop").any():
         say(f"Dropped: {tally(done.changes['reason'], DROPPED_AS)}.")
     if set(done.splits) - {""}:
         say("Splits: " + ", ".join(f"{k or 'none'} ({n:,})" for k, n in done.splits.items()) + ".")

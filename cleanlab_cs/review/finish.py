@@ -11,7 +11,7 @@ from typing import Any
 from cleanlab_cs import shell
 from cleanlab_cs.cleaning import advice
 from cleanlab_cs.cleaning.destination import Destination
-from cleanlab_cs.errors import InputError, count
+from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import QUIET, Advance
 from cleanlab_cs.review.views import Json, run_flags
 from cleanlab_cs.run import Run
@@ -104,11 +104,9 @@ class Writer:
         if arguments.get("auto"):
             again = arguments | {"auto": False, "overwrite": True}
             advice.remember_clean(self._run.folder, _flags(again))
-        dropped = int((done.changes["action"] == "drop").sum())
         splits = ", ".join(f"{size:,} in {name}" for name, size in done.splits.items() if name)
         return (
-            f"Relabelled {count(len(done.changes) - dropped, 'image')} and dropped {dropped:,}. "
-            f"The result has {count(sum(done.splits.values()), 'image')}{splits and ': '}{splits}. "
+            f"{advice.totals(done.changes, done.splits)}{splits and ': '}{splits}. "
             f"Wrote {', '.join(map(str, done.written))}."
         )
 

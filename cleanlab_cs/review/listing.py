@@ -1,7 +1,5 @@
 """The rows that a place in the review page lists, and which of them make up its page."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from cleanlab_cs.review import history, queues
@@ -9,7 +7,6 @@ from cleanlab_cs.review.screens import SCREENS, Place
 from cleanlab_cs.review.state import ReviewState
 
 _CHANGES = ("off-topic", "defect", "relabel", "copy")  # the automatic ones, gravest first
-_CONFUSIONS = 200
 
 
 def listed(now: ReviewState, place: Place) -> np.ndarray:
@@ -39,14 +36,14 @@ def length(now: ReviewState, place: Place) -> int:
     return len(asked(now, place, listed(now, place)))
 
 
-def page(now: ReviewState, place: Place, rows: np.ndarray, first: Collection[int]) -> list[int]:
+def page(now: ReviewState, place: Place, rows: np.ndarray, first: list[int]) -> list[int]:
     """The listed `rows` that come next. Unless the list has pages, those in `first` lead."""
     screen, start = SCREENS[place.screen], place.start or 0
     if screen.paged:
         return list(rows[start : start + screen.size].tolist())
-    urgency = dict(zip(first, range(-len(first), 0), strict=True))
-    leading = sorted(rows[np.isin(rows, list(first))].tolist(), key=urgency.__getitem__)
-    chosen = asked(now, place, np.array([*leading, *rows[~np.isin(rows, leading)]], int))
+    leading = np.array(first, int)
+    leading = leading[np.isin(leading, rows)]
+    chosen = asked(now, place, np.concatenate([leading, rows[~np.isin(rows, leading)]]))
     if screen.kind == "duplicate":
         return files(now, int(chosen[0]))[: screen.size] if len(chosen) else []
     # A tile keeps its place in the order, whether it is marked or not.
@@ -55,15 +52,15 @@ def page(now: ReviewState, place: Place, rows: np.ndarray, first: Collection[int
 
 
 def confusions(now: ReviewState, place: Place) -> list[dict[str, int]]:
-    return queues.confusions(now, listed(now, place._replace(pair=None)), _CONFUSIONS)
+    return queues.confusions(now, listed(now, place._replace(pair=None)))
 
 
-def settled(now: ReviewState, place: Place, first: Collection[int]) -> Place:
+def settled(now: ReviewState, place: Place, first: list[int]) -> Place:
     """The place, moved on to a confusion that has images if it names none."""
     if place.screen != "confusions" or (place.pair is not None and length(now, place)):
         return place
     rows = listed(now, place._replace(pair=None))
-    begun = rows[np.isin(rows, list(first))]
+    begun = rows[np.isin(rows, first)]
     best = queues.confusions(now, begun if len(begun) else rows, 1)
     pair = (int(best[0]["given"]), int(best[0]["suggested"])) if best else (None, None)
     return place._replace(pair=pair[0], suggested=pair[1])

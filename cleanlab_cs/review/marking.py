@@ -25,7 +25,7 @@ def after(
     now: ReviewState, marks: Marks, screen: str, gestures: list[dict[str, Any]]
 ) -> list[Mark]:
     """The marks that these gestures change. No two copies are left with marks that contradict."""
-    before, group = on(marks, screen), now.outcome.group
+    before = on(marks, screen)
     new = dict(before)
     for gesture in gestures:
         row = gesture["row"]
@@ -35,9 +35,8 @@ def after(
             old = new.get(row, [])
             labels = [each for each in old if each["action"] == "label"]
             answers = answers + (about_the_file(old) if about_the_picture(answers) else labels)
-        for twin in (each for each in now.audited.files(row) if new.get(each)):
-            if group[twin] == group[row]:
-                new[twin] = _beside(new[twin], answers, gesture["action"])
+        for twin in filter(new.get, now.files(row)):
+            new[twin] = _beside(new[twin], answers, gesture["action"])
         new[row] = answers
     digests = now.run.files["digest"]
     return [

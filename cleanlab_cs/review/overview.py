@@ -12,13 +12,12 @@ from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.review.views import Json
 
 _RELEASED_KINDS = ("label", "duplicate", "leak", "outlier", "unlabeled", "too_few")
-_CONFUSIONS = 200
 
 
 def overview(session: ReviewSession, needs_review: bool) -> Json:
     edition, now = session.edition, session.now.asking(needs_review)
     run, audited, plan = now.run, now.audited, now.standing.auto_plan
-    flags = np.flatnonzero(now.class_open & now.class_flag)
+    flags, progress = np.flatnonzero(now.class_open & now.class_flag), views.progress(now)
     return {
         "name": run.folder.resolve().name,
         "run": session.identity,
@@ -28,17 +27,17 @@ def overview(session: ReviewSession, needs_review: bool) -> Json:
         "splits": sorted(set(run.report["split"].unique()) - {""}),
         "images": len(run.report),
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},
-        "confusions": queues.confusions(now, flags, _CONFUSIONS),
+        "confusions": queues.confusions(now, flags),
         "warnings": [*run.summary["warnings"], *filter(None, [session.report_problem])],
-        "progress": views.progress(now),
+        "progress": progress,
         "commands": views.commands(now),
         "status": status(session, now, edition),
-        "at_first": _left(session.unanswered.asking(needs_review)),
-        "unsure": _left(now.asking(True)),
+        "at_first": queues.left(session.unanswered.asking(needs_review)),
+        "unsure": queues.left(now.asking(True)),
         "doubts": advice.tally(plan.rows["doubt"], advice.DOUBTED_AS),
         "held_back": plan.held_back,
         "outliers": [len(audited.outliers), int(audited.is_off_topic[audited.outliers].sum())],
-        "spot": now.spot_check(),
+        "spot": progress["spot"],
     }
 
 
@@ -48,15 +47,10 @@ def status(session: ReviewSession, now: ReviewState, edition: str) -> Json:
         "edition": edition,
         "version": now.version,
         "ask": "unsure" if now.needs_review else "all",
-        "left": _left(now),
+        "left": queues.left(now),
         "marks": Counter(screen for screen, _ in session.marks),
         **_tally(now),
     }
-
-
-@lru_cache(4)
-def _left(now: ReviewState) -> dict[str, int]:
-    return queues.left(now)
 
 
 @lru_cache(2)

@@ -1,5 +1,6 @@
 """The rows that each screen of the review page has yet to ask about, in order."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ def filtered(now: ReviewState, rows: np.ndarray, kind: str, filters: Filters) ->
     return rows
 
 
+@lru_cache(4)
 def left(now: ReviewState) -> dict[str, int]:
     """How many of each kind of question the audit raised that nobody has answered yet."""
     audited = now.audited
@@ -59,7 +61,7 @@ def left(now: ReviewState) -> dict[str, int]:
     }
 
 
-def confusions(now: ReviewState, rows: np.ndarray, most: int) -> list[dict[str, int]]:
+def confusions(now: ReviewState, rows: np.ndarray, most: int = 200) -> list[dict[str, int]]:
     """The commonest pairs of a given and a suggested class among these rows."""
     rows = once_each(now, rows)
     pairs = pd.DataFrame(

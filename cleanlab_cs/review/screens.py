@@ -70,7 +70,6 @@ class Screen:
         return self.size == _ONE
 
 
-_OTHER_CLASS: dict[str, Any] = {"kind": "other_class", "flags": lambda now: now.class_flag}
 _TO_LOOK_THROUGH: dict[str, Any] = {"per_file": True, "paged": True}
 SCREENS = {
     "copies": Screen(kind="duplicate", question="copy"),
@@ -78,7 +77,9 @@ SCREENS = {
         kind="off_topic", question="topic", usual="drop", flags=lambda now: now.audited.is_off_topic
     ),
     "defects": Screen(kind="defect", question="defect", usual="drop", per_file=True),
-    "labels": Screen(**_OTHER_CLASS, size=_ONE, under="confusions"),
+    "labels": Screen(
+        kind="other_class", flags=lambda now: now.class_flag, size=_ONE, under="confusions"
+    ),
     "confusions": Screen(kind="other_class", usual="accept"),
     "doubts": Screen(kind="doubt", size=_ONE, flags=lambda now: now.worth > WORTH_ASKING),
     "relatives": Screen(kind="relative", question="copy", usual="keep", per_file=True),
@@ -136,10 +137,8 @@ def meaning(now: ReviewState, name: str, row: int, gesture: str, label: int = 0)
     screen = SCREENS[name]
     if gesture == "drop" and screen.kind == "defect":
         # Otherwise a spare copy that is just as poor would come back as the last one.
-        reason, group = now.standing.actions.reason, now.outcome.group
-        twins = (
-            each for each in now.audited.files(row) if group[each] == group[row] and each != row
-        )
+        reason = now.standing.actions.reason
+        twins = (each for each in now.files(row) if each != row)
         poor = [each for each in twins if reason[each] == "copy" and now.audited.has_defect[each]]
         return [{"action": "unusable"}, *({"action": "unusable", "row": each} for each in poor)]
     if gesture == "drop":

@@ -47,8 +47,9 @@ class ReviewSession:
             standing=Standing(rows=run.rows, copies=self.audited.copies, typed=typed, entries=[]),
             needs_review=needs_review,
         )
-        entries = decided.standing_entries(run, self.journal)
-        self._hold(replace(self.unanswered.standing, entries=entries))
+        # With no answers yet, both states share one plan.
+        blank, entries = self.unanswered.standing, decided.standing_entries(run, self.journal)
+        self._hold(replace(blank, entries=entries) if entries else blank)
 
     @property
     def edition(self) -> str:

@@ -25,14 +25,10 @@ class Sheet:
         self.place = place if rows is not None else listing.settled(self.now, place, first)
         if place.marked:
             self.listed = np.array(sorted(self.marked), int)
-            page = self.listed[: SCREENS["browse"].size].tolist()
         else:
             self.listed = listing.listed(self.now, self.place)
-            page = listing.page(self.now, self.place, self.listed, first)
-        if self.screen.kind == "duplicate":
-            page = self._with_marked_copies(page)
         # One by one, only the first image is in view, so those behind it may change.
-        behind = page if rows is None or self.screen.one_by_one else []
+        behind = self._page(first) if rows is None or self.screen.one_by_one else []
         self.rows: list[int] = list(dict.fromkeys([*(rows or ()), *behind]))
 
     def as_json(self) -> Json:
@@ -46,6 +42,12 @@ class Sheet:
             **self._extras(),
             "status": overview.status(self.session, self.now, self.edition),
         }
+
+    def _page(self, first: list[int]) -> list[int]:
+        if self.place.marked:
+            return sorted(self.marked)[: SCREENS["browse"].size]
+        page = listing.page(self.now, self.place, self.listed, first)
+        return self._with_marked_copies(page) if self.screen.kind == "duplicate" else page
 
     def _with_marked_copies(self, page: list[int]) -> list[int]:
         """A mark is shown with its group, even if that has been settled or its file dropped."""
@@ -133,7 +135,7 @@ class Sheet:
         }
 
     def _position(self) -> Json:
-        """`before` of the list's `total` come before this page, and `open` are still listed."""
+        """`before` of the list's `total` come before this page."""
         now, place = self.now, self.place
         size = len(self.listed if place.marked else listing.asked(now, place, self.listed))
         if self.screen.paged or place.marked:
@@ -143,7 +145,7 @@ class Sheet:
                 listing.length(self.session.unanswered.asking(now.needs_review), place), size
             )
             before = total - size
-        found = {"before": before, "total": total, "open": size, "unfiltered": size, "more": 0}
+        found = {"before": before, "total": total, "unfiltered": size, "more": 0}
         if self._skipped[self.listed].all() and not place.marked:
             whole = place._replace(given=None, split=None, search=None, change=None, pair=None)
             found["unfiltered"] = listing.length(now, whole)

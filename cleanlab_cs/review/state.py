@@ -114,11 +114,15 @@ class ReviewState:
         groups = groups_among(self.outcome.group, self.audited.copy_rank, self.live)
         return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
 
+    def files(self, row: int) -> list[int]:
+        """The row and its copies, other than those that a person says are no copies."""
+        group = self.outcome.group
+        return [each for each in self.audited.files(row) if group[each] == group[row]]
+
     def copies(self, row: int) -> list[int]:
         """The files of the row's picture that no answer has dropped, the best one first."""
-        group, useless = self.outcome.group, self.run.rows["sure_defect"].to_numpy()
-        files = (each for each in self.audited.files(row) if group[each] == group[row])
-        there = (each for each in files if self.audited.shown[each] and not self.dropped[each])
+        shown, useless = self.audited.shown, self.run.rows["sure_defect"].to_numpy()
+        there = (each for each in self.files(row) if shown[each] and not self.dropped[each])
         return sorted(there, key=useless.__getitem__)
 
     def relatives(self, row: int) -> list[int]:

@@ -24,7 +24,7 @@ export function bar(words, ...controls) {
 
 export function marksLink(name, text) {
   const screen = { labels: "confusions", like: "browse" }[name] ?? name;
-  return link({ screen, marked: screen === "copies" ? "" : 1 }, { className: "waiting" }, text);
+  return link({ screen, marked: 1 }, { className: "waiting" }, text);
 }
 
 function position() {
