@@ -114,7 +114,7 @@ class Run:
     @cached_property
     def store(self) -> ImageStore:
         """The images, by row of the report."""
-        files = Files(self.summary["cache_dir"])
+        files = Files(self.summary["cache_dir"], self.reading.archive_encoding, of_a_run=True)
         return ImageStore(self.root, self.files["file"].tolist(), files, tuple(self.reading.bands))
 
     def image(self, row: int) -> Place:

@@ -169,6 +169,17 @@ def unrendered_charts(monkeypatch, request):
 
 
 @pytest.fixture(autouse=True)
+def no_real_buckets(monkeypatch, request):
+    """A driver would look for credentials and call its service. `buckets` gives it a local one."""
+
+    def refuse(scheme):
+        pytest.fail(f"This test would reach the real {scheme}://")
+
+    if "buckets" not in request.fixturenames:
+        monkeypatch.setattr("cleanlab_cs.dataset.storage.drivers._file_system", refuse)
+
+
+@pytest.fixture(autouse=True)
 def seeded():
     """Torch draws new weights from one global generator, which an earlier test may have moved."""
     import torch

@@ -48,6 +48,8 @@ def audit(
     no_labels: bool = False,
     embeddings: str | Path | None = None,
     label_level: int | None = None,
+    label_pattern: str | None = None,
+    archive_encoding: str | None = None,
     bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Run:

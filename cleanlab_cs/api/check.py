@@ -7,6 +7,7 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import classes
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import verified
 from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
 from cleanlab_cs.dataset.storage.places import Place
@@ -34,6 +35,8 @@ def check(
     path_column: str | None = None,
     label_column: str | None = None,
     label_level: int | None = None,
+    label_pattern: str | None = None,
+    archive_encoding: str | None = None,
     bands: BandsFlag = None,
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
@@ -49,6 +52,8 @@ def check(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         bands=bands,
         cache_dir=cache_dir,
         observer=observer,
@@ -61,7 +66,7 @@ def check(
     except InputError as error:
         obstacle = str(error)
     images = manifest.rows[["path", "label", "split", "status", "note"]].join(decoded)
-    problems = _problems(images)
+    problems = _problems(images, manifest)
     if out:
         write_for_people(problems, Path(out), observer)
     return Checked(
@@ -73,7 +78,7 @@ def check(
     )
 
 
-def _problems(rows: pd.DataFrame) -> pd.DataFrame:
+def _problems(rows: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     unusable = rows[rows["status"] != "ok"]
     found = list(unusable[["path", "label", "status", "note"]].itertuples(index=False, name=None))
     copied = rows[rows["digest"].notna() & rows["digest"].duplicated(keep=False)]
@@ -90,4 +95,7 @@ def _problems(rows: pd.DataFrame) -> pd.DataFrame:
         ]
     for names in classes.lookalike_names(rows["label"]):
         found += [("", name, "class_name", f"{some(names)} look like one name") for name in names]
+    found += [(path, "", "left_out", why) for path, why in manifest.left_out.items()]
+    advice = "its names are not UTF-8; give --archive-encoding"
+    found += [(archive, "", "encoding", advice) for archive in sorted(manifest.files.doubts)]
     return pd.DataFrame(found, columns=["path", "label", "problem", "detail"], dtype=str)

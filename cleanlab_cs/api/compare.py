@@ -30,6 +30,8 @@ def compare(
     path_column: str | None = None,
     label_column: str | None = None,
     label_level: int | None = None,
+    label_pattern: str | None = None,
+    archive_encoding: str | None = None,
     bands: BandsFlag = None,
     observer: Observer = LOG,
 ) -> Comparison:
@@ -55,6 +57,8 @@ def compare(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         bands=bands,
         cache_dir=cache_dir,
     )

@@ -13,6 +13,7 @@ from cleanlab_cs.commands.options import (
     BACKBONE,
     FINDING,
     TRAINING,
+    ArchiveEncoding,
     Backbone,
     Bands,
     CacheDir,
@@ -20,6 +21,7 @@ from cleanlab_cs.commands.options import (
     ImageSize,
     LabelColumn,
     LabelLevel,
+    LabelPattern,
     PathColumn,
     Root,
     Seed,
@@ -49,6 +51,8 @@ def check(
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
     label_level: LabelLevel = None,
+    label_pattern: LabelPattern = None,
+    archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
     cache_dir: CacheDir = None,
 ) -> None:
@@ -64,6 +68,8 @@ def check(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         bands=bands,
         cache_dir=cache_dir,
         observer=Terminal(),
@@ -149,6 +155,8 @@ def audit(
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
     label_level: LabelLevel = None,
+    label_pattern: LabelPattern = None,
+    archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
     backbone: Backbone = None,
     weights: Weights = None,
@@ -156,7 +164,11 @@ def audit(
     device: Device = "auto",
     embeddings: Annotated[
         Path | None,
-        flag(BACKBONE, "Use your own features instead: a .npy file with a row for each image."),
+        flag(
+            BACKBONE,
+            "Use your own features instead: an .npz file of paths and features, or a .npy file "
+            "with a row for each image.",
+        ),
     ] = None,
     method: Annotated[
         str, flag(TRAINING, f"How to learn from noisy labels. Choose from {', '.join(METHODS)}.")
@@ -224,6 +236,8 @@ def audit(
             no_labels=no_labels,
             embeddings=embeddings,
             label_level=label_level,
+            label_pattern=label_pattern,
+            archive_encoding=archive_encoding,
             bands=bands,
             observer=Terminal() if speaks else QUIET,
         )

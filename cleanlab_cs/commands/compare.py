@@ -37,6 +37,8 @@ def compare(
     path_column: options.PathColumn = None,
     label_column: options.LabelColumn = None,
     label_level: options.LabelLevel = None,
+    label_pattern: options.LabelPattern = None,
+    archive_encoding: options.ArchiveEncoding = None,
     bands: options.Bands = None,
 ) -> None:
     """Measure whether cleaning gave a better classifier.
@@ -58,6 +60,8 @@ def compare(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         bands=bands,
         observer=Terminal(),
     )

@@ -10,11 +10,13 @@ from typer import Argument, Option
 import cleanlab_cs
 from cleanlab_cs.commands.options import (
     SOURCE,
+    ArchiveEncoding,
     AsJson,
     Bands,
     CacheDir,
     LabelColumn,
     LabelLevel,
+    LabelPattern,
     PathColumn,
     Root,
     RunFolder,
@@ -39,6 +41,8 @@ def corrupt(
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
     label_level: LabelLevel = None,
+    label_pattern: LabelPattern = None,
+    archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
     cache_dir: CacheDir = None,
     junk: Annotated[
@@ -61,6 +65,8 @@ def corrupt(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         bands=bands,
         cache_dir=cache_dir,
         observer=Terminal(),
@@ -70,10 +76,17 @@ def corrupt(
         f"which is {result.realised_rate:.2%}."
     )
     reading = _words(
-        root=root, path_column=path_column, label_column=label_column, label_level=label_level
+        root=root,
+        path_column=path_column,
+        label_column=label_column,
+        label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
     )
     truth = [out.with_suffix(".truth.csv"), "--junk"] if junk else [source, *reading]
-    audit = command("audit", out, *_words(bands=bands, cache_dir=cache_dir))
+    audit = command(
+        "audit", out, *_words(archive_encoding=archive_encoding, bands=bands, cache_dir=cache_dir)
+    )
     say(f"To see how many an audit finds, run:\n  {audit}\n  {command('score', *truth)}")
 
 
@@ -91,6 +104,8 @@ def score(
     path_column: PathColumn = None,
     label_column: LabelColumn = None,
     label_level: LabelLevel = None,
+    label_pattern: LabelPattern = None,
+    archive_encoding: ArchiveEncoding = None,
     cache_dir: CacheDir = None,
     junk: Annotated[
         bool, Option("--junk", help="Read an empty true label as off topic, and score that too.")
@@ -114,6 +129,8 @@ def score(
         path_column=path_column,
         label_column=label_column,
         label_level=label_level,
+        label_pattern=label_pattern,
+        archive_encoding=archive_encoding,
         cache_dir=cache_dir,
         observer=Terminal(),
     )

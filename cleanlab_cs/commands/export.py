@@ -6,7 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cleanlab_cs
-from cleanlab_cs.commands.options import Bands, CacheDir, PathColumn, Root, RunFolder
+from cleanlab_cs.commands.options import (
+    ArchiveEncoding,
+    Bands,
+    CacheDir,
+    PathColumn,
+    Root,
+    RunFolder,
+)
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 
@@ -35,6 +42,7 @@ def predict(
     ],
     root: Root = None,
     path_column: PathColumn = None,
+    archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
     cache_dir: CacheDir = None,
 ) -> None:
@@ -45,6 +53,7 @@ def predict(
         out=out,
         root=root,
         path_column=path_column,
+        archive_encoding=archive_encoding,
         bands=bands,
         cache_dir=cache_dir,
         observer=Terminal(),

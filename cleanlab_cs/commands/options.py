@@ -71,6 +71,18 @@ LabelColumn = Annotated[str | None, flag(READING, "The manifest's column of labe
 LabelLevel = Annotated[
     int | None, flag(READING, "Which folder in a path names the class. In site/cat/1.jpg it is 2.")
 ]
+LabelPattern = Annotated[
+    str | None,
+    flag(
+        READING,
+        "Where a file's name has its class, with * for any text and # for a number. For "
+        "cat_12.jpg it is '{label}_#'.",
+    ),
+]
+ArchiveEncoding = Annotated[
+    str | None,
+    flag(READING, "The code page of the names in a zip or tar that is not UTF-8, such as gbk."),
+]
 Bands = Annotated[
     str | None, flag(READING, "Which bands of a TIFF to use as red, green and blue, such as 4,3,2.")
 ]

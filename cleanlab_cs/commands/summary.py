@@ -17,6 +17,8 @@ PROBLEMS = {
     "dropped": "dropped by an answer",
     "duplicate": "byte-identical copies",
     "class_name": "suspicious class names",
+    "left_out": "left out",
+    "encoding": "with names that may be garbled",
 }
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, held_out
 from cleanlab_cs.dataset.readers.folders import LAYOUT
+from cleanlab_cs.dataset.readers.label_patterns import suggestion
 from cleanlab_cs.errors import InputError, count, some
 
 MAX_CLASSES = 25_000
@@ -19,9 +20,13 @@ def refuse_non_classes(manifest: Manifest) -> None:
     """Stop at a label column that is really an id, a measurement or a list of tags."""
     labels = manifest.rows["label"][manifest.rows["label"] != ""]
     names = list(labels.unique())
-    fix = "nlclean needs one class for each image. Name the class column with --label-column."
+    fix = "nlclean needs one class for each image. " + (
+        "Change --label-pattern."
+        if manifest.reading.label_pattern
+        else "Name the class column with --label-column."
+    )
     about = f"The labels in {manifest.source} ({some(names, 3)})"
-    if manifest.layout != "folders" and len(labels) >= 10:
+    if (manifest.layout != "folders" or manifest.reading.label_pattern) and len(labels) >= 10:
         fractions = [name for name in names if re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*", name)]
         scattered = len(names) > min(50, len(labels) / MIN_CLASS_SIZE)
         if len(fractions) > len(names) / 2 and scattered:
@@ -106,6 +111,10 @@ def _too_few_classes(manifest: Manifest, classes: list[str]) -> str:
     names = sorted(set(rows["label"]) - {""})
     is_tree = manifest.layout == "folders"
     layout = LAYOUT if is_tree else "Check the label column, or pass --label-column."
+    if pattern := manifest.reading.label_pattern:
+        layout = f"--label-pattern {pattern!r} does not fit its names."
+    if len(names) < 2 and (is_tree or pattern) and (advice := suggestion(rows["path"])):
+        return f"{source} has {count(len(rows), 'image')}, but no classes. {layout} {advice}"
     if not names:
         cause = "no class folders" if is_tree else "only empty labels"
         alone = "To find only duplicates and defects, audit with --no-labels."

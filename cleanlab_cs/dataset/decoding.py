@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -10,11 +11,11 @@ from typing import BinaryIO, NamedTuple, TypeVar
 import numpy as np
 from PIL import Image, ImageCms, ImageFilter, JpegImagePlugin, PngImagePlugin
 
-from cleanlab_cs.dataset import scientific
+from cleanlab_cs.dataset.scientific import Unsupported, dicom, tiff, too_large
 
 Result = TypeVar("Result")
 
-DECODER_VERSION = 2  # part of every cache key: raise it when a picture could come out differently
+DECODER_VERSION = 3  # part of every cache key: raise it when a picture could come out differently
 MAX_PIXELS = 178_956_970  # where Pillow itself stops
 THUMBNAIL_SIDE = 160  # the longer side at which copies are aligned, and reports show images
 BACKGROUND = "white, or on dark grey (64, 64, 64) if what is drawn is white"
@@ -23,7 +24,7 @@ RESIZE_RULE = "resize the whole picture to the input size (bicubic, antialiased)
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 SUFFIXES = (
     HEIC_SUFFIXES
-    | scientific.DICOM_SUFFIXES
+    | dicom.SUFFIXES
     | {
         *(
             ".jpg",
@@ -65,6 +66,8 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _DARK_GREY = (64, 64, 64)  # not black, so that black parts are seen too
+_OF_BROWSERS = ("JPEG", "MPO", "PNG", "WEBP", "GIF", "BMP")
+_USUAL_NO_DATA = (-32768, -32767, -9999)
 _START = 132  # bytes
 _GIANT_PIXELS = 40_000_000
 _one_giant_at_a_time = threading.Lock()
@@ -82,7 +85,7 @@ class Encoding(NamedTuple):
 
 
 def decode(
-    content: BinaryIO, at_least: int, bands: scientific.Bands = ()
+    content: BinaryIO, at_least: int, bands: tiff.Bands = ()
 ) -> tuple[Image.Image, tuple[int, int]]:
     """The upright RGB picture, reduced to no less than `at_least` a side, and its full size.
 
@@ -95,7 +98,7 @@ def decode(
     return picture, size[::-1] if on_its_side else size
 
 
-def verify(content: BinaryIO, bands: scientific.Bands = ()) -> tuple[int, int]:
+def verify(content: BinaryIO, bands: tiff.Bands = ()) -> tuple[int, int]:
     """Decode all of it, and return its stored width and height."""
     return _read(content, 1, bands, lambda image: image.load())[1]
 
@@ -103,7 +106,7 @@ def verify(content: BinaryIO, bands: scientific.Bands = ()) -> tuple[int, int]:
 def starts_like_image(content: BinaryIO) -> bool:
     """Whether a file looks like an image. Scraped files often have no suffix to go by."""
     try:
-        if scientific.is_dicom(content.read(_START)):
+        if dicom.is_dicom(content.read(_START)):
             return b"1.2.840.10008.1.3.10" not in content.read(256)  # which marks an index
         Image.open(content, formats=[name for name in _FORMATS if name != "TGA"])
     except Image.DecompressionBombError:
@@ -116,7 +119,7 @@ def starts_like_image(content: BinaryIO) -> bool:
 def _read(
     content: BinaryIO,
     at_least: int,
-    bands: scientific.Bands,
+    bands: tiff.Bands,
     load: Callable[[Image.Image], Result],
 ) -> tuple[Result, tuple[int, int]]:
     start = content.read(_START)
@@ -142,14 +145,31 @@ def suffix_of(content: BinaryIO) -> str:
     return ""
 
 
-def _open(start: bytes, content: BinaryIO, bands: scientific.Bands) -> Image.Image:
-    if scientific.is_dicom(start):
-        return Image.fromarray(scientific.dicom_pixels(content, MAX_PIXELS))
-    if raster := scientific.raster_of(start, content, bands):
-        if raster.width * raster.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        return Image.fromarray(_to_8_bits(scientific.raster_values(raster, content, bands)))
-    return Image.open(content, formats=_FORMATS)
+def browsers_show(content: BinaryIO) -> bool:
+    """They show a 16-bit PNG without scaling it, which leaves 12-bit data black."""
+    with contextlib.suppress(Exception):
+        image = Image.open(content, formats=_FORMATS)
+        return image.format in _OF_BROWSERS and not _is_deep(image)
+    return False
+
+
+def _open(start: bytes, content: BinaryIO, bands: tiff.Bands) -> Image.Image:
+    if dicom.is_dicom(start):
+        return Image.fromarray(dicom.pixels_of(content, MAX_PIXELS))
+    if not (raster := tiff.raster_of(start, content, bands, MAX_PIXELS)):
+        return Image.open(content, formats=_FORMATS)
+    values = _to_8_bits(raster.values)
+    image = Image.fromarray(255 - values if raster.is_inverted else values)
+    if raster.alpha is not None:
+        image.putalpha(Image.fromarray(raster.alpha))
+    image.getexif()[_ORIENTATION] = raster.orientation
+    return image
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Whether the file has 16 bits a sample. Pillow says so only before loading."""
+    tiles = getattr(image, "tile", None)
+    return bool(tiles and re.search(r"(?:I|LA|RGB[AaX]?);16", str(tiles[0][3])))
 
 
 def _encoding(image: Image.Image) -> Encoding:
@@ -160,15 +180,18 @@ def _encoding(image: Image.Image) -> Encoding:
 
 def _as_viewed(image: Image.Image, at_least: int) -> tuple[Image.Image, bool]:
     """The picture, and whether its width and height changed places."""
-    # Pillow keeps only the high byte of 16-bit colour, and says so only before loading.
-    tiles = getattr(image, "tile", None)
-    deep_colour = image.mode == "RGB" and bool(tiles) and "RGB;16" in str(tiles and tiles[0][3])
+    deep_colour = image.mode in ("RGB", "RGBA") and _is_deep(image)
     image.load()
     orientation = 1
     with contextlib.suppress(Exception):  # damaged EXIF must not cost the pixels
         orientation = int(image.getexif().get(_ORIENTATION, 1))
-    if deep_colour:
-        image = Image.fromarray(_to_8_bits(np.asarray(image).astype(np.uint16) * 257))
+    may_be_a_band = image.mode in ("RGBA", "LA") and (image.format == "TIFF" or deep_colour)
+    if may_be_a_band and not tiff.is_transparency(np.asarray(image.getchannel("A")), 255):
+        image = image.convert(image.mode[:-1])
+    if deep_colour:  # Pillow keeps only the high byte.
+        values = np.array(image)
+        values[..., :3] = _to_8_bits(values[..., :3].astype(np.uint16) * 257)
+        image = Image.fromarray(values)
     picture = _to_rgb(image)
     if (factor := min(picture.size) // (2 * at_least)) > 1:
         picture = picture.reduce(factor)
@@ -209,7 +232,7 @@ def _to_8_bits(values: np.ndarray) -> np.ndarray:
     ranges = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
     if values.dtype.kind == "f":
         ranges.insert(0, 1)
-    scaled = scientific.without_no_data(values)
+    scaled = _without_no_data(values)
     low, high = float(scaled.min()), float(scaled.max())
     if low >= 0 and high <= ranges[-1]:
         # A tenth of slack: resampled 0..1 data overshoots, and must not be read as 0..255.
@@ -219,10 +242,21 @@ def _to_8_bits(values: np.ndarray) -> np.ndarray:
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
+def _without_no_data(values: np.ndarray) -> np.ndarray:
+    """As float32, with the usual "no data" markers replaced by the lowest real value."""
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
+    if np.isfinite(values.sum()) and values.min() >= 0:
+        return values
+    absent = ~(np.abs(values) < 2**31) | np.isin(values, _USUAL_NO_DATA)
+    values[absent] = 0 if absent.all() else values[~absent].min()
+    return values
+
+
 def _reason(start: bytes, error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
-        return f"larger than the limit of {MAX_PIXELS:,} pixels; scale it down"
-    if isinstance(error, scientific.Unsupported):
+        return str(too_large(MAX_PIXELS))
+    if isinstance(error, Unsupported):
         return str(error)
     if isinstance(error, MemoryError):
         return "too large for this machine's memory; scale it down"

@@ -1,6 +1,5 @@
 """Checks the labels, features and probabilities that a caller passes as arrays."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import pandas as pd
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.classes import MAX_CLASSES, one_spelling
-from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, some
 
 _SUM_TOLERANCE = 0.02  # half precision, and probabilities rounded for a file
@@ -69,26 +67,6 @@ def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:
                     "Compute that row again, or leave it and its label out."
                 )
     return array
-
-
-def load_features(file: Path, manifest: Manifest) -> np.ndarray:
-    """Load the file of `--embeddings`. The rows of missing images may hold any values."""
-    try:
-        array = np.load(file, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(
-            f"--embeddings {file} is missing, or is not an array of numbers. Write it with "
-            "numpy.save."
-        ) from error
-    rows = len(manifest.rows)
-    if not isinstance(array, np.ndarray) or array.ndim != 2 or len(array) != rows:
-        raise InputError(
-            f"--embeddings {file} has the shape {getattr(array, 'shape', 'of an .npz file')}, and "
-            f"{manifest.source} has {rows:,} rows. Give one row of features for each, in its order."
-        )
-    if array.dtype.kind == "f" and not (present := manifest.present().to_numpy()).all():
-        array = np.where(present[:, None], array, 0)
-    return as_matrix(array, f"--embeddings {file}", rows)
 
 
 def as_probabilities(values: Any, rows: int) -> np.ndarray:

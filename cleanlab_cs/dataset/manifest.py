@@ -30,7 +30,9 @@ _FILLER = r"(?:seg|set|data|dataset|images?|imgs?|split|public|private|[\W\d_])*
 class SourceDetails:
     bands: Sequence[int] = ()
     label_level: int | None = None
+    label_pattern: str | None = None
     label_column: str | None = None
+    archive_encoding: str | None = None
     tables: Sequence[str] = ()  # the manifests, shards or Parquet files that were read
     class_order: Sequence[str] = ()  # where the source numbers its classes
 
@@ -52,7 +54,8 @@ class Manifest:
 
     `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`, `shards`
     or `parquet`. `reading` is what else is needed to read or write the source again. `answers`
-    gives the decision on each reviewed row: `label`, `drop` or `off-topic`.
+    gives the decision on each reviewed row: `label`, `drop` or `off-topic`. `left_out` gives the
+    reason for each part of the source that may hold images, but has no row.
     """
 
     source: Place
@@ -63,6 +66,7 @@ class Manifest:
     files: Files = field(default_factory=Files)
     reading: SourceDetails = field(default_factory=SourceDetails)
     answers: Mapping[int, str] = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def listing(
@@ -134,10 +138,13 @@ def split_role(name: str) -> str | None:
     return None
 
 
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+
+
 def split_in_name(name: str) -> str:
     """The word that names a split in a path such as `data/train-00001.parquet`, or else ''."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
-    return next((word for word in reversed(words) if split_role(word)), "")
+    return next((word for word in reversed(words_of(name)) if split_role(word)), "")
 
 
 def held_out(splits: pd.Series) -> pd.Series:

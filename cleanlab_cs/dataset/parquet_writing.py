@@ -114,15 +114,19 @@ def _other_columns(manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any], 
     if manifest.layout != "parquet" or not all(members):
         return {name: pa.array(extra[name].tolist(), pa.string()) for name in extra}, {}, "image"
     rows_of: dict[str, list[tuple[int, int]]] = {}
+    image_at: dict[str, int] = {}
     for row, (container, name) in enumerate(filter(None, members)):
-        rows_of.setdefault(container, []).append((row, int(name.partition("/")[0])))
+        rows_of.setdefault(container, []).append((row, parquet.cell_of(name)[0]))
+        image_at[container] = parquet.cell_of(name)[1]
     parts = []
     for container, pairs in rows_of.items():
         source = parquet.open_parquet(files.whole(container), container)
         schema = source.schema_arrow
-        image, *more_images = parquet.image_columns(schema)
-        kept = [name for name in schema.names if name in extra or name in more_images]
-        parts += [source.read(kept).take([row for _, row in pairs])] if kept else []
+        more_bytes = parquet.byte_columns(schema)
+        image = more_bytes.pop(image_at[container])
+        kept = [name for name in schema.names if name in extra or name in more_bytes]
+        with parquet.refusing_damage(container):
+            parts += [source.read(kept).take([row for _, row in pairs])] if kept else []
     if not parts:
         return {}, {}, image
     order = np.argsort([row for pairs in rows_of.values() for row, _ in pairs])

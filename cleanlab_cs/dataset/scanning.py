@@ -7,8 +7,11 @@ import pandas as pd
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.storage.failures import Denied
 from cleanlab_cs.dataset.storage.places import is_url, joined
+from cleanlab_cs.dataset.storage.remote import CopyKept
 from cleanlab_cs.dataset.store import ImageStore, MissingImage, failure_of
+from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.progress import Observer, tracked
 
 Result = TypeVar("Result")
@@ -33,7 +36,18 @@ def downloaded(manifest: Manifest, observer: Observer) -> Manifest:
     located = {row: joined(manifest.root, file) for row, file in present.items()}
     urls = {row: url for row, url in located.items() if is_url(url) and not files.within(url)}
     failures = files.remote.fetch_all(urls.values(), observer) if urls else {}
+    if kept := [url for url, error in failures.items() if isinstance(error, CopyKept)]:
+        observer.notice(
+            f"Taken from the cache without asking for changes: {count(len(kept), 'image')}, such "
+            f"as {kept[0]}: {failures[kept[0]].strerror}."
+        )
+        failures = {url: e for url, e in failures.items() if not isinstance(e, CopyKept)}
     lost = {row: failure_of(failures[url]) for row, url in urls.items() if url in failures}
+    denied = [url for url, error in failures.items() if isinstance(error, Denied)]
+    if denied and len(lost) == len(present):
+        raise InputError(
+            f"No image could be downloaded. For {denied[0]}, {failures[denied[0]].strerror}."
+        )
     return with_failures(manifest, lost) if lost else manifest
 
 

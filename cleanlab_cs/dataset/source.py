@@ -2,34 +2,27 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from cleanlab_cs.dataset import classes, decoding, tables
+from cleanlab_cs.dataset import addresses, classes, decoding, tables
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
-from cleanlab_cs.dataset.readers import in_memory, several, shards
-from cleanlab_cs.dataset.readers.folders import LAYOUT, read_folder
-from cleanlab_cs.dataset.readers.layout import place_all
-from cleanlab_cs.dataset.readers.listing import list_images
+from cleanlab_cs.dataset.readers import in_memory, label_patterns, several, shards
+from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.folders import LAYOUT
 from cleanlab_cs.dataset.readers.locating import Locator
-from cleanlab_cs.dataset.readers.table_manifest import Asked, from_table
+from cleanlab_cs.dataset.readers.table import Table
+from cleanlab_cs.dataset.readers.table_manifest import from_table
+from cleanlab_cs.dataset.readers.trees import read_tree
 from cleanlab_cs.dataset.scanning import downloaded
+from cleanlab_cs.dataset.storage import code_pages
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import (
-    CONTAINER,
-    PARQUET,
-    Place,
-    as_place,
-    has_suffix,
-    is_url,
-    name_of,
-    parent,
-)
+from cleanlab_cs.dataset.storage.places import PARQUET, Place, has_suffix, is_url
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import LOG, Observer
 
@@ -44,36 +37,40 @@ def read_source(
     path_column: str | None = None,
     label_column: str | None = None,
     label_level: int | None = None,
+    label_pattern: str | None = None,
+    archive_encoding: str | None = None,
     bands: BandsFlag = None,
     cache_dir: str | Path | None = None,
     labelled: bool = True,
     need_files: bool = True,
+    beside: Manifest | None = None,
     observer: Observer = LOG,
 ) -> Manifest:
     """List the images and their labels, without decoding any. Remote ones are downloaded.
 
     With `labelled` off, labels are optional and a single image file is a source too.
     With `need_files` off, a manifest may name images that are not there.
+    `beside` is a source that was read before, whose images must not be confused with these.
     """
-    files, asked = Files(cache_dir), Asked(path_column, label_column, labelled, need_files)
-    base, chosen_bands = _root(root, files) if root else None, _bands(bands)
-    if label_level is not None and label_level < 1:
-        raise InputError(f"--label-level {label_level} is out of range. The first folder is 1.")
+    _check_flags(label_column, label_level, label_pattern)
+    code_pages.require_known(archive_encoding)
+    chosen_bands = _bands(bands)
+    files = beside.files if beside else Files(cache_dir, archive_encoding, observer)
+    asked = Asked(
+        addresses.root(root, files) if root else None,
+        *(path_column, label_column, label_level, label_pattern, labelled, need_files),
+    )
     if isinstance(source, pd.DataFrame):
-        locator = Locator(base or Path.cwd(), files)
-        manifest = from_table("the DataFrame", tables.as_text(source), locator, asked, observer)
+        manifest = _read_frame(source, asked, files, observer)
     elif isinstance(source, in_memory.HubDataset):
         folder, names = in_memory.as_parquet(source, files)
-        manifest = several.read_files("the Dataset", folder, names, base, asked, files, observer)
+        manifest = several.read_files("the Dataset", folder, names, asked, files, observer)
     else:
         given = [source] if isinstance(source, str | Path) else source
-        found = [_existing(each, files) for each in given]
-        manifest = _read(found, base, label_level, asked, files, observer)
-    if label_level and manifest.layout != "folders":
-        raise InputError(
-            f"--label-level is for folders, and {manifest.source} is not one. Leave it out."
-        )
-    manifest = replace(manifest, reading=replace(manifest.reading, bands=chosen_bands))
+        found = [place for each in given for place in addresses.sources(each, files)]
+        manifest = _read(found, asked, files, observer)
+    reading = replace(manifest.reading, bands=chosen_bands, archive_encoding=archive_encoding)
+    manifest = replace(manifest, reading=reading)
     if labelled:
         labels = classes.one_spelling(manifest.rows["label"])
         manifest = manifest.assign(label=labels, original_label=labels)
@@ -82,112 +79,60 @@ def read_source(
     return downloaded(manifest, observer) if need_files else manifest
 
 
-def _read(
-    sources: list[Place],
-    root: Place | None,
-    level: int | None,
-    asked: Asked,
-    files: Files,
-    observer: Observer,
-) -> Manifest:
+def _check_flags(column: str | None, level: int | None, pattern: str | None) -> None:
+    if level is not None and level < 1:
+        raise InputError(f"--label-level {level} is out of range. The first folder is 1.")
+    label_patterns.require_valid(pattern)
+    flags = {"--label-column": column, "--label-level": level, "--label-pattern": pattern}
+    if len(given := [flag for flag, value in flags.items() if value]) > 1:
+        raise InputError(f"{' and '.join(given)} each say where the label is. Give one of them.")
+
+
+def _read_frame(frame: pd.DataFrame, asked: Asked, files: Files, observer: Observer) -> Manifest:
+    name, locator = "the DataFrame", Locator(asked.root or Path.cwd(), files, bool(asked.root))
+    table = Table(location=name, cells=tables.as_text(frame), locator=locator)
+    manifest = replace(from_table(table, asked, observer), source=name)
+    return several.with_labels(manifest, [manifest], asked, observer)
+
+
+def _read(sources: list[Place], asked: Asked, files: Files, observer: Observer) -> Manifest:
     if not sources:
         raise InputError("The list of sources is empty. Give a folder, or some manifests.")
-    source, folder = sources[0], _common_folder(sources)
-    if len(sources) > 1 and any(_is_tree(each, files) for each in sources):
+    source, folder = sources[0], addresses.common_folder(sources)
+    if len(sources) == 1 and _is_tree(source, asked, files):
+        source = source.resolve() if isinstance(source, Path) else source
+        return read_tree(source, asked, files, observer)
+    if any(isinstance(each, Path) and each.is_dir() for each in sources):
         raise InputError(
-            f"Of {some(sources)}, some are folders or archives. Give one of those alone, or "
+            f"Of {some(sources)}, some are folders. Give one folder that holds them all, or "
             "several manifests, shards or Parquet files."
         )
-    if _is_tree(source, files):
-        source = source.resolve() if isinstance(source, Path) else source
-        return _read_tree(source, root, level, asked, files, observer)
     if has_suffix(source, tuple(decoding.SUFFIXES)):
         if asked.labelled:
             raise InputError(f"{source} is a single image, not a dataset. {LAYOUT}")
-        name = str(source) if is_url(source) else name_of(source)
-        return Manifest.listing(
-            source, folder, [(name, name, "", "", "unlabeled", "")], files=files
-        )
-    names = [
-        str(each).removeprefix(str(folder)).replace(os.sep, "/").lstrip("/") for each in sources
-    ]
+        names = [str(each) if is_url(each) else _under(folder, each) for each in sources]
+        rows = [(name, name, "", "", "unlabeled", "") for name in names]
+        return Manifest.listing(source, folder, rows, files=files)
+    names = [_under(folder, each) for each in sources]
     folder = folder.resolve() if isinstance(folder, Path) else folder
     shown = source if len(sources) == 1 else f"{source} and {len(sources) - 1} more"
-    return several.read_files(shown, folder, names, root, asked, files, observer)
+    return several.read_files(shown, folder, names, asked, files, observer)
 
 
-def _read_tree(
-    tree: Place,
-    root: Place | None,
-    level: int | None,
-    asked: Asked,
-    files: Files,
-    observer: Observer,
-) -> Manifest:
-    listing = list_images(tree, files)
-    names = [] if level else several.describing_files(listing)
-    has_classes = len({place.label for place in place_all(listing.images)[0]} - {""}) > 1
-    flagged = root or asked.path_column or asked.label_column
-    if names and (flagged or not has_classes) and (asked.labelled or len(listing.images) < 10):
-        observer.notice(f"Reading {some(names)}.")
-        return several.read_files(tree, tree, names, root, asked, files, observer)
-    if flagged:
-        raise InputError(
-            f"{tree} is a folder, but --root, --path-column and --label-column describe "
-            "a manifest. Leave them out, or give the manifest."
-        )
-    if names and asked.labelled:
-        observer.notice(
-            f"{some(names)} is not read. To take the labels from it, give it as the source."
-        )
-    return read_folder(tree, listing, files, level, asked.labelled, observer)
+def _under(folder: Place, place: Place) -> str:
+    return str(place).removeprefix(str(folder)).replace(os.sep, "/").lstrip("/")
 
 
-def _is_tree(place: Place, files: Files) -> bool:
+def _is_tree(place: Place, asked: Asked, files: Files) -> bool:
     if isinstance(place, Path) and place.is_dir():
         return True
     within = files.within(f"{place}/")
     if within and not within[1]:  # the container itself
         is_tar = not has_suffix(place, (".zip", PARQUET))
-        return not shards.samples_of(str(place), files) if is_tar else has_suffix(place, ".zip")
-    return any(files.names(place) or ())
-
-
-def _existing(given: str | Path, files: Files) -> Place:
-    place = as_place(files.remote.admit(given) if isinstance(given, str) else given)
-    if is_url(place):
-        for found in CONTAINER.finditer(f"{place}/"):
-            if files.remote.names(container := str(place)[: found.end()]) == [""]:
-                files.remote.current(container)
-                break
-    elif not (os.path.exists(place) or files.exists(str(place)) or any(files.names(place) or ())):
-        scheme = re.match(r"(\w{2,}):/", str(given))
-        fix = "Give a folder of images, an archive or a manifest."
-        fix = "Give a URL as text, starting s3://, gs://, hf:// or https://." if scheme else fix
-        raise InputError(f"{given if scheme else place} does not exist. {fix}")
-    return place
-
-
-def _root(given: str | Path, files: Files) -> Place:
-    if is_url(given):
-        return _existing(given, files)
-    root = Path(given).expanduser().resolve()
-    if not (root.is_dir() or any(files.names(root) or ())):
-        raise InputError(
-            f"--root {root} is not a folder. Give the folder or archive of the images."
+        return (
+            not shards.is_shard(str(place), files, asked) if is_tar else has_suffix(place, ".zip")
         )
-    return root
-
-
-def _common_folder(sources: list[Place]) -> Place:
-    folders = [parent(source) for source in sources]
-    if not any(map(is_url, folders)):
-        return Path(os.path.commonpath(folders))
-    levels = zip(*(str(folder).split("/") for folder in folders), strict=False)
-    common = "/".join(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
-    if common.count("/") < 2:
-        raise InputError(f"{some(sources)} lie in different places. Give files of one dataset.")
-    return common
+    return any(files.names(place) or ())
 
 
 def _bands(given: BandsFlag) -> tuple[int, ...]:
@@ -202,6 +147,9 @@ def _bands(given: BandsFlag) -> tuple[int, ...]:
 
 def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
     rows = manifest.rows
+    for why, number in Counter(manifest.left_out.values()).items():
+        paths = [path for path, reason in manifest.left_out.items() if reason == why]
+        observer.notice(f"Left out {count(number, 'entry', 'entries')} ({why}): {some(paths, 3)}.")
     if (rows["split"] != "").any():
         sizes = rows["split"].value_counts(sort=False)
         shown = ", ".join(f"{name or 'no split'} ({size:,})" for name, size in sizes.items())

@@ -15,7 +15,7 @@ from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import stream_digest
 from cleanlab_cs.dataset.measures import measure
-from cleanlab_cs.dataset.scientific import Bands
+from cleanlab_cs.dataset.scientific.tiff import Bands
 from cleanlab_cs.dataset.storage import archives
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url, joined
@@ -102,11 +102,16 @@ class ImageStore:
         """The suffix that its content calls for, or "" for a scientific format."""
         return self._read(image, decoding.suffix_of)
 
-    def looks_like_image(self, image: int) -> bool:
+    def may_be_image(self, image: int) -> bool:
+        """By its content. A member that its archive has lost may have been one."""
         try:
             return self._read(image, decoding.starts_like_image)
-        except UnreadableImage:
-            return False
+        except UnreadableImage as error:
+            return isinstance(error.__cause__, archives.DAMAGE)
+
+    def browsers_show(self, image: int) -> bool:
+        """Whether a browser would show the file as the audit saw it."""
+        return self._read(image, decoding.browsers_show)
 
     def verify(self, image: int) -> tuple[int, int, str]:
         """Decode all of it, and return its stored width and height and its digest."""

@@ -1,8 +1,9 @@
 """Runs a function over many items on every core, without holding all the results in memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -12,11 +13,16 @@ Result = TypeVar("Result")
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0, threads: int = 0
-) -> Iterator[Result]:
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    ahead: int = 0,
+    threads: int = 0,
+    stop: Event | None = None,
+) -> Generator[Result, None, None]:
     """Like `map`, in threads, and only a little ahead of its reader.
 
-    Threads help because Pillow and ONNX Runtime release the GIL.
+    Threads help because Pillow and ONNX Runtime release the GIL. `stop` is set if the reader leaves
+    early, so that work which is waiting for something can end.
     """
     cores = threads or cpu_count()  # It respects the process's affinity and a container's quota.
     pending: deque[Future[Result]] = deque()
@@ -28,5 +34,9 @@ def in_threads(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except BaseException:
+        if stop:
+            stop.set()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)

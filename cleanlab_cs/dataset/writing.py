@@ -10,9 +10,10 @@ from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import is_litter
 from cleanlab_cs.dataset.storage.places import is_url, name_of
+from cleanlab_cs.dataset.storage.url_secrets import is_tagged
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.tables import names_beside, write_for_programs
-from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer, tracked
 
 # The suffixes that torchvision's ImageFolder takes, and the formats that may lie under each.
@@ -49,6 +50,11 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     table = table.join(manifest.extra.rename(columns=names))
     table = table.drop(columns="label") if (rows["label"] == "").all() else table
     write_for_programs(table, file, observer)
+    if tagged := sum(map(is_tagged, table["path"])):
+        observer.notice(
+            f"{file.name} has {count(tagged, 'URL')} that only a secret parameter told apart. It "
+            "is left out, so other programs cannot load them. Give --out a folder for the images."
+        )
 
 
 def require_folder_names(manifest: Manifest) -> None:

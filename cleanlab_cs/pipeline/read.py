@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +15,12 @@ from cleanlab_cs.cleaning.answers.decided import AnswerFiles, with_decisions
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.dataset.label_arrays import load_features
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.own_features import load_features
 from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
 from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.settings import Settings
 
 
@@ -36,6 +37,8 @@ class Sources:
     new_classes: bool = False
     names: str | Path | None = None
     label_level: int | None = None
+    label_pattern: str | None = None
+    archive_encoding: str | None = None
     bands: BandsFlag = None
     cache_dir: str | Path | None = None
 
@@ -61,7 +64,9 @@ def read(
     manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
     manifest = manifest.without_labels() if settings.no_labels else manifest
     workspace.check_destination(place, manifest)
-    features = load_features(settings.embeddings, manifest) if settings.embeddings else None
+    features = (
+        load_features(settings.embeddings, manifest, observer) if settings.embeddings else None
+    )
     manifest = with_digests(manifest, observer)
     manifest = with_decisions(manifest, sources.decisions, sources.new_classes, observer)
     if settings.no_labels:
@@ -118,41 +123,57 @@ def require_images(manifest: Manifest) -> Manifest:
     return manifest
 
 
-def listed(source: Source, sources: Sources, observer: Observer, labelled: bool = True) -> Manifest:
+def listed(
+    source: Source,
+    sources: Sources,
+    observer: Observer,
+    labelled: bool = True,
+    beside: Manifest | None = None,
+) -> Manifest:
     return read_source(
         source,
         root=sources.root,
         path_column=sources.path_column,
         label_column=sources.label_column,
         label_level=sources.label_level,
+        label_pattern=sources.label_pattern,
+        archive_encoding=sources.archive_encoding,
         bands=sources.bands,
         cache_dir=sources.cache_dir,
         labelled=labelled,
+        beside=beside,
         observer=observer,
     )
 
 
 def read_beside(first: Manifest, source: Source, sources: Sources, observer: Observer) -> Manifest:
-    """A cleaned tree has lost the folders above its classes, so `--label-level` may not fit it."""
-    manifest = _read_another(source, sources, observer)
-    shared = set(manifest.rows["label"]) & set(first.rows["label"]) - {""}
-    if shared or not manifest.reading.label_level:
-        return manifest
-    observer.notice(f"--label-level finds none of the classes in {source}, so it is read without.")
-    return _read_another(source, replace(sources, label_level=None), observer)
-
-
-def _read_another(source: Source, sources: Sources, observer: Observer) -> Manifest:
-    """With digests. The main source's flags apply where they fit this one, and else none."""
-    try:
-        manifest = listed(source, sources, observer)
-    except InputError:
-        manifest = listed(
-            source,
-            Sources(source=source, bands=sources.bands, cache_dir=sources.cache_dir),
-            observer,
+    """With digests. A cleaned tree has its classes in its top folders, whatever its source had."""
+    plain, ours = replace(sources, label_level=None, label_pattern=None), set(first.rows["label"])
+    if sources.label_pattern:  # A relabelled file keeps its old class in its name.
+        with suppress(InputError):
+            if set(_read_another(first, source, plain, QUIET).rows["label"]) & ours - {""}:
+                observer.notice(f"{source} has labels of its own, so --label-pattern is not used.")
+                sources = plain
+    manifest = _read_another(first, source, sources, observer)
+    if manifest.reading.label_level and not set(manifest.rows["label"]) & ours - {""}:
+        observer.notice(
+            f"--label-level finds none of the classes in {source}, so it is read without."
         )
+        manifest = _read_another(first, source, plain, observer)
     return with_digests(manifest, observer)
+
+
+def _read_another(
+    first: Manifest, source: Source, sources: Sources, observer: Observer
+) -> Manifest:
+    """The main source's flags apply where they fit this one, and else none."""
+    try:
+        return listed(source, sources, observer, beside=first)
+    except InputError:
+        bare = replace(sources, root=None, path_column=None, label_column=None)
+        return listed(
+            source, replace(bare, label_level=None, label_pattern=None), observer, beside=first
+        )
 
 
 def _read_test_set(

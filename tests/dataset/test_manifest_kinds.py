@@ -66,7 +66,7 @@ def test_a_dataframe_of_numbers_with_a_gap(root):
 def test_foreign_paths_resolve_by_their_tail_and_outrank_row_numbers(root, spell):
     rows = [(n, spell(p.split("/")[1]), c) for n, (p, c) in enumerate(ROWS[::-1], 1)]
     file = write_csv(root / "m.csv", [("id", "picture", "label"), *rows])
-    assert pairs(file) == sorted(ROWS)
+    assert pairs(file, root=root) == sorted(ROWS)
 
 
 def test_paths_that_do_not_open_are_refused_though_the_ids_would(root):

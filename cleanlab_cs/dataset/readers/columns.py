@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
@@ -28,14 +29,11 @@ _SPLIT_HEADERS = ("split", "subset", "set", "dataset", "partition", "usage", "ph
 _SPLIT_LIKE = re.compile(
     r"(?:data)?split\w*|\w*split|subset|set|partition|k?fold|is(?:val|t[er])\w*"
 )
-_NUMBERED = {"0": "train", "1": "validation", "2": "test"}
+_NUMBERED: dict[int | None, str] = {0: "train", 1: "validation", 2: "test"}
 _BITS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
+_UNNAMED = re.compile(r"column\d+")  # as `tables.to_frame` calls a column with no header
 _SAMPLE = 50
 _MOSTLY = 0.8
-
-
-class NoLabelColumn(InputError):
-    """The table has no label column, which is allowed only in the manifest of one split."""
 
 
 class Column(NamedTuple):
@@ -49,13 +47,24 @@ class Column(NamedTuple):
 def named(file: object, table: pd.DataFrame, name: str | None, flag: str) -> str | None:
     if name is None or name in table:
         return name
-    alike = [column for column in table if column_key(column) == column_key(name)]
-    if len(alike) != 1:
+    if len(alike := spelt_like(table, name)) != 1:
         raise InputError(
             f"{flag} {name!r} is not a column that can be chosen in {file}. Give one of "
             f"{some(table, 12)}."
         )
     return str(alike[0])
+
+
+def spelt_like(columns: Iterable[str], name: str) -> list[str]:
+    return [column for column in columns if column_key(column) == column_key(name)]
+
+
+def is_unnamed(column: str) -> bool:
+    return bool(_UNNAMED.fullmatch(column))
+
+
+def sample_of(table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[:: max(1, len(table) // _SAMPLE)]
 
 
 def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:
@@ -65,9 +74,9 @@ def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:
     columns.sort(key=lambda name: rank.get(column_key(name), len(rank)))
     if column_key(columns[0]) in PATH_HEADERS[:4]:
         return str(columns[0])
-    sample = table.iloc[:: max(1, len(table) // _SAMPLE)]
-    paths = [name for name in columns if _are_paths(sample[name])]
-    ids = [name for name in columns if not _are_row_numbers(table[name])]
+    sample = sample_of(table)
+    paths = [name for name in columns if are_paths(sample[name])]
+    ids = [name for name in columns if not are_row_numbers(table[name])]
     for group in [paths] if paths else [ids, columns]:
         for find in (locator.exact, locator.matches):
             found = {name: sum(bool(c and find(c)) for c in set(sample[name])) for name in group}
@@ -85,7 +94,8 @@ def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:
 
 
 def split_column(table: pd.DataFrame, observer: Observer) -> Column | None:
-    found = next(filter(None, (_as_splits(table[name]) for name in table)), None)
+    readings = (read(table[name]) for read in (_as_splits, _as_split_words) for name in table)
+    found = next(filter(None, readings), None)
     for name in table:
         if _SPLIT_LIKE.fullmatch(column_key(name)) and not (found and name in found.used):
             observer.notice(
@@ -95,25 +105,28 @@ def split_column(table: pd.DataFrame, observer: Observer) -> Column | None:
     return found
 
 
-def label_column(file: object, others: pd.DataFrame, path_name: str, observer: Observer) -> Column:
+def with_label_headers(table: pd.DataFrame) -> list[str]:
     # The reader numbers a repeated header, which must still count as a candidate.
-    usual = [name for name in others if column_key(name).rstrip("0123456789") in LABEL_HEADERS]
+    return [name for name in table if column_key(name).rstrip("0123456789") in LABEL_HEADERS]
+
+
+def label_column(file: object, others: pd.DataFrame, observer: Observer) -> Column | None:
+    """None if no column could be the label, as in a bare list of paths."""
+    usual = with_label_headers(others)
     is_plain = len(usual) == 1 and (
         column_key(usual[0]) == "label" or not _is_binary(others[usual[0]])
     )
     if not is_plain and (one_hot := _one_hot(file, others, observer)):
         return one_hot
-    candidates = usual or list(others)
-    if len(candidates) == 1:
-        return column(others, candidates[0])
-    if not candidates:
-        raise NoLabelColumn(
-            f"{file} has no label column beside {path_name!r}. Expected at least two columns, "
-            "such as path,label. In a text file, separate them by commas, semicolons, tabs, bars "
-            "or a space."
-        )
+    candidates = usual or [name for name in others if not _are_ids(others[name])]
+    if len(candidates) < 2:
+        return column(others, candidates[0]) if candidates else None
+    if all(map(is_unnamed, candidates)) and _decides_the_rest(others[candidates]):
+        first = candidates[0]
+        return Column(others[first], [first], f"column {first!r}, which decides the later ones")
+    examples = ", ".join(f"{n!r} holds {some(others[n].unique(), 3)}" for n in candidates[:4])
     raise InputError(
-        f"Columns {some(candidates, 12)} of {file} could each be the label. "
+        f"Columns {some(candidates, 12)} of {file} could each be the label ({examples}). "
         "Choose one with --label-column."
     )
 
@@ -122,7 +135,7 @@ def column(table: pd.DataFrame, name: str) -> Column:
     return Column(table[name], [name], f"column {name!r}")
 
 
-def _are_paths(cells: pd.Series) -> bool:
+def are_paths(cells: pd.Series) -> bool:
     def is_path(cell: str) -> bool:
         has_suffix = os.path.splitext(cell)[1].lower() in decoding.SUFFIXES
         return has_suffix or is_url(cell) or bool(re.search(r"[^\W\d].*[/\\].", cell))
@@ -130,9 +143,20 @@ def _are_paths(cells: pd.Series) -> bool:
     return 2 * sum(map(is_path, set(cells))) > len(cells)
 
 
-def _are_row_numbers(cells: pd.Series) -> bool:
+def are_row_numbers(cells: pd.Series) -> bool:
     numbers = pd.to_numeric(cells, errors="coerce")
     return bool(numbers.iloc[0] in (0, 1) and (numbers.diff().iloc[1:] == 1).all())
+
+
+def _are_ids(cells: pd.Series) -> bool:
+    is_called_so = column_key(str(cells.name)) in ("id", "imageid")
+    return cells.is_unique and (is_called_so or (len(cells) >= 10 and are_row_numbers(cells)))
+
+
+def _decides_the_rest(table: pd.DataFrame) -> bool:
+    """As a breed decides its species. A noisy label does not decide the true one beside it."""
+    classes = table.iloc[:, 0].nunique()
+    return len(table.drop_duplicates()) == classes <= len(table) / 2
 
 
 def _as_splits(cells: pd.Series) -> Column | None:
@@ -140,20 +164,30 @@ def _as_splits(cells: pd.Series) -> Column | None:
     if key in _SPLIT_HEADERS or key.endswith("split"):
         if any(map(split_role, cells.unique())):
             return Column(cells, [name], f"column {name!r}")
-        # CelebA's convention. Where 0 is not the bulk, the numbers are more likely folds.
-        if (
-            key != "mode"
-            and set(cells) in ({"0", "1"}, set(_NUMBERED))
-            and (cells == "0").mean() > 0.5
-        ):
-            origin = f"column {name!r} (0 is train, 1 validation and 2 test)"
-            return Column(cells.map(_NUMBERED), [name], origin)
+        # CelebA's convention. Where 0 is not the bulk, 0, 1 and 2 are more likely folds.
+        roles = {cell: _NUMBERED.get(whole_number(cell)) for cell in cells.unique() if cell}
+        splits, seen = cells.map(roles | {"": ""}), set(roles.values())
+        is_likely = seen == {"train", "test"} or (splits == "train").mean() > 0.5
+        if key != "mode" and None not in seen and len(seen) > 1 and is_likely:
+            return Column(splits, [name], f"column {name!r} (0 is train, 1 validation and 2 test)")
     role = split_role(key.removeprefix("is")) if key.startswith("is") else None
     if role and _is_binary(cells):
         other = "test" if role == "train" else "train"
         splits = (_bits(cells) == 1).map({True: role, False: other})
         return Column(splits, [name], f"column {name!r} (true is {role})")
     return None
+
+
+def _as_split_words(cells: pd.Series) -> Column | None:
+    """A column under any header, or none, that holds nothing but the names of splits."""
+    name = str(cells.name)
+    words = [word for word in cells.unique() if word.lower() not in ("", "unassigned")]
+    if column_key(name) in LABEL_HEADERS or not (
+        0 < len(words) < 10 and all(map(split_role, words))
+    ):
+        return None
+    is_telling = is_unnamed(name) or len(set(map(split_role, words))) > 1
+    return Column(cells, [name], f"column {name!r}") if is_telling else None
 
 
 def _bits(cells: pd.Series) -> pd.Series:

@@ -26,7 +26,7 @@ def without_masks(paths: list[Parts]) -> tuple[list[Parts], list[Parts]]:
     """
     folders = {parts[:depth] for parts in paths for depth in range(1, len(parts))}
     with_images = {folder[:-1] for folder in folders if _PICTURES.fullmatch(folder[-1])}
-    of_masks = {f for f in folders if f[:-1] in with_images and re.fullmatch(_MASKS, f[-1], re.I)}
+    of_masks = {f for f in folders if f[:-1] in with_images and is_named_like_masks(f[-1])}
     stems = {(*parts[:-1], parts[-1].rpartition(".")[0]) for parts in paths}
 
     def is_mask(parts: Parts) -> bool:
@@ -39,6 +39,18 @@ def without_masks(paths: list[Parts]) -> tuple[list[Parts], list[Parts]]:
     return [parts for parts in paths if parts not in masks], sorted(masks)
 
 
+def is_named_like_pictures(folder: str) -> bool:
+    return bool(_PICTURES.fullmatch(folder))
+
+
+def is_named_like_masks(name: str) -> bool:
+    return bool(re.fullmatch(_MASKS, name, re.I))
+
+
+def split_of(folder: Parts) -> str:
+    return next(filter(split_role, folder), "")
+
+
 def place_all(paths: list[Parts], level: int | None = None) -> tuple[list[TreePosition], list[str]]:
     """Each path's split and class, and notices for the user. `level` is `--label-level`."""
     folders = sorted({parts[:-1] for parts in paths})
@@ -47,8 +59,7 @@ def place_all(paths: list[Parts], level: int | None = None) -> tuple[list[TreePo
 
 
 def _at_level(folder: Parts, level: int) -> TreePosition:
-    others = (name for at, name in enumerate(folder, 1) if at != level)
-    split = next(filter(split_role, others), "")
+    split = split_of(folder[: level - 1] + folder[level:])
     if len(folder) < level:
         return TreePosition(split, "", 0)
     return TreePosition(split, shown(folder[level - 1 : level]), level)

@@ -90,4 +90,4 @@ def _is_image(place: Place, name: str, files: Files) -> bool:
     if is_url(place) and not files.within(f"{place}/"):  # a look would be a download
         return not suffix and "/" in name
     store = ImageStore(place, [name], files)
-    return store.exists(0) and store.looks_like_image(0)
+    return store.exists(0) and store.may_be_image(0)

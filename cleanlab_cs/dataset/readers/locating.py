@@ -4,23 +4,30 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote
 
+from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.manifest import path_key
+from cleanlab_cs.dataset.readers.layout import without_masks
 from cleanlab_cs.dataset.readers.listing import list_images
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import Place, is_url, is_web, joined
+from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url, is_web, joined
+
+Value = TypeVar("Value")
 
 _UPLOADED = re.compile(r".*/upload/\d+/[0-9a-f]{8}-")  # Label Studio's prefix
 _SERVED = "/data/local-files/?d="
 
 
 class Locator:
-    def __init__(self, root: Place, files: Files) -> None:
-        self.root, self.files = root, files
+    """With `mirrors_urls`, the user has said that `root` holds the images, even those of URLs."""
+
+    def __init__(self, root: Place, files: Files, mirrors_urls: bool = False) -> None:
+        self.root, self.files, self._mirrors_urls = root, files, mirrors_urls
 
     def exact(self, cell: str) -> str | None:
         """The cell as a path that opens, in its own spelling or another system's."""
@@ -42,6 +49,7 @@ class Locator:
     def locate_all(self, cells: Collection[str]) -> dict[str, list[str]]:
         """Like `matches`, for a whole column, which can also show where the images moved to."""
         found = {cell: [file] if (file := self.exact(cell)) else [] for cell in cells}
+        found |= {} if self._mirrors_urls else {cell: [cell] for cell in cells if is_url(cell)}
         found |= {
             c: self._by_id(c) for c, files in found.items() if c and not files and not is_url(c)
         }
@@ -78,10 +86,13 @@ class Locator:
         plain = cell.removeprefix(_SERVED)
         plain = unquote(plain.partition("?")[0]) if plain != cell or is_web(cell) else cell
         parts = path_key(_UPLOADED.sub("/", plain).replace("://", "/")).split("/")
+        is_id = not (is_url(cell) or has_suffix(parts[-1], tuple(decoding.SUFFIXES)))
         for start in range(len(parts)):
-            if files := self._tails.get(tail := "/".join(parts[start:])):
+            tail = "/".join(parts[start:])
+            if files := self._tails.get(tail) or (is_id and self._tails_of_ids.get(tail)):
                 before = "".join(f"{part}/" for part in parts[:start])
-                return files, (before, path_key(files[0]).removesuffix(tail))
+                above = path_key(files[0]).split("/")[: start - len(parts)]
+                return files, (before, "".join(f"{part}/" for part in above))
         return [], ("?", "?")
 
     @cached_property
@@ -93,13 +104,19 @@ class Locator:
         return ["/".join(parts) for parts in list_images(self.root, self.files).images]
 
     @cached_property
+    def _masks(self) -> set[str]:
+        """A mask has its image's id, and must not stand in for it."""
+        masks = without_masks([tuple(file.split("/")) for file in self._images])[1]
+        return {"/".join(parts) for parts in masks}
+
+    @cached_property
     def _tails(self) -> dict[str, list[str]]:
-        tails: dict[str, list[str]] = {}
-        for file in self._images:
-            parts = path_key(file).split("/")
-            for start in range(len(parts)):
-                tails.setdefault("/".join(parts[start:]), []).append(file)
-        return tails
+        return by_tails((file, file) for file in self._images)
+
+    @cached_property
+    def _tails_of_ids(self) -> dict[str, list[str]]:
+        pictures = (file for file in self._images if file not in self._masks)
+        return by_tails((os.path.splitext(file)[0], file) for file in pictures)
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:
@@ -109,13 +126,23 @@ class Locator:
             name = path.rpartition("/")[2]
             stem = os.path.splitext(name)[0]
             keys = {os.path.splitext(path)[0], path.casefold(), name, stem, _without_zeros(stem)}
-            for key in keys:
+            for key in keys - {stem, _without_zeros(stem)} if file in self._masks else keys:
                 index.setdefault(key, []).append(file)
         # A file that a cell names exactly beats one that it names only loosely.
         for key, files in index.items():
             if len(files) > 1 and (same := [f for f in files if key == Path(f).stem]):
                 index[key] = same
         return index
+
+
+def by_tails(paths: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:
+    """Each value under every end of its path: `a/b/c`, `b/c` and `c`."""
+    tails: dict[str, list[Value]] = {}
+    for path, value in paths:
+        parts = path_key(path).split("/")
+        for start in range(len(parts)):
+            tails.setdefault("/".join(parts[start:]), []).append(value)
+    return tails
 
 
 def _without_zeros(text: str) -> str:

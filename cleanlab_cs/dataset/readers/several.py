@@ -1,123 +1,108 @@
 """Reads one manifest from a single file or from several, such as one file for each split."""
 
 import posixpath
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, split_in_name
-from cleanlab_cs.dataset.readers import shards
-from cleanlab_cs.dataset.readers.columns import Column, NoLabelColumn
-from cleanlab_cs.dataset.readers.listing import Listing, is_litter
-from cleanlab_cs.dataset.readers.locating import Locator
-from cleanlab_cs.dataset.readers.table_files import SUFFIXES, read_table
-from cleanlab_cs.dataset.readers.table_manifest import Asked, from_table
+from cleanlab_cs.dataset.readers import columns, id_joins, path_labels
+from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.split_lists import has_labels, join_by_file
+from cleanlab_cs.dataset.readers.table import Table
+from cleanlab_cs.dataset.readers.table_files import TableReader
+from cleanlab_cs.dataset.readers.table_manifest import from_table
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import (
-    ARCHIVES,
-    PARQUET,
-    Place,
-    as_place,
-    has_suffix,
-    is_url,
-    joined,
-    parent,
-)
+from cleanlab_cs.dataset.storage.places import PARQUET, Place, has_suffix, is_url, joined
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import QUIET, Observer
-
-_METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv")
-
-
-def describing_files(listing: Listing) -> list[str]:
-    """The files in a folder that hold its labels or its images, such as metadata.csv or shards."""
-    names = ["/".join(parts) for parts in listing.litter if not any(map(is_litter, parts))]
-    if found := [name for name in names if posixpath.basename(name).lower() in _METADATA]:
-        return found
-    containers = [name for name in names if has_suffix(name, (PARQUET, *ARCHIVES))]
-    if containers and len(listing.images) < 10:  # a dataset's page may have a few pictures
-        return [name for name in containers if has_suffix(name, PARQUET)] or containers
-    tables = [n for n in names if has_suffix(n, SUFFIXES) and split_in_name(posixpath.basename(n))]
-    return (
-        tables
-        if len({split_in_name(posixpath.basename(n)) for n in tables}) == len(tables) > 1
-        else []
-    )
 
 
 def read_files(
     source: Place,
     folder: Place,
     names: list[str],
-    root: Place | None,
     asked: Asked,
     files: Files,
     observer: Observer,
+    companions: Collection[str] = (),
 ) -> Manifest:
-    """`names` lie under `folder`. A table's paths start from `root`, or else its own folder."""
+    """`names` lie under `folder`. So do `companions`, which are used only if they fit in."""
+    _refuse_configurations(source, names)
+    reader = TableReader(folder, asked, files)
+    tables = list(map(reader.read, names))
+    for name in companions:
+        with suppress(InputError):
+            tables += [table for table in [reader.read(name)] if len(table.cells.columns) > 1]
+    named = {joined(folder, name): name for name in (*names, *companions)}
+    lists, others = id_joins.join_by_id(tables)
+    parts = _parts(lists, [named[table.location] for table in lists], asked, observer)
+    top = parts[0].root if len({part.root for part in parts}) == 1 else _top(folder, parts)
+    parts = join_by_file([_under(top, part) for part in parts], observer)
+    manifest = with_labels(_as_one(source, top, parts), parts, asked, observer)
+    for table in others:
+        if mapping := id_joins.class_names(table, manifest.rows["label"]):
+            observer.notice(f"The classes' names are from {table.name}.")
+            manifest = path_labels.with_labels(manifest, manifest.rows["label"].replace(mapping))
+        elif named[table.location] in names:
+            raise InputError(
+                f"{table.location} names no image that was found, and shares no ids with "
+                f"{some([each.name for each in lists])} or their labels. Leave it out."
+            )
+    reading = replace(manifest.reading, tables=[table.location for table in tables])
+    return replace(manifest, reading=reading)
+
+
+def with_labels(
+    manifest: Manifest, parts: list[Manifest], asked: Asked, observer: Observer
+) -> Manifest:
+    """`parts` are the files that it was read from. Only one of a split may lack labels."""
+    bare = [p for p in parts if len(p.rows) and not (has_labels(p) or p.reading.label_column)]
+    if not (asked.labelled and bare):
+        return manifest
+    if not has_labels(manifest):
+        return path_labels.with_path_labels(manifest, asked, observer)
+    if unsplit := [part for part in bare if (part.rows["split"] == "").all()]:
+        raise path_labels.no_label_column(unsplit[0])
+    return manifest
+
+
+def _parts(
+    lists: list[Table], names: list[str], asked: Asked, observer: Observer
+) -> list[Manifest]:
     splits = [split_in_name(name) for name in names]
     splits = splits if len(set(splits)) > 1 else [""] * len(names)
-    _refuse_configurations(source, names)
+    has_it = [bool(columns.spelt_like(each.cells, asked.label_column or "")) for each in lists]
     parts: list[Manifest] = []
-    locators: dict[Place, Locator] = {}
-    for name, split in zip(names, splits, strict=True):
+    for table, split, has_column in zip(lists, splits, has_it, strict=True):
+        for notice in table.notices:
+            observer.notice(notice)
+        lacks_it = split and any(has_it) and not has_column  # as a test split often does
         speaker = QUIET if parts and parts[0].layout != "manifest" else observer
-        read = partial(_read_one, folder, name, root, files, locators, speaker)
-        try:
-            part = read(asked)
-        except NoLabelColumn:
-            if not split:
-                raise
-            part = read(asked._replace(labelled=False))  # as a test split often is
+        part = from_table(table, asked.without_labels() if lacks_it else asked, speaker)
         parts.append(part.assign(split=part.rows["split"].replace("", split)))
     if any(splits):
-        observer.notice(f"Splits are taken from the names of {some(names)}.")
-    reading = replace(parts[0].reading, tables=[joined(folder, name) for name in names])
-    if len(parts) == 1:
-        return replace(parts[0], source=source, reading=reading)
-    top = root or folder
-    rows = pd.concat([_under(top, part).rows for part in parts], ignore_index=True)
-    extra = pd.concat([part.extra for part in parts], ignore_index=True).fillna("")
-    return replace(parts[0], source=source, root=top, rows=rows, extra=extra, reading=reading)
+        splitting = [name for name, split in zip(names, splits, strict=True) if split]
+        observer.notice(f"Splits are taken from the names of {some(splitting)}.")
+    return parts
 
 
-def _read_one(
-    folder: Place,
-    name: str,
-    root: Place | None,
-    files: Files,
-    locators: dict[Place, Locator],
-    observer: Observer,
-    asked: Asked,
-) -> Manifest:
-    location = joined(folder, name)
-    beside = parent(as_place(location))
-    locator = locators.setdefault(root or beside, Locator(root or beside, files))
-    members: Column | None = None
-    class_names: dict[str, list[str]] = {}
-    if has_suffix(name, PARQUET):
-        from cleanlab_cs.dataset.readers.parquet_tables import read_parquet
+def _as_one(source: Place, top: Place, parts: list[Manifest]) -> Manifest:
+    return replace(
+        next(filter(has_labels, parts), parts[0]),
+        source=source,
+        root=top,
+        rows=pd.concat([part.rows for part in parts], ignore_index=True),
+        extra=pd.concat([part.extra for part in parts], ignore_index=True).fillna(""),
+        left_out={path: why for part in parts for path, why in part.left_out.items()},
+    )
 
-        table, members, class_names = read_parquet(folder, name, files)
-        if len(class_names) == 1 and asked.labelled and not asked.label_column:
-            asked = asked._replace(label_column=next(iter(class_names)))
-    elif has_suffix(name, ARCHIVES):
-        files.whole(location)
-        if not (shard := shards.read_shard(folder, name, files)):
-            raise InputError(
-                f"{location} is an archive but not a WebDataset shard, which has a file such as "
-                "1.cls beside each image. An ordinary archive must be the only source."
-            )
-        table, members = shard
-    else:
-        columns = [column for column in (asked.path_column, asked.label_column) if column]
-        table = read_table(location, columns, locator, observer)
-    locator = Locator(folder, files) if members else locator
-    manifest = from_table(as_place(location), table, locator, asked, observer, members)
-    order = class_names.get(manifest.reading.label_column or "", [])
-    layout = "manifest" if not members else "parquet" if has_suffix(name, PARQUET) else "shards"
-    return replace(manifest, layout=layout, reading=replace(manifest.reading, class_order=order))
+
+def _top(folder: Place, parts: list[Manifest]) -> Place:
+    """A table's images may lie above `folder`."""
+    return min([folder, *(part.root for part in parts)], key=lambda place: len(str(place)))
 
 
 def _under(top: Place, part: Manifest) -> Manifest:

@@ -2,41 +2,56 @@
 
 import json
 import posixpath
+from collections import Counter
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from cleanlab_cs.dataset import decoding, tables
+from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.columns import Column
+from cleanlab_cs.dataset.readers.layout import split_of
 from cleanlab_cs.dataset.readers.listing import is_litter
+from cleanlab_cs.dataset.readers.locating import Locator
+from cleanlab_cs.dataset.readers.table import Table
+from cleanlab_cs.dataset.storage import archives
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import Place, joined
+from cleanlab_cs.dataset.storage.places import joined
 from cleanlab_cs.errors import InputError, some
+
+Samples = dict[str, dict[str, str]]  # each sample's members, by part
 
 _LABEL_PARTS = ("cls", "cls2", "class", "label", "label.txt", "class.txt")
 _TEXT_PARTS = (*_LABEL_PARTS, "txt", "json")
+_LABEL_FIELDS = ("label", "class", "cls", "category", "target")  # as the start of a field's name
 _LONGEST = 1 << 20
 
 
-def samples_of(location: str, files: Files) -> dict[str, dict[str, str]]:
-    """Each sample's members, by part. There are none in an ordinary archive."""
-    samples: dict[str, dict[str, str]] = {}
-    for member in files.names(location) or ():
-        folder, base = posixpath.split(member)
-        key, _, part = base.partition(".")
-        if not any(map(is_litter, member.split("/"))):
-            samples.setdefault(posixpath.join(folder, key), {})[part.lower()] = member
-    samples = {key: parts for key, parts in samples.items() if any(map(_is_image, parts))}
-    described = sum(not parts.keys().isdisjoint(_TEXT_PARTS) for parts in samples.values())
-    in_folders = len({posixpath.dirname(key) for key in samples}) > 1
-    has_classes = any(not parts.keys().isdisjoint(_LABEL_PARTS) for parts in samples.values())
-    return {} if 2 * described <= len(samples) or (in_folders and not has_classes) else samples
+def is_shard(location: str, files: Files, asked: Asked) -> bool:
+    """Class folders can have a caption or other notes beside each image, and are no shard."""
+    samples = _samples(location, files)
+    if not samples or asked.path_flag:
+        return False
+    if asked.label_column or len({posixpath.dirname(key) for key in samples}) == 1:
+        return True
+    try:
+        records = [_record(location, parts, files) for parts in islice(samples.values(), 20)]
+    except InputError:
+        return any(not parts.keys().isdisjoint(_LABEL_PARTS) for parts in samples.values())
+    fields = {k for each in records for k, v in each.items() if isinstance(v, str | int)}
+    return any(tables.column_key(name).startswith(_LABEL_FIELDS) for name in fields)
 
 
-def read_shard(root: Place, name: str, files: Files) -> tuple[pd.DataFrame, Column] | None:
-    """Its samples' text parts, and their images."""
-    if not (samples := samples_of(location := joined(root, name), files)):
-        return None
+def read_shard(name: str, above: Locator) -> Table:
+    """The shard is `name` under `above`. Its samples' text parts are the table."""
+    files, location = above.files, joined(above.root, name)
+    if not (samples := _samples(location, files)):
+        raise InputError(
+            f"{location} is an archive but not a WebDataset shard, which has a file such as "
+            "1.cls beside each image. Give an ordinary archive as the only source, and unpack one "
+            "that lies in another."
+        )
     images = {key: sorted(filter(_is_image, parts)) for key, parts in samples.items()}
     if several := next((key for key in samples if len(images[key]) > 1), None):
         raise InputError(
@@ -44,13 +59,49 @@ def read_shard(root: Place, name: str, files: Files) -> tuple[pd.DataFrame, Colu
             f"List those to audit in a manifest, with paths such as {name}/{several}.jpg."
         )
     records = [_record(location, parts, files) for parts in samples.values()]
-    members = [f"{name}/{parts[images[key][0]]}" for key, parts in samples.items()]
-    table = tables.as_text(pd.DataFrame(records, dtype=object))
-    return table, Column(pd.Series(members), ["__image__"], "each sample's image")
+    for key, record in zip(samples, records, strict=True):
+        if split := split_of(tuple(key.split("/")[:-1])):
+            record.setdefault("split", split)
+    # A sample with no image keeps its row, which will say that the file is missing.
+    members = [
+        f"{name}/{parts[images[key][0]] if images[key] else key}" for key, parts in samples.items()
+    ]
+    cells = tables.as_text(pd.DataFrame(records, dtype=object))
+    used = {member for parts in samples.values() for member in parts.values()}
+    strays = [m for m in files.names(location) or () if m not in used and not _is_hidden(m)]
+    return Table(
+        location=location,
+        cells=cells,
+        locator=above,
+        layout="shards",
+        members=Column(pd.Series(members), ["__image__"], "each sample's image"),
+        notices=[f"Skipped in {name}, as part of no sample: {some(strays, 3)}."] * bool(strays),
+    )
+
+
+def _samples(location: str, files: Files) -> Samples:
+    """There are none unless most images have a text part."""
+    samples: Samples = {}
+    for member in files.names(location) or ():
+        folder, base = posixpath.split(member)
+        key, _, part = base.partition(".")
+        if not _is_hidden(member):
+            parts = samples.setdefault(posixpath.join(folder, key), {})
+            parts[part if part.lower() in parts else part.lower()] = member
+    with_images = [parts for parts in samples.values() if any(map(_is_image, parts))]
+    texts = Counter(next(filter(parts.__contains__, _TEXT_PARTS), "") for parts in with_images)
+    if 2 * texts[""] >= len(with_images):
+        return {}
+    usual = texts.keys() - {""}
+    return {k: p for k, p in samples.items() if any(map(_is_image, p)) or usual & p.keys()}
+
+
+def _is_hidden(member: str) -> bool:
+    return any(map(is_litter, member.split("/")))
 
 
 def _is_image(part: str) -> bool:
-    return f".{part.rpartition('.')[2]}" in decoding.SUFFIXES
+    return f".{part.rpartition('.')[2].lower()}" in decoding.SUFFIXES
 
 
 def _record(location: str, parts: dict[str, str], files: Files) -> dict[str, Any]:
@@ -59,8 +110,10 @@ def _record(location: str, parts: dict[str, str], files: Files) -> dict[str, Any
         try:
             with files.open(joined(location, parts[part])) as stream:
                 text = stream.read(_LONGEST).decode("utf-8-sig").strip()
+            if "\0" in text:
+                raise ValueError("it holds zero bytes, and not text")
             value = json.loads(text) if part == "json" else text
-        except (OSError, ValueError, RecursionError) as error:
+        except (OSError, ValueError, RecursionError, *archives.DAMAGE) as error:
             raise InputError(
                 f"{parts[part]!r} in {location} cannot be read: {error}. Write the shard again."
             ) from error

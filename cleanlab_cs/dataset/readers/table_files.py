@@ -1,159 +1,112 @@
-"""A manifest in any format, as a table of text under its header."""
+"""Reads one file of any format into a `Table`, and finds the folder that its paths start from."""
 
-import json
-import os
 import re
-from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.dataset import decoding, tables
-from cleanlab_cs.dataset.manifest import split_role
-from cleanlab_cs.dataset.readers.columns import LABEL_HEADERS, PATH_HEADERS
+from cleanlab_cs.dataset import tables
+from cleanlab_cs.dataset.manifest import split_in_name
+from cleanlab_cs.dataset.readers import columns, json_tables, shards, spaced_lists, workbooks
+from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.headers import under_header
 from cleanlab_cs.dataset.readers.locating import Locator
-from cleanlab_cs.dataset.storage.places import has_suffix, name_of
-from cleanlab_cs.dataset.tables import Row, column_key
-from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.dataset.readers.table import Table
+from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.dataset.storage.places import (
+    ARCHIVES,
+    PARQUET,
+    Place,
+    as_place,
+    has_suffix,
+    joined,
+    name_of,
+    parent,
+)
+from cleanlab_cs.dataset.tables import Row
+from cleanlab_cs.errors import InputError, count
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".json", ".jsonl", ".ndjson", ".parquet", *WORKBOOKS)
+SUFFIXES = (".txt", ".csv", ".tsv", ".lst", *json_tables.SUFFIXES, PARQUET, *workbooks.SUFFIXES)
 
-_SAMPLE = 50
-_AFTER_PATH = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, decoding.SUFFIXES))}))\s+(.+)", re.I)
-_MOST_CELLS = 50_000_000
-
-
-def read_table(
-    location: str, asked: list[str], locator: Locator, observer: Observer
-) -> pd.DataFrame:
-    """`asked` are columns that flags name. Parquet has a reader of its own."""
-    file = locator.files.whole(location)
-    if has_suffix(location, WORKBOOKS):
-        sheets = _sheets(file, location)
-        frames = {
-            k: _under_header(location, v, asked, locator, observer) for k, v in sheets.items()
-        }
-        if len(frames) > 1:
-            return pd.concat([frame.assign(split=name) for name, frame in frames.items()]).fillna(
-                ""
-            )
-        return next(iter(frames.values()))
-    if has_suffix(location, (".json", ".jsonl", ".ndjson")):
-        text = tables.read_text(file, "UTF-8", one_line_allowed=True, name=location)
-        return _from_json(location, text)
-    rows = tables.read_rows(file, location)
-    if 2 * sum(len(row.cells) == 1 for row in rows) > len(rows):
-        text = tables.read_text(file, "UTF-8", one_line_allowed=True, name=location)
-        rows = _cut_at_spaces(text, locator) or rows
-    return _under_header(location, rows, asked, locator, observer)
+_OF_LISTS = re.compile(r"annotations?|labels|lists?|meta(?:data)?|splits?|image_?sets", re.I)
+_OF_IMAGES = re.compile(r"imag|img|jpe?g|photo", re.I)
 
 
-def _sheets(file: Path, location: str) -> dict[str, list[Row]]:
-    """The one sheet that holds anything, or several if each is named for a split."""
-    from python_calamine import CalamineError, CalamineWorkbook
+class TableReader:
+    """Reads the files of one source, which lie under `folder`."""
 
-    sheets = {}
-    try:
-        with file.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
-            if sheet.height * sheet.width > _MOST_CELLS:
-                raise InputError(f"{location} has over {_MOST_CELLS:,} cells. Save it as CSV.")
-            cells = ([tables.cell_text(c).strip() for c in row] for row in sheet.to_python())
-            if rows := [Row(line, row) for line, row in enumerate(cells, 1) if any(row)]:
-                sheets[name] = rows
-    except CalamineError as error:
-        raise InputError(
-            f"{location} is not a workbook that opens: {error}. Save it as CSV."
-        ) from error
-    if len(sheets) > 1:  # a sheet of notes is no table of images
-        named = {k: rows for k, rows in sheets.items() if any(map(_has_image_name, rows[:_SAMPLE]))}
-        sheets = named or sheets
-    if len(sheets) == 1 or (sheets and all(map(split_role, sheets))):
-        return sheets
-    problem = f"has the sheets {some(sheets)}" if sheets else "is empty"
-    raise InputError(f"{location} {problem}. Give it one sheet of images, or one for each split.")
+    def __init__(self, folder: Place, asked: Asked, files: Files) -> None:
+        self.folder, self.asked, self.files = folder, asked, files
+        self._locators: dict[Place, Locator] = {}
 
+    def read(self, name: str) -> Table:
+        """Paths start from `--root`, the file's folder, or above a folder such as `meta`."""
+        location = joined(self.folder, name)
+        beside = parent(as_place(location))
+        if self.asked.root or not self._lies_beside_images(beside):
+            return self._read(name, self._locator(self.asked.root or beside))
+        table, near = self._read(name, self._locator(parent(beside))), self._locator(beside)
+        opens = not table.members and columns.sample_of(table.cells).map(near.exact).any(axis=None)
+        return replace(table, locator=near) if opens else table
 
-def _from_json(location: str, text: str) -> pd.DataFrame:
-    """One record a line, a list of records, or one object from each path to its label."""
-    values, at, decoder = list[Any](), 0, json.JSONDecoder()
-    try:
-        while start := re.compile(r"\S").search(text, at):
-            value, at = decoder.raw_decode(text, start.start())
-            values.append(value)
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{location} is not JSON or JSON Lines: {error}. Correct the file at that place."
-        ) from error
-    if len(values) == 1 and isinstance(values[0], list):
-        values = values[0]
-    elif len(values) == 1 and isinstance(values[0], dict):
-        pairs = [Row(0, [key]) for key in values[0]]
-        if pairs and all(map(_has_image_name, pairs)):
-            values = [{"path": path, "label": label} for path, label in values[0].items()]
-        elif any(isinstance(part, list) and len(part) > 1 for part in values[0].values()):
-            values = []
-    if not values or not all(isinstance(value, dict) for value in values):
-        raise InputError(
-            f"{location} does not hold one record for each image. Write lines such as "
-            '{"file_name": "1.jpg", "label": "cat"}.'
-        )
-    return tables.as_text(pd.DataFrame(values, dtype=object))
+    def _read(self, name: str, locator: Locator) -> Table:
+        location = joined(self.folder, name)
+        if has_suffix(location, PARQUET):
+            from cleanlab_cs.dataset.readers.parquet_tables import read_parquet
 
-
-def _cut_at_spaces(text: str, locator: Locator) -> list[Row] | None:
-    """`path label` lines, where either may hold spaces. None if the lines are paths alone."""
-    lines = [(n, line.strip()) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1)]
-    rows = []
-    for number, line in filter(lambda pair: pair[1], lines):
-        if found := _AFTER_PATH.fullmatch(line):
-            rest = found[2].split()
-            all_numbers = all(re.fullmatch(r"[-+.\d]+", word) for word in rest)
-            rows.append(Row(number, [found[1].strip('"'), *(rest if all_numbers else [found[2]])]))
-        elif _has_image_name(Row(number, [line])):
-            rows.append(Row(number, [line] if locator.exact(line) else line.split(None, 1)))
+            return read_parquet(name, self._locator(self.folder), locator, self.asked.path_column)
+        file = self.files.whole(location)
+        if has_suffix(location, ARCHIVES):
+            return shards.read_shard(name, self._locator(self.folder))
+        if has_suffix(location, json_tables.SUFFIXES):
+            text = tables.read_text(file, "UTF-8", one_line_allowed=True, name=location)
+            return json_tables.read_json(location, text, self.asked.label_column, locator)
+        if has_suffix(location, workbooks.SUFFIXES):
+            sheets = workbooks.read_sheets(file, location)
         else:
-            rows.append(Row(number, [cell.strip('"') for cell in line.rsplit(None, 1)]))
-    return rows if 2 * sum(len(row.cells) > 1 for row in rows) > len(rows) else None
+            sheets = {"": tables.read_rows(file, location)}
+        asked = [each for each in (self.asked.path_column, self.asked.label_column) if each]
+        frames, notices = {}, []
+        for sheet, rows in sheets.items():
+            if spaced_lists.is_one_column(rows):
+                lines = _lines(rows, None if sheet else file)
+                rows = spaced_lists.cut_at_spaces(lines, locator) or rows
+            frames[sheet], above = under_header(location, rows, asked, locator)
+            if above:
+                notices.append(
+                    f"{name_of(location)}: skipped {count(above, 'line')} above the table."
+                )
+        cells = next(iter(frames.values()))
+        if len(frames) > 1:
+            cells = pd.concat([each.assign(split=k) for k, each in frames.items()]).fillna("")
+        return Table(location=location, cells=cells, locator=locator, notices=notices)
+
+    def _locator(self, root: Place) -> Locator:
+        mirrors = root == self.asked.root
+        return self._locators.setdefault(root, Locator(root, self.files, mirrors))
+
+    def _lies_beside_images(self, folder: Place) -> bool:
+        """As `annotations` or `meta` does, beside `images` or `train`."""
+        if not _OF_LISTS.fullmatch(name_of(folder)):
+            return False
+        with suppress(InputError, OSError):  # The folder above may be closed to us.
+            if (names := self.files.names(above := parent(folder))) is None:
+                on_disk = above.iterdir() if isinstance(above, Path) else ()
+                names = (f"{each.name}/" for each in on_disk if each.is_dir())
+            beside = {name.partition("/")[0] for name in names if "/" in name} - {name_of(folder)}
+            return any(_OF_IMAGES.search(name) or split_in_name(name) for name in beside)
+        return False
 
 
-def _under_header(
-    file: str, rows: list[Row], asked: list[str], locator: Locator, observer: Observer
-) -> pd.DataFrame:
-    """Tell the title, the header and the data apart. Any of the first two may be absent."""
-    top = rows[:_SAMPLE]
-    known = {*PATH_HEADERS, *LABEL_HEADERS, *map(column_key, asked)}
-    width = Counter(sum(map(bool, row.cells)) for row in top).most_common(1)[0][0]
-    first_image = next((i for i, row in enumerate(top) if _names_image(row, locator)), len(top))
-    hits = [sum(column_key(cell) in known for cell in row.cells) for row in top[:first_image]]
-    # A title such as "Images" is a known word too, but a header has more, or is as wide as a row.
-    least = max(width - 1, min(width, 2))  # pandas gives its index no header
-    ranked = [(n, sum(map(bool, top[i].cells)) >= least, i) for i, n in enumerate(hits) if n]
-    if ranked and (max(ranked)[0] > 1 or max(ranked)[1]):
-        start, has_header = max(ranked)[2], True
-    else:
-        wide = next((i for i, row in enumerate(top) if sum(map(bool, row.cells)) >= width), 0)
-        start = min(wide, first_image)
-        below = {cell for row in rows[start + 1 :] for cell in row.cells if cell}
-        has_header = start != first_image and not any(
-            cell in below or (cell and locator.matches(cell)) for cell in rows[start].cells
-        )
-    if start:
-        observer.notice(f"{name_of(file)}: skipped {count(start, 'line')} above the table.")
-    if has_header:
-        return tables.to_frame(file, rows[start].cells, rows[start + 1 :])
-    usual = Counter(len(row.cells) for row in top[start:]).most_common(1)[0][0]
-    return tables.to_frame(file, [""] * usual, rows[start:])
-
-
-def _names_image(row: Row, locator: Locator) -> bool:
-    return _has_image_name(row) or any(map(locator.exact, row.cells))
-
-
-def _has_image_name(row: Row) -> bool:
-    return any(os.path.splitext(cell)[1].lower() in decoding.SUFFIXES for cell in row.cells)
+def _lines(rows: list[Row], text_file: Path | None) -> list[Row]:
+    """Each row as one cell. In a text file, a few lines may have been cut at a comma of theirs."""
+    text = tables.read_text(text_file, "UTF-8", one_line_allowed=True) if text_file else ""
+    raw = dict(enumerate(re.split(r"\r\n?|\n", text), 1)) if text else {}
+    lines = []
+    for number, cells in rows:
+        filled = list(filter(None, cells))
+        whole = raw[number].strip() if len(filled) > 1 and raw else " ".join(filled)
+        lines.append(Row(number, [whole]))
+    return lines

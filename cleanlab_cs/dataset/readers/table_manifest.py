@@ -1,60 +1,36 @@
 """Turns a table of text into a manifest, and tells the user which columns were used."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.readers import columns
-from cleanlab_cs.dataset.readers.locating import Locator
-from cleanlab_cs.dataset.storage.places import Place, is_url, joined, without_secrets
+from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.table import Table
+from cleanlab_cs.dataset.storage.places import as_place, is_url, joined
+from cleanlab_cs.dataset.storage.url_secrets import without_secrets
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
 
 
-class Asked(NamedTuple):
-    """What the caller wants of a table."""
-
-    path_column: str | None
-    label_column: str | None
-    labelled: bool
-    need_files: bool
-
-
-def from_table(
-    source: Place,
-    table: pd.DataFrame,
-    locator: Locator,
-    asked: Asked,
-    observer: Observer,
-    members: columns.Column | None = None,
-) -> Manifest:
-    """`members` are the rows' files, where a container has said what they are."""
-    if table.empty and (members is None or members.values.empty):
+def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
+    """If the table has no label column, every row is left without a label."""
+    source, members, locator = table.location, table.members, table.locator
+    if table.cells.empty and (members is None or members.values.empty):
         raise InputError(f"{source} has a header and no rows. Add one row for each image.")
     paths = members or columns.column(
-        table,
-        columns.named(source, table, asked.path_column, "--path-column")
-        or columns.path_column(source, table, locator),
+        table.cells,
+        columns.named(source, table.cells, asked.path_column or table.path_column, "--path-column")
+        or columns.path_column(source, table.cells, locator),
     )
-    others = table.drop(columns=paths.used, errors="ignore")
-    name = columns.named(source, others, asked.label_column, "--label-column")
-    labels = columns.column(others, name) if name else None
-    others = others.drop(columns=[name] * bool(name))
-    splits = columns.split_column(others, observer if asked.labelled else QUIET)
-    others = others.drop(columns=splits.used if splits else [])
-    if asked.labelled and not labels:
-        labels = columns.label_column(source, others, paths.used[0], observer)
-        others = others.drop(columns=labels.used)
+    others = table.cells.drop(columns=paths.used, errors="ignore")
+    labels, splits, others = _labels_and_splits(table, others, asked, observer)
 
-    cells = list(map(locator.files.remote.admit, paths.values))
-    found = (
-        {cell: [cell] for cell in cells} if members else locator.locate_all(dict.fromkeys(cells))
-    )
-    texts = [each.values.tolist() if each else [""] * len(table) for each in (labels, splits)]
+    cells = locator.files.remote.secrets.names_of(paths.values.tolist())
+    found = {c: [c] for c in cells} if members else locator.locate_all(dict.fromkeys(cells))
+    texts = [each.values.tolist() if each else [""] * len(cells) for each in (labels, splits)]
     rows = [
         _row(line, cell, found[cell] if cell else [], label, split)
-        for line, cell, label, split in zip(table.index, cells, *texts, strict=True)
+        for line, cell, label, split in zip(table.cells.index, cells, *texts, strict=True)
     ]
     if asked.need_files and all(row[4] == "missing" for row in rows):
         raise InputError(
@@ -62,21 +38,44 @@ def from_table(
             f"{joined(locator.root, rows[0][0])}: {rows[0][5]}. Pass the images' folder as --root, "
             "or name another --path-column."
         )
-    if asked.labelled:
+    if asked.labelled and labels:
         observer.notice(_how_read(rows, paths, labels, splits))
     with_urls = [name for name in others if others[name].str.contains("://", regex=False).any()]
     extra = others.assign(**{name: others[name].map(without_secrets) for name in with_urls})
-    reading = SourceDetails(
-        label_column=labels.used[0] if labels and len(labels.used) == 1 else None
-    )
+    label_column = labels.used[0] if labels and len(labels.used) == 1 else None
+    order = list(table.class_names.get(label_column or "", []))
     return Manifest.listing(
-        source,
+        as_place(source),
         locator.root,
         rows,
         extra.reset_index(drop=True),
+        layout=table.layout,
         files=locator.files,
-        reading=reading,
+        reading=SourceDetails(label_column=label_column, class_order=order),
+        left_out=table.left_out,
     )
+
+
+def _labels_and_splits(
+    table: Table, others: pd.DataFrame, asked: Asked, observer: Observer
+) -> tuple[columns.Column | None, columns.Column | None, pd.DataFrame]:
+    """Those two, and the columns that are left."""
+    source, in_columns = table.location, asked.labelled and not asked.path_flag
+    usual = [name for name in columns.with_label_headers(others) if (others[name] != "").any()]
+    if asked.path_flag and usual:
+        raise InputError(
+            f"{asked.path_flag} takes the labels from the paths, but {source} has them in "
+            f"{some(usual)}. Leave the flag out."
+        )
+    wanted = asked.label_column or (table.label_column if in_columns else None)
+    name = columns.named(source, others, wanted, "--label-column")
+    labels = columns.column(others, name) if name else None
+    others = others.drop(columns=[name] * bool(name))
+    splits = columns.split_column(others, observer if asked.labelled else QUIET)
+    others = others.drop(columns=splits.used if splits else [])
+    if in_columns and not labels and (labels := columns.label_column(source, others, observer)):
+        others = others.drop(columns=labels.used)
+    return labels, splits, others
 
 
 def _row(line: int, cell: str, found: list[str], label: str, split: str) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ from cleanlab_cs.dataset.storage import archives, places
 from cleanlab_cs.dataset.storage.archives import Archive
 from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url
 from cleanlab_cs.dataset.storage.remote import Remote
+from cleanlab_cs.errors import InputError
+from cleanlab_cs.progress import QUIET, Observer
 
 if TYPE_CHECKING:
     from cleanlab_cs.dataset.storage.parquet import ParquetImages
@@ -22,11 +24,21 @@ _OPEN_CONTAINERS = 64
 
 
 class Files:
-    """A location is a place joined with a member: a path or a URL, perhaps into a container."""
+    """A location is a place joined with a member: a path or a URL, perhaps into a container.
 
-    def __init__(self, cache: str | Path | None = None) -> None:
-        self.cache = cache_folder(cache).absolute()
-        self.remote, self._lock = Remote(self.cache / DOWNLOADS), threading.Lock()
+    `encoding` is that of names in archives. `doubts` has the archives where it had to be guessed.
+    """
+
+    def __init__(
+        self,
+        cache: str | Path | None = None,
+        encoding: str | None = None,
+        observer: Observer = QUIET,
+        of_a_run: bool = False,
+    ) -> None:
+        self.cache, self.doubts = cache_folder(cache).absolute(), set[str]()
+        self.encoding, self._observer, self._lock = encoding, observer, threading.Lock()
+        self.remote = Remote(self.cache / DOWNLOADS, observer, of_a_run)
         self._opened = lru_cache(_OPEN_CONTAINERS)(self._open_container)
         self._is_container = lru_cache(None)(self._is_whole_file)
 
@@ -79,8 +91,15 @@ class Files:
         if not (within := self.within(location)):
             return self.remote.current(location) if is_url(location) else Path(location)
         copy = self._derived(self.whole(within[0]), within[1])
-        with self.open(location) as stream, atomic.writing(copy) as scratch:
-            scratch.write_bytes(stream.read(archives.MAX_MEMBER_BYTES))
+        try:
+            with self.open(location) as stream:
+                content = stream.read(archives.MAX_MEMBER_BYTES)
+        except archives.DAMAGE as error:
+            raise archives.damaged(within[0], error) from error
+        except OSError as error:
+            raise InputError(f"{location}: {error.strerror}. Unpack the archive.") from error
+        with atomic.writing(copy) as scratch:
+            scratch.write_bytes(content)
         return copy
 
     def _on_disk(self, location: str) -> str | Path:
@@ -93,6 +112,8 @@ class Files:
     def _is_whole_file(self, location: str) -> bool:
         if not is_url(location):
             return os.path.isfile(location)
+        if places.split_at_link(location)[1]:
+            return True
         held = self.remote.copy_of(location).exists()
         return held or (not places.is_web(location) and self.remote.names(location) == [""])
 
@@ -103,11 +124,15 @@ class Files:
             from cleanlab_cs.dataset.storage.parquet import ParquetImages
 
             return ParquetImages(file, location, self._derived(file, "images"))
-        if not has_suffix(location, (".zip", ".tar")):
+        if archives.is_compressed(file):
             if not (plain := self._derived(file, "tar")).exists():
                 archives.inflate(file, location, plain)
             file = plain
-        return Archive(file, location, is_zip=has_suffix(location, ".zip"))
+        archive = Archive(file, location, self.encoding)
+        if archive.doubt and location not in self.doubts:
+            self.doubts.add(location)
+            self._observer.notice(archive.doubt)
+        return archive
 
     def _derived(self, file: Path, what: str) -> Path:
         """A path in the cache for something made from `file`. It changes when the file does."""

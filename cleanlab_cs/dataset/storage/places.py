@@ -10,15 +10,12 @@ Place = Path | str
 
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 PARQUET = ".parquet"
-CONTAINER = re.compile(f"(?:{'|'.join(map(re.escape, (*ARCHIVES, PARQUET)))})(?=[/\\\\])", re.I)
+_SUFFIXES = "|".join(map(re.escape, (*ARCHIVES, PARQUET)))
+CONTAINER = re.compile(rf"(?:{_SUFFIXES})(?=[/\\])", re.I)
 
 _URL = re.compile(r"(?:s3|gs|gcs|hf|https?)://", re.I)
-_USER = re.compile(r"(?<=://)[^/?#]*@")
-_SECRET = re.compile(
-    r"x-(?:amz|goog)-.*|.*(?:token|secret|signature|credential|password|api.?key|access.?(?:key)?id).*"
-    r"|key|auth|authorization|sig|policy|expires|key-pair-id|s[eptv]|sk\w{1,3}",
-    re.I,
-)
+# A link whose query follows the container's name, or that has no such name, ends with `#.zip`.
+_LINK_END = re.compile(f"#(?:{_SUFFIXES})(?=/|$)")
 
 
 def is_url(place: Place) -> bool:
@@ -44,24 +41,31 @@ def joined(place: Place, member: str) -> str:
     return f"{place}/{member}" if is_url(place) else os.path.join(place, member)
 
 
+def split_at_link(text: str) -> tuple[str, str]:
+    """The address to request, and any rest such as `#.zip/cat/1.jpg`."""
+    found = _LINK_END.search(text) if "#" in text and is_web(text) else None
+    return (text[: found.start()], text[found.start() :]) if found else (text, "")
+
+
 def parent(place: Place) -> Place:
-    return place.parent if isinstance(place, Path) else posixpath.dirname(place.partition("?")[0])
+    if isinstance(place, Path):
+        return place.parent
+    return posixpath.dirname(place if "/" in split_at_link(place)[1] else _path_of(place))
 
 
 def name_of(place: Place) -> str:
-    if is_web(place):
-        return unquote(posixpath.basename(str(place).partition("?")[0]))
-    return os.path.basename(place)
+    if not is_web(place):
+        return os.path.basename(place)
+    url, rest = split_at_link(str(place))
+    if "/" in rest:
+        return posixpath.basename(rest)
+    name = unquote(posixpath.basename(_path_of(url)))
+    return name if name.lower().endswith(rest[1:]) else name + rest[1:]
 
 
 def has_suffix(place: Place, suffixes: str | tuple[str, ...]) -> bool:
     return name_of(place).lower().endswith(suffixes)
 
 
-def without_secrets(text: str) -> str:
-    """A URL less its password and the parameters that sign it. Other text is left alone."""
-    if not is_url(text):
-        return text
-    address, _, query = _USER.sub("", text, count=1).partition("?")
-    kept = [p for p in query.split("&") if p and not _SECRET.fullmatch(p.partition("=")[0])]
-    return f"{address}?{'&'.join(kept)}" if kept else address
+def _path_of(url: str) -> str:
+    return re.split("[?#]" if is_web(url) else r"\?", url, maxsplit=1)[0]

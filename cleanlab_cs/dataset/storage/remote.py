@@ -4,54 +4,50 @@ import errno
 import hashlib
 import math
 import os
-import secrets
-import time
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from secrets import token_hex
 
 from cleanlab_cs.atomic import PARTIAL
-from cleanlab_cs.dataset.storage import drivers
+from cleanlab_cs.dataset.storage import drivers, failures
 from cleanlab_cs.dataset.storage.archives import MAX_MEMBER_BYTES
-from cleanlab_cs.dataset.storage.places import is_web, without_secrets
+from cleanlab_cs.dataset.storage.hosts import Host
+from cleanlab_cs.dataset.storage.places import is_web, split_at_link
+from cleanlab_cs.dataset.storage.url_secrets import Secrets, is_tagged
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer, tracked
 
-Result = TypeVar("Result")
-
 _PAUSES = (0.25, 1, 3)  # seconds before each further try
-_GIVE_UP = 16  # objects in a row for which a host did not answer
-_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
-class NoAnswer(OSError):
-    """Every try failed."""
+class CopyKept(OSError):
+    """The server could not be asked for changes, so the copy in the cache stands."""
 
 
 class Remote:
-    """The cache of downloads. Only this object sees the tokens and passwords in a URL."""
+    """The cache of downloads. URLs are known by the names that `secrets` gives them.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._signed, self._versions = dict[str, str](), dict[str, str]()
-        self._listings, self._fresh = dict[str, list[str]](), set[str]()
+    `of_a_run` says that the names come from a stored run, which has none of their secrets.
+    """
 
-    def admit(self, text: str) -> str:
-        """`text` without secrets, which are remembered for requests."""
-        if (clean := without_secrets(text)) != text:
-            self._signed[clean] = text
-        return clean
+    def __init__(self, folder: Path, observer: Observer, of_a_run: bool) -> None:
+        self.folder, self.secrets = folder, Secrets()
+        self._observer, self._of_a_run = observer, of_a_run
+        self._drivers, self._hosts = drivers.Drivers(), dict[str, Host]()
+        self._versions, self._listings = dict[str, str](), dict[str, list[str]]()
+        self._fresh, self._stopping = set[Path](), threading.Event()
 
     def copy_of(self, url: str) -> Path:
-        return self.folder / hashlib.sha256(url.encode()).hexdigest()[:32]
+        return self.folder / hashlib.sha256(split_at_link(url)[0].encode()).hexdigest()[:32]
 
     def names(self, url: str) -> list[str]:
         """What lies under `url`, or [''] if it is one object."""
         if url not in self._listings and not is_web(url):
             try:
-                found = _retried(lambda: drivers.listing(url))
+                found = self._host(url).ask(lambda: self._drivers.listing(url), _PAUSES)
             except OSError as error:
                 raise _unreachable(url, error) from error
             self._versions |= {f"{url}/{n}" if n else url: version for n, version in found.items()}
@@ -60,96 +56,103 @@ class Remote:
 
     def current(self, url: str) -> Path:
         """The copy of a manifest or a container, checked once against the server."""
-        if url not in self._fresh:
+        if (copy := self.copy_of(url)) not in self._fresh:
             try:
                 self.fetch(url, math.inf)
+            except CopyKept as error:
+                self._observer.notice(f"{url} is taken as it was downloaded: {error.strerror}.")
+                self._fresh.add(copy)
             except OSError as error:
                 raise _unreachable(url, error) from error
-        return self.copy_of(url)
+        return copy
 
     def fetch(self, url: str, most: float = MAX_MEMBER_BYTES) -> None:
-        file = self.copy_of(url)
-        mark, scratch = file.with_suffix(".version"), file.with_name(PARTIAL + secrets.token_hex(8))
-        held = mark.read_text() if file.exists() and mark.exists() else None
+        url, file = split_at_link(url)[0], self.copy_of(url)
+        version_file, mark_file = file.with_suffix(".version"), file.with_suffix(".signed")
+        held, held_mark = (
+            each.read_text() if file.exists() and each.exists() else None
+            for each in (version_file, mark_file)
+        )
+        mark, scratch = self.secrets.mark(url), file.with_name(PARTIAL + token_hex(8))
+        # Without its secret, the address may lead to another picture, or seem to be gone.
+        if mark is None and (is_tagged(url) or (self._of_a_run and held_mark is not None)):
+            kind = CopyKept if file.exists() else failures.Refused
+            raise kind(0, "its URL needs a secret that nlclean does not store")
+        if held and mark and held_mark and mark != held_mark:
+            held = drivers.by_content(held)
         self.folder.mkdir(parents=True, exist_ok=True)
 
         def attempt() -> str:
             scratch.unlink(missing_ok=True)
-            asked = self._signed.get(url, url)
-            return drivers.download(asked, held, self._versions.get(url), scratch, most)
+            whole = self.secrets.whole(url)
+            return self._drivers.download(whole, held, self._versions.get(url), scratch, most)
 
         try:
-            version = _retried(attempt)
+            version = self._host(url).ask(attempt, _PAUSES)
             if scratch.exists():
+                version_file.unlink(missing_ok=True)
                 os.replace(scratch, file)
-                mark.write_text(version)
+                version_file.write_text(version)
         except FileNotFoundError:
             file.unlink(missing_ok=True)
             raise
+        except failures.Throttled as error:
+            # Otherwise a quota could be spent on asking for changes, again and again.
+            raise CopyKept(0, error.strerror) if file.exists() else error from None
         finally:
             scratch.unlink(missing_ok=True)
-        self._fresh.add(url)
+        if mark is None:
+            mark_file.unlink(missing_ok=True)
+        elif mark != held_mark:
+            mark_file.write_text(mark)
+        self._fresh.add(file)
 
     def fetch_all(self, urls: Iterable[str], observer: Observer) -> dict[str, OSError]:
-        """Download them all, and return the failures. Stop if the main host no longer answers."""
-        wanted = list(dict.fromkeys(urls))
-        shares, silent, failures = Counter(map(_host, wanted)), Counter[str](), {}
+        """Download them all, and return the failures. Stop if the main host no longer serves."""
+        wanted = sorted(dict.fromkeys(urls), key=lambda url: self.copy_of(url).exists())
+        shares, failed = Counter(map(self._host, wanted)), {}
 
         def attempt(url: str) -> OSError | None:
-            if silent[_host(url)] >= _GIVE_UP:
-                return NoAnswer(0, "its server has stopped answering")
             try:
                 self.fetch(url)
             except OSError as error:
-                if error.errno in _OF_THE_DISK:
+                if error.errno in failures.OF_THE_DISK:
                     raise
-                if isinstance(error, NoAnswer) and error.errno != errno.EPROTO:
-                    silent[_host(url)] += 1
+                if isinstance(error, failures.Denied) and url.lower().startswith("hf:"):
+                    raise _unreachable(url, error) from error  # The Hub gates a dataset whole.
                 return error
-            silent[_host(url)] = 0
             return None
 
-        results = in_threads(attempt, wanted, threads=drivers.CONNECTIONS)
-        for url, error in tracked(
-            zip(wanted, results, strict=True), len(wanted), "Downloading", observer
-        ):
-            if error and silent[_host(url)] >= _GIVE_UP and 2 * shares[_host(url)] > len(wanted):
-                raise InputError(
-                    f"{_host(url)} has stopped answering. Repeat the command when it is back: "
-                    "what was downloaded is kept."
-                )
-            if error:
-                failures[url] = error
-        return failures
-
-
-def _retried(request: Callable[[], Result]) -> Result:
-    """Whatever a driver raises becomes an `OSError` in our own words, which hold no URL."""
-    pauses = list(_PAUSES)
-    while True:
+        results = in_threads(attempt, wanted, threads=drivers.CONNECTIONS, stop=self._stopping)
         try:
-            return request()
-        except (InputError, drivers.Refused):
-            raise
-        except FileNotFoundError:
-            raise FileNotFoundError(errno.ENOENT, "no such object") from None
-        except Exception as error:  # each driver has error types of its own
-            if getattr(error, "errno", None) in _OF_THE_DISK:
-                raise
-            if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
-                raise drivers.Refused(0, "access was denied, or there are no credentials") from None
-            if not pauses:
-                if isinstance(error, drivers.Busy):
-                    raise NoAnswer(errno.EPROTO, error.strerror) from None
-                raise NoAnswer(0, f"its server did not answer ({type(error).__name__})") from None
-        time.sleep(pauses.pop(0))
+            for url, error in tracked(
+                zip(wanted, results, strict=True), len(wanted), "Downloading", observer
+            ):
+                host = self._host(url)
+                is_main = 2 * shares[host] > len(wanted)
+                if isinstance(error, failures.NoAnswer) and host.given_up and is_main:
+                    raise InputError(
+                        f"{host.address} has stopped answering: {error.strerror}. Repeat the "
+                        "command when it is back. What was downloaded is kept."
+                    )
+                if error:
+                    failed[url] = error
+        finally:
+            results.close()
+            self._stopping.clear()
+            self._hosts.clear()  # A later call starts afresh.
+        return failed
 
-
-def _host(url: str) -> str:
-    return "/".join(url.split("/", 3)[:3])
+    def _host(self, url: str) -> Host:
+        address = "/".join(url.partition("?")[0].split("/", 3)[:3])
+        return self._hosts.get(address) or self._hosts.setdefault(
+            address, Host(address, self._observer, self._stopping)
+        )
 
 
 def _unreachable(url: str, error: OSError) -> Exception:
-    if error.errno in _OF_THE_DISK:
+    if error.errno in failures.OF_THE_DISK:
         return error
-    return InputError(f"{url} cannot be read: {error.strerror}. Check the address and credentials.")
+    fix = " Check the address." if error.errno == errno.ENOENT else ""
+    fix = " Repeat the command later." if isinstance(error, failures.NoAnswer) else fix
+    return InputError(f"{url} cannot be read: {error.strerror}.{fix}")

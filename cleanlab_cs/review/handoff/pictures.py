@@ -5,8 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
-from cleanlab_cs.dataset.scientific import DICOM_SUFFIXES
-from cleanlab_cs.dataset.storage.places import has_suffix
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.run import Run
@@ -22,12 +20,11 @@ def jpeg_of(run: Run, row: int) -> bytes:
 
 
 def files_for(run: Run, rows: pd.DataFrame, shown: Path) -> dict[int, Path]:
-    """The original files if other programs can open them all, or else JPEG copies in `shown`."""
+    """The original files if a browser can show them all, or else JPEG copies in `shown`."""
     images = {row: run.image(row) for row in rows.index}
-    unviewable = run.reading.bands or any(
-        has_suffix(f, tuple(DICOM_SUFFIXES)) for f in images.values()
-    )
-    if unviewable or not all(map(run.store.is_plain, images)):
+    store = run.store.take(images)
+    # A file that cannot be read now could not be copied either, and the tool will say so.
+    if not all(map(run.store.is_plain, images)) or False in store.map(store.browsers_show):
         return {row: shown.resolve() / _COPIES / f"{row}.jpg" for row in images}
     return {row: Path(image) for row, image in images.items()}
 

@@ -1,0 +1,102 @@
+"""Lists whose fields are separated by spaces, although a path or a label may hold spaces too."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from itertools import takewhile
+
+from cleanlab_cs.dataset import decoding
+from cleanlab_cs.dataset.manifest import split_role
+from cleanlab_cs.dataset.readers.headers import SAMPLE, has_image_name
+from cleanlab_cs.dataset.readers.locating import Locator
+from cleanlab_cs.dataset.tables import Row
+
+Cut = Callable[[str], list[str]]
+
+_SUFFIX = "|".join(map(re.escape, decoding.SUFFIXES))
+_AFTER_PATH = re.compile(rf'(.*?(?:{_SUFFIX})"?)\s+(.+)', re.I)
+_NUMBER = re.compile(r"[-+.\d]+")
+
+
+def is_one_column(rows: list[Row]) -> bool:
+    return 2 * sum(sum(map(bool, row.cells)) == 1 for row in rows) > len(rows)
+
+
+def cut_at_spaces(lines: list[Row], locator: Locator) -> list[Row] | None:
+    """Each row of `lines` is one cell. The result is None if they are paths or ids alone."""
+    comments = len(list(takewhile(lambda row: _is_comment(row, locator), lines)))
+    texts = [row.cells[0] for row in lines[comments:]]
+    sample = texts[:: max(1, len(texts) // SAMPLE)]
+    with_paths = [t for t in sample if _AFTER_PATH.fullmatch(t) or has_image_name(Row(0, [t]))]
+    if 2 * len(with_paths) > len(sample):
+        cuts = [_after_path, _first_apart(_after_path)]
+    else:
+        cuts = _cuts_for_ids(sample)
+    cut = _best(cuts, sample, locator) if sample else _whole
+    rows = [
+        Row(row.line, [cell.strip('"') for cell in cut(text)])
+        for row, text in zip(lines[comments:], texts, strict=True)
+    ]
+    is_cut = 2 * sum(len(row.cells) > 1 for row in rows) > len(rows)
+    return [*lines[:comments], *rows] if is_cut else None
+
+
+def _is_comment(row: Row, locator: Locator) -> bool:
+    text = row.cells[0]
+    return text.startswith("#") and not (
+        _AFTER_PATH.fullmatch(text) or has_image_name(row) or locator.matches(text.split()[0])
+    )
+
+
+def _best(cuts: list[Cut], sample: list[str], locator: Locator) -> Cut:
+    """The first cut that gives the names of files. Without files, the lines' look decides."""
+    if not any(len(text.split()) > 1 for text in sample):
+        return _whole
+    for find in (locator.exact, locator.matches):
+        for cut in cuts:
+            fields = zip(*(cut(text)[:2] for text in sample if len(cut(text)) > 1), strict=True)
+            columns = [[cut(text)[0] for text in sample], *list(fields)[1:]]
+            # Small numbers name files by chance.
+            names = [{cell.strip('"') for cell in c if not cell.isdecimal()} for c in columns]
+            if any(2 * sum(bool(find(cell)) for cell in each) > len(sample) for each in names):
+                return cut
+    return cuts[1] if cuts[0] is _after_path and _start_with_field(sample) else cuts[0]
+
+
+def _start_with_field(sample: list[str]) -> bool:
+    """Whether the lines start with an id or a split, as `17 birds/17.jpg` does."""
+    firsts = [text.split()[0] for text in sample if len(text.split()) > 1]
+    return 2 * sum(bool(word.isdecimal() or split_role(word)) for word in firsts) > len(sample)
+
+
+def _cuts_for_ids(sample: list[str]) -> list[Cut]:
+    """The likeliest comes first."""
+    ends = Counter(len(list(takewhile(_NUMBER.fullmatch, t.split()[:0:-1]))) for t in sample)
+    numbers = ends.most_common(1)[0][0] if sample else 0
+    from_the_end = [_last_apart(count) for count in range(max(numbers, 1), 0, -1)]
+    if not numbers and _start_with_field(sample):  # as in `3 sea lion`
+        return [_first_apart(_whole), *from_the_end, _first_apart(from_the_end[0]), _whole]
+    return [*from_the_end, _first_apart(_whole), _first_apart(from_the_end[0]), _whole]
+
+
+def _whole(text: str) -> list[str]:
+    return [text]
+
+
+def _after_path(text: str) -> list[str]:
+    if not (found := _AFTER_PATH.fullmatch(text)):
+        return [text] if has_image_name(Row(0, [text])) else text.split()  # a header
+    rest = found[2].split()
+    return [found[1], *(rest if all(map(_NUMBER.fullmatch, rest)) else [found[2]])]
+
+
+def _last_apart(count: int) -> Cut:
+    return lambda text: text.rsplit(None, count)
+
+
+def _first_apart(cut: Cut) -> Cut:
+    def both(text: str) -> list[str]:
+        first, *rest = text.split(None, 1)
+        return [first, *(cut(rest[0]) if rest else ())]
+
+    return both
