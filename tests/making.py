@@ -2,6 +2,8 @@
 
 import csv
 import os
+import re
+import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -98,6 +100,11 @@ def nlclean(*words, **options):
 
 def flags(options):
     return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+def advised(message, flag):
+    """The first use of `flag` with a value in a message, as a shell would split it."""
+    return shlex.split(re.search(rf"{flag} ('[^']*'|[\w,]*\w)", message)[0])
 
 
 @contextmanager

@@ -68,6 +68,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Unless told not to, ONNX Runtime's official builds send usage events to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("GCSFS_NO_TELEMETRY", "1")  # It would probe the machine for Google.
     try:
         app(prog_name="nlclean")
     except InputError as error:

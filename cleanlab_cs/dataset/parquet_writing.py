@@ -47,7 +47,7 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
 
     with (
         atomic.writing(file) as scratch,
-        pq.ParquetWriter(scratch, schema) as writer,
+        pq.ParquetWriter(scratch, schema, write_page_checksum=True) as writer,
         observer.task("Copying", len(rows)) as advance,
     ):
         group, size = [], 0

@@ -1,40 +1,35 @@
-import io
-import stat
+import gzip
+import struct
 import tarfile
 import tracemalloc
 import zipfile
+import zlib
 
 import pytest
-from making import picture
+from making import advised
+from packing import pack, png
 
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.storage import archives
+from cleanlab_cs.dataset.store import ImageStore
+
+CATS, DOGS = (
+    {f"{kind}/{n}.png": png(n + at) for n in range(6)} for at, kind in ((0, "cat"), (6, "dog"))
+)
+NO_PROBLEMS = "No problems were found"
 
 
-def png(seed):
-    picture(0, seed, 8).save(buffer := io.BytesIO(), "PNG")
-    return buffer.getvalue()
+def labelled(source, **flags):
+    """Each image's label, by its bytes."""
+    manifest = read_source(source, **flags)
+    images = manifest.images()
+    return {images.content(n): label for n, label in enumerate(manifest.rows["label"])}
 
 
-def pack(file, members):
-    """A member that is text is a link to that name."""
-    if file.suffix == ".zip":
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, data in members.items():
-                info = zipfile.ZipInfo(name)
-                info.external_attr = (stat.S_IFLNK << 16) * isinstance(data, str)
-                archive.writestr(info, data, zipfile.ZIP_DEFLATED)
-        return file
-    with tarfile.open(file, "w:gz" if file.suffix == ".tgz" else "w") as archive:
-        for name, data in members.items():
-            info = tarfile.TarInfo(name)
-            if isinstance(data, str):
-                info.type, info.linkname, data = tarfile.SYMTYPE, data, b""
-            info.size = len(data)
-            archive.addfile(info, io.BytesIO(data))
-    return file
+def by_folder(members):
+    return {data: name.split("/")[-2] for name, data in members.items()}
 
 
 @pytest.fixture(params=["a.zip", "a.tar", "a.tgz"])
@@ -92,3 +87,124 @@ def test_a_compressed_tar_bomb_is_refused_and_leaves_nothing(tmp_path, monkeypat
     with pytest.raises(InputError, match="inflates past the limit"):
         cleanlab_cs.check(file, cache_dir=tmp_path / "cache")
     assert not [f for f in (tmp_path / "cache").rglob("*") if f.is_file()]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda data, at: data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :],
+        lambda data, at: data[: at + 100],
+        lambda data, at: data[:at],
+        lambda data, at: data[:at].ljust(len(data), b"\0"),
+        lambda data, at: data[:at] + bytes(2048) + data[at + 2048 :],
+    ],
+    ids=["flipped bit", "cut in a header", "cut before one", "zeroed tail", "zeroed members"],
+)
+def test_a_tar_that_would_lose_a_class_is_refused(tmp_path, cli, harm):
+    file = pack(tmp_path / "a.tar", CATS | DOGS | {f"owl/{n}.png": png(20 + n) for n in range(9)})
+    data = file.read_bytes()
+    file.write_bytes(harm(data, data.index(b"owl/0.png")))
+    said = cli("check", file)
+    assert (said.status, "is damaged or incomplete" in said.err) == (2, True)
+
+
+@pytest.mark.parametrize("record", [512, 10240, 65536])
+@pytest.mark.parametrize("squeeze", [bytes, gzip.compress])
+def test_joined_tars_are_read_whole_however_they_are_padded(tmp_path, monkeypatch, record, squeeze):
+    monkeypatch.setattr(tarfile, "RECORDSIZE", record)
+    parts = [
+        pack(tmp_path / "a.tar", each | {"README": b"both"}).read_bytes() for each in (CATS, DOGS)
+    ]
+    (tmp_path / "a.tar").write_bytes(b"".join(map(squeeze, parts)))
+    assert labelled(tmp_path / "a.tar", cache_dir=tmp_path / "cache") == by_folder(CATS | DOGS)
+
+
+@pytest.mark.parametrize("name", ["b.tar.gz", "b.tar.xz", "b.tar", "b.zip"])
+def test_an_archive_is_read_by_its_content_and_not_its_name(file, tmp_path, name):
+    renamed = pack(file, CATS | DOGS).rename(tmp_path / name)
+    assert labelled(renamed, cache_dir=tmp_path / "cache") == by_folder(CATS | DOGS)
+
+
+def test_zeros_that_start_in_a_picture_and_pass_for_padding_are_damage(tmp_path):
+    data = (file := pack(tmp_path / "a.tar", CATS | DOGS)).read_bytes()
+    file.write_bytes(data[: data.index(DOGS["dog/4.png"]) + 50].ljust(len(data), b"\0"))
+    with pytest.raises(InputError, match="zeros in place of files"):
+        read_source(file)
+
+
+def test_a_zip_whose_index_lacks_members_is_refused(tmp_path):
+    parts = [pack(tmp_path / "a.zip", each).read_bytes() for each in (CATS, DOGS)]
+    (tmp_path / "a.zip").write_bytes(b"".join(parts))
+    with pytest.raises(InputError, match="its index lacks the file at byte 0"):
+        read_source(tmp_path / "a.zip")
+    (tmp_path / "a.zip").write_bytes(b"#!/bin/sh\n# A program that unpacks itself\n" + parts[1])
+    assert labelled(tmp_path / "a.zip") == by_folder(DOGS)
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ({"README.txt": b"notes"}, NO_PROBLEMS),
+        ({"owl.zip": b"PK"}, "owl.zip: an archive in an archive"),
+        ({"owl": "cat"}, "owl: a link to a folder"),
+    ],
+)
+def test_check_finds_no_problem_only_if_no_member_may_hide_images(file, tmp_path, cli, more, said):
+    out = cli("check", pack(file, CATS | DOGS | more), "--cache-dir", tmp_path / "cache").out
+    assert said in out
+    assert (NO_PROBLEMS in out) == (said == NO_PROBLEMS)
+
+
+def test_check_lists_the_images_that_an_archives_table_lacks(file, tmp_path):
+    flat = {name.replace("/", ""): data for name, data in (CATS | DOGS).items()}
+    table = "file_name,label\n" + "".join(f"{name},{name[:3]}\n" for name in list(flat)[1:])
+    pack(file, flat | {"metadata.csv": table.encode()})
+    problems = cleanlab_cs.check(file, cache_dir=tmp_path / "cache").problems
+    assert problems[["path", "problem"]].values.tolist() == [["cat0.png", "left_out"]]
+
+
+CHINESE = {
+    name.replace("cat", "圆形").replace("dog", "方形"): d for name, d in (CATS | DOGS).items()
+}
+
+
+def unmarked_zip(file, encoding, field=None):
+    class Unmarked(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode(encoding), self.flag_bits
+
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in CHINESE.items():
+            info = Unmarked(name)
+            if field:
+                checked = zlib.crc32(name.encode(encoding) if field == "fresh" else b"renamed")
+                info.extra = struct.pack("<HHBI", 0x7075, 5 + len(name.encode()), 1, checked)
+                info.extra += name.encode()
+            archive.writestr(info, data)
+    return file
+
+
+@pytest.mark.parametrize(("encoding", "field"), [("utf-8", None), ("gbk", "fresh")])
+def test_a_zips_utf8_name_is_taken_where_it_has_one(tmp_path, notices, encoding, field):
+    file = unmarked_zip(tmp_path / "a.zip", encoding, field)
+    assert labelled(file, observer=notices) == by_folder(CHINESE)
+    assert "--archive-encoding" not in notices
+    as_released = "圆形/0.png".encode(encoding).decode("cp437")
+    assert ImageStore(file, [as_released]).content(0) == png(0)
+
+
+@pytest.mark.parametrize("kind", ["zip", "zip with a stale field", "tar"])
+def test_an_unknown_code_page_gets_a_notice_whose_flag_works(tmp_path, cli, kind):
+    if kind == "tar":
+        members = {k.encode("gbk").decode(errors="surrogateescape"): v for k, v in CHINESE.items()}
+        file = pack(tmp_path / "a.tar", members, format=tarfile.GNU_FORMAT)
+    else:
+        file = unmarked_zip(tmp_path / "a.zip", "gbk", kind != "zip")
+    said = cli("check", file)
+    assert "may be garbled" in said.out
+    flag = advised(said.err, "--archive-encoding")
+    assert NO_PROBLEMS in cli("check", file, *flag).out
+    assert labelled(file, archive_encoding=flag[1]) == by_folder(CHINESE)
+    for wrong in ("utf-8", "klingon", "hex"):
+        said = cli("check", file, "--archive-encoding", wrong)
+        assert (said.status, "gbk" in said.err) == (2, True)

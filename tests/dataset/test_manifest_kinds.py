@@ -36,6 +36,7 @@ WRITERS = {
     "m.parquet": FRAME.to_parquet,
     "m.xlsx": lambda f: FRAME.to_excel(f, startrow=2, startcol=1, index=False),
     "m.txt": lambda f: lines(f, map(" ".join, ROWS)),
+    "columns.json": lambda f: f.write_text(json.dumps(FRAME.to_dict("list"))),
     "hot.csv": lambda f: (
         FRAME[["file_name"]].join(pd.get_dummies(FRAME["label"], dtype=float)).to_csv(f)
     ),
@@ -89,6 +90,9 @@ def test_a_lost_file_is_not_replaced_by_a_namesake(root, before):
         ("is_training_img", [1, 0, 1], ["train", "test", "train"]),
         ("subset", ["training", "val", "test"], ["training", "val", "test"]),
         ("split", [0, 0, 0, 0, 1, 2], ["train"] * 4 + ["validation", "test"]),
+        ("split", [0, 0, 2], ["train", "train", "test"]),
+        ("split", ["2.0", "0.0"], ["test", "train"]),
+        ("group", ["Train", "Test"], ["Train", "Test"]),
         ("fold", [0, 1, 2], None),
         ("split", [1, 2, 3], None),
     ],
@@ -98,6 +102,16 @@ def test_a_split_column_is_read_or_named_as_ignored(root, notices, header, cells
     found = read_source(frame, root=root, observer=notices).rows["split"].tolist()
     assert found[: len(cells)] == (splits or [""] * 3)
     assert (f"Column {header!r}" in notices) == (splits is None)
+
+
+def test_a_label_in_merged_cells_is_each_rows_label(root):
+    ordered = FRAME.sort_values("label").set_index(["label", "file_name"]).assign(size=8)
+    with pd.ExcelWriter(root / "m.xlsx") as writer:
+        ordered.to_excel(writer, startrow=3, startcol=2, merge_cells=True)
+        writer.book.active["C1"] = "Images"
+        writer.book.active.merge_cells("C1:E2")
+    assert pd.read_excel(root / "m.xlsx", header=3)["label"].count() == 3
+    assert pairs(root / "m.xlsx") == sorted(ROWS)
 
 
 def test_a_manifest_for_each_split(root):

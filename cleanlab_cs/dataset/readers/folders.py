@@ -48,7 +48,7 @@ def read_folder(
             status = ("unreadable", "the file's name is not valid UTF-8; rename it")
         rows.append((path, path, label, split, *status))
     if asked.labelled:
-        for note in (*notes, *_gaps(listing, images, places)):
+        for note in (*notes, *_gaps(listing, images, places, has_suffix(root, ARCHIVES[1:]))):
             observer.notice(note)
     reading = SourceDetails(label_level=asked.label_level, label_pattern=asked.label_pattern)
     return Manifest.listing(
@@ -104,13 +104,22 @@ def _how_read(images: list[Parts], places: list[TreePosition]) -> list[str]:
     ]
 
 
-def _gaps(listing: Listing, images: list[Parts], places: list[TreePosition]) -> Iterator[str]:
+def _gaps(
+    listing: Listing, images: list[Parts], places: list[TreePosition], is_tar: bool
+) -> Iterator[str]:
     """Class folders with no image, and images with no class but a table beside them."""
     filled = {parts[: p.level] for parts, p in zip(images, places, strict=True) if p.level}
     above = {folder[:-1] for folder in filled}
     used = {parts[:depth] for parts in listing.images for depth in range(len(parts))}
     if empty := [shown(f) for f in listing.folders if f[:-1] in above and f not in used]:
         yield f"No images in {some(empty)}: not counted as a class there."
+    notes = {(*parts[:-1], parts[-1].partition(".")[0]) for parts in listing.litter}
+    described = sum((*parts[:-1], parts[-1].partition(".")[0]) in notes for parts in images)
+    if is_tar and 2 * described > len(images):
+        yield (
+            "Most images have a file of notes beside them. If this is a WebDataset shard, and "
+            "those have the labels, name their field with --label-column."
+        )
     loose = [parts for parts, place in zip(images, places, strict=True) if not place.label]
     near = {parts[:depth] for parts in loose for depth in range(len(parts))}
     tables = [

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from cleanlab_cs.dataset import decoding
 from cleanlab_cs.dataset.manifest import split_role
@@ -19,7 +19,16 @@ _NUMBER = re.compile(r"[-+.\d]+")
 
 
 def is_one_column(rows: list[Row]) -> bool:
-    return 2 * sum(sum(map(bool, row.cells)) == 1 for row in rows) > len(rows)
+    """A spreadsheet may have added empty cells to every line."""
+    is_padded = all(sum(map(bool, row.cells)) == 1 for row in rows)
+    return is_padded or 2 * sum(len(row.cells) == 1 for row in rows) > len(rows)
+
+
+def has_commas_in_paths(rows: list[Row], locator: Locator) -> bool:
+    """Whether the commas at which these rows were cut belong to the files' names."""
+    cut = list(islice((row.cells for row in rows if sum(map(bool, row.cells)) > 1), SAMPLE))
+    unfound = [",".join(filter(None, c)) for c in cut if not any(map(locator.exact, c))]
+    return 2 * sum(bool(locator.exact(_after_path(text)[0])) for text in unfound) > len(cut)
 
 
 def cut_at_spaces(lines: list[Row], locator: Locator) -> list[Row] | None:
@@ -29,7 +38,7 @@ def cut_at_spaces(lines: list[Row], locator: Locator) -> list[Row] | None:
     sample = texts[:: max(1, len(texts) // SAMPLE)]
     with_paths = [t for t in sample if _AFTER_PATH.fullmatch(t) or has_image_name(Row(0, [t]))]
     if 2 * len(with_paths) > len(sample):
-        cuts = [_after_path, _first_apart(_after_path)]
+        cuts = [_after_path, _first_apart(_after_path)][:: -1 if _start_with_field(sample) else 1]
     else:
         cuts = _cuts_for_ids(sample)
     cut = _best(cuts, sample, locator) if sample else _whole
@@ -60,13 +69,14 @@ def _best(cuts: list[Cut], sample: list[str], locator: Locator) -> Cut:
             names = [{cell.strip('"') for cell in c if not cell.isdecimal()} for c in columns]
             if any(2 * sum(bool(find(cell)) for cell in each) > len(sample) for each in names):
                 return cut
-    return cuts[1] if cuts[0] is _after_path and _start_with_field(sample) else cuts[0]
+    return cuts[0]
 
 
 def _start_with_field(sample: list[str]) -> bool:
     """Whether the lines start with an id or a split, as `17 birds/17.jpg` does."""
     firsts = [text.split()[0] for text in sample if len(text.split()) > 1]
-    return 2 * sum(bool(word.isdecimal() or split_role(word)) for word in firsts) > len(sample)
+    ids, splits = set(filter(str.isdecimal, firsts)), list(filter(split_role, firsts))
+    return 2 * max(len(ids), len(splits)) > len(sample)
 
 
 def _cuts_for_ids(sample: list[str]) -> list[Cut]:

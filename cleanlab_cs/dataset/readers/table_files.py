@@ -70,6 +70,8 @@ class TableReader:
         asked = [each for each in (self.asked.path_column, self.asked.label_column) if each]
         frames, notices = {}, []
         for sheet, rows in sheets.items():
+            if spaced_lists.has_commas_in_paths(rows, locator):
+                rows = [Row(line, [",".join(filter(None, cells))]) for line, cells in rows]
             if spaced_lists.is_one_column(rows):
                 lines = _lines(rows, None if sheet else file)
                 rows = spaced_lists.cut_at_spaces(lines, locator) or rows

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import math
+import re
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -91,9 +92,10 @@ def _has_bands_as_pages(first: Any, second: Any) -> bool:
     if first.get(_SAMPLES, 1) > 1 or first.get(_PHOTOMETRIC, 1) >= _RGB:
         return False
     with contextlib.suppress(ValueError, LookupError, TypeError):
-        return sum(size > 1 for size in json.loads(description)["shape"]) > 2
-    if description.startswith("ImageJ=") and "\nimages=1\n" not in description:
-        return "\nimages=" in description
+        if sum(size > 1 for size in json.loads(description)["shape"]) > 2:
+            return True
+    if re.match(r"ImageJ=.*\nimages=(?!1\n)", description):
+        return True
     is_alike = all(first.get(tag) == second.get(tag) for tag in (_WIDTH, _HEIGHT, _BITS))
     return is_alike and not second.get(_KIND)  # which marks a mask, or a document's page
 

@@ -3,6 +3,7 @@
 A tar has no index, and `tarfile` takes the first header that it cannot read for the archive's end.
 """
 
+import os
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,11 @@ from cleanlab_cs.dataset.storage.member import Member, link_target
 
 _BLOCK, _RECORD = tarfile.BLOCKSIZE, tarfile.RECORDSIZE
 _UNREADABLE_SIZE = 1 << 62
+# What stands at or near the end of such a file.
+_TRAILERS = {
+    **dict.fromkeys((".jpg", ".jpeg"), b"\xff\xd9"),
+    ".png": b"IEND\xaeB`\x82",
+}
 
 
 def members(file: Path, encoding: str | None) -> Iterator[tuple[str, Member]]:
@@ -21,7 +27,9 @@ def members(file: Path, encoding: str | None) -> Iterator[tuple[str, Member]]:
         while start < size or not start:
             stream.seek(start)
             with tarfile.open(fileobj=stream, mode="r:", encoding=encoding or "utf-8") as archive:
+                last = None
                 while info := archive.next():
+                    last = info
                     archive.members.clear()  # type: ignore[attr-defined]  # it keeps every header
                     if not info.isdir():
                         yield info.name, _member(info)
@@ -30,7 +38,10 @@ def members(file: Path, encoding: str | None) -> Iterator[tuple[str, Member]]:
             if following - end < _BLOCK:
                 problem = "a header is broken" if following < size else "its end is missing"
                 raise tarfile.ReadError(f"{problem} at byte {end:,}")
-            if not _is_padding(end - start, following - start):
+            has_room = following - end > 2 * _BLOCK
+            if not _is_padding(end - start, following - start) or (
+                has_room and last and _ends_in_zeros(stream, last)
+            ):
                 raise tarfile.ReadError(f"it has zeros in place of files from byte {end:,}")
             start = following
 
@@ -49,6 +60,15 @@ def _after_zeros(stream: BinaryIO, start: int) -> int:
         if rest := data.lstrip(b"\0"):
             return (stream.tell() - len(rest)) // _BLOCK * _BLOCK
     return stream.tell()
+
+
+def _ends_in_zeros(stream: BinaryIO, info: tarfile.TarInfo) -> bool:
+    """Whether the zeros began inside this picture, and so may have covered later members too."""
+    if not (info.isfile() and (trailer := _TRAILERS.get(os.path.splitext(info.name)[1].lower()))):
+        return False
+    stream.seek(info.offset_data + max(0, info.size - _RECORD))
+    tail = stream.read(min(info.size, _RECORD))
+    return tail.endswith(b"\0") and trailer not in tail
 
 
 def _is_padding(used: int, size: int) -> bool:
