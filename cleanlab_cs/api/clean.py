@@ -1,7 +1,7 @@
 """`clean` runs an audit, and then `apply --auto` on it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -17,6 +17,7 @@ from cleanlab_cs.cleaning.answers.decided import has_answers
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.cleaning.output import require_writable
 from cleanlab_cs.dataset.source import Source
+from cleanlab_cs.dataset.storage.places import Place, as_place
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.model_file import require_model_name
@@ -69,8 +70,8 @@ def clean(
         destination.check_outside(model_file, "The model", "--model")
         settings = _for_a_model(settings, bool(shares))
     place = workspace.RunPlace(Path(run_dir).expanduser() if run_dir else None, "--run-dir", True)
+    destination.check(_named_places(source), [], True, QUIET)
     destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")
-    destination.check([], [], True, QUIET)
 
     # Check the output and the flags now, so that a mistake does not cost a whole audit.
     watch = Stopwatch()
@@ -85,7 +86,7 @@ def clean(
     run = workspace.reusable(earlier, place, request_of(datasets, settings), settings.train)
     if not flags["decisions"]:
         passed_over = takewhile(lambda other: other is not run, earlier)
-        _mention_unused_answers(passed_over, str(manifest.source), observer)
+        _mention_unused_answers(passed_over, str(manifest.source), dry_run, observer)
     if run:
         observer.notice(f"Using the finished audit in {run.folder}, and its answers.")
     else:
@@ -126,13 +127,22 @@ def clean(
     return done
 
 
-def _mention_unused_answers(runs: Iterable[Run], source: str, observer: Observer) -> None:
+def _named_places(source: Source) -> list[Place]:
+    """The inputs that are known before the source is read. Data in memory has none."""
+    given = [source] if isinstance(source, str | Path) else source
+    return [as_place(each) for each in given] if isinstance(given, Sequence) else []
+
+
+def _mention_unused_answers(
+    runs: Iterable[Run], source: str, dry_run: bool, observer: Observer
+) -> None:
     """Tell the user about the newest run of `source` that has answers, if there is one."""
     for run in runs:
         if run.summary["source"] == source and has_answers(run):
+            words = ["--decisions", run.folder, *["--overwrite"] * (not dry_run)]
             observer.notice(
                 f"The answers in {run.folder} are not used, since the images, labels or flags "
-                f"have changed. To keep them, add {shell.line(['--decisions', run.folder])}."
+                f"have changed. To keep them, add {shell.line(words)}."
             )
             return
 

@@ -38,6 +38,10 @@ class Destination:
                 f"--out {out} is a kind of file that is not written by nlclean. Give a .csv file, "
                 "a .parquet file or a folder."
             )
+        if not made.is_tree and link and convert:
+            raise InputError(
+                "--link and --convert are for a folder, not for one file. Leave them out."
+            )
         if not made.is_tree and (link or convert):
             flag = "--link" if link else "--convert"
             raise InputError(f"{flag} is for a folder, not for one file. Leave it out.")
@@ -94,15 +98,7 @@ class Destination:
         self, inputs: Sequence[Place], images: Iterable[Place], ours: bool, careful: bool
     ) -> None:
         target = self.path.resolve()
-        if not ours and (self.overwrite or careful or self.is_tree):
-            raise InputError(
-                f"{self.path} already exists, and nlclean did not write it as it is now, so it is "
-                "not replaced. Give --out another name, or move it away."
-            )
-        if self.is_tree and not self.overwrite:
-            raise InputError(
-                f"{self.path} already exists. Add --overwrite, or give --out a new folder."
-            )
+        # This comes first, since neither --overwrite nor moving it away would help.
         # A manifest may point into a tree, at links in one, or into a Parquet file.
         holds_folder = cache(lambda folder: folder.resolve().is_relative_to(target))
         for place in [*inputs, *images] if self.is_tree or self.is_parquet else ():
@@ -112,6 +108,15 @@ class Destination:
                 raise InputError(
                     f"--out {self.path} holds {place}, which is an input. Give another name."
                 )
+        if not ours and (self.overwrite or careful or self.is_tree):
+            raise InputError(
+                f"{self.path} already exists, and nlclean did not write it as it is now, so it is "
+                "not replaced. Give --out another name, or move it away."
+            )
+        if self.is_tree and not self.overwrite:
+            raise InputError(
+                f"{self.path} already exists. Add --overwrite, or give --out a new folder."
+            )
 
     def check_outside(self, path: Path, what: str, flag: str) -> None:
         if self.is_tree and path.resolve().is_relative_to(self.path.resolve()):

@@ -70,7 +70,7 @@ def test_a_stopped_clean_goes_on_and_a_cleaned_set_stays_as_it_is(quick, tmp_pat
     ("asked", "message"),
     [
         ({"out": "images/clean"}, "inside the dataset"),
-        ({"out": "images", "overwrite": True}, "did not write it"),
+        ({"out": "images", "overwrite": True}, "inside the dataset"),
         ({"split": "0.2"}, "such as val=0.2"),
         ({"split": "val=0.2", "group_column": "patient"}, "not one of the source's"),
         ({"model": "m.pt"}, "does not end in .onnx"),
