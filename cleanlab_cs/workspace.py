@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from cleanlab_cs import atomic
+from cleanlab_cs import atomic, shell
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import Observer
@@ -66,9 +66,10 @@ def reusable(runs: list[Run], place: RunPlace, request: str, depth: str) -> Run 
             (run.folder / SUMMARY).touch()  # so that later commands take it as the newest
             return run
     if place.folder and (place.folder / SUMMARY).exists():
+        words = ["nlclean", "apply", "--auto", "--run", place.folder]
         raise InputError(
             f"{place.folder} holds a finished run of other images, labels or flags. Give "
-            f"{place.flag} a new folder, or use that run with nlclean apply --auto."
+            f"{place.flag} a new folder, or use that run with {shell.line(words)} and your --out."
         )
     return None
 

@@ -108,7 +108,13 @@ def clean(
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
-        print_doubts(done.run.summary, done.run.folder, "clean", "--overwrite")
+        from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
+
+        # The answers make another audit, which the folder of this one cannot take.
+        summary, folder = done.run.summary, done.run.folder
+        fresh = unused_folder(summary["source"], str(folder.absolute()))
+        again = ["--run-dir", str(fresh)] if run_dir else []
+        print_doubts(summary, folder, "clean", "--overwrite", *again)
 
 
 def apply(
@@ -212,7 +218,8 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
         return
     doubts = done.needs_review["doubt"]
     which = ["--run", done.run.folder, *(["--root", root] if root else [])]
-    hint = "" if auto else "Add --auto to fix those that the audit is sure of.\n"
+    again = "--auto --overwrite" if done.written else "--auto"
+    hint = "" if auto else f"Add {again} to fix those that the audit is sure of.\n"
     say(
         f"Left {count(len(doubts), 'flagged image')} unchanged: {tally(doubts, DOUBTED_AS)}.\n"
         f"{hint}To look at them and decide, run:\n"

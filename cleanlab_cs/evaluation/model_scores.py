@@ -46,7 +46,7 @@ def lines(result: ModelResult) -> list[str]:
     if not result.scores:
         said.append(
             "The dataset has no labelled validation or test split, so there is no accuracy to "
-            "give. Add --split val=0.2 to make one."
+            "give. Add --split val=0.2 --overwrite to make one."
         )
     return said
 
