@@ -53,7 +53,7 @@ def handoff(
     run.require_images()
     rows = selection.select(run, kind, top)
     if rows.empty:
-        raise InputError(f"{run.folder} has no flagged {kind}. Try --top 100, or another --kind.")
+        raise InputError(f"{run.folder} has no flagged {kind}. {_what_to_try(run, kind)}")
 
     project = None
     with atomic.writing_folder(folder) as scratch:
@@ -71,3 +71,11 @@ def handoff(
     words = ["nlclean", "apply", answers, "--run", run.folder, *flags]
     words += ["--root", root] if root else []
     return HandedOff(len(rows), [*steps, f"Run: {shell.line(words)}"], project)
+
+
+def _what_to_try(run: Run, kind: str) -> str:
+    """Only what would send something: `--top` adds nothing to a kind that has no ranking."""
+    others = [each for each in selection.KINDS if not selection.select(run, each, None).empty]
+    tries = ["--top 100"] * (not selection.select(run, kind, 100).empty)
+    tries += [f"--kind {','.join(others)}"] * bool(others)
+    return f"Try {', or '.join(tries)}." if tries else "No other kind is flagged either."

@@ -217,7 +217,10 @@ def _sentence(verdict: str, difference: Difference) -> str:
 
 def _too_few(pictures: int, of_test: bool) -> str:
     if of_test:
-        return f"--test has {count(pictures, 'picture')} to judge on. Give at least {_FEWEST}."
+        return (
+            f"--test has {count(pictures, 'picture')} of the datasets' classes to judge on. Give "
+            f"at least {_FEWEST}, with the classes spelt as the datasets spell them."
+        )
     return (
         f"The two datasets have {count(pictures, 'picture')} in common under the same label, and "
         f"at least {_FEWEST} are needed. Check that they spell the classes alike, or give --test."
