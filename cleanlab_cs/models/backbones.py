@@ -85,10 +85,15 @@ class Backbone(nn.Module):
 def load_backbone(name: str, size: int | None, weights: Path | None, on_cpu: bool) -> Backbone:
     """The pretrained backbone, from its hub or from `weights`."""
     config, size = _config(name), size or _default_size(name, on_cpu)
+    if name in preact_resnet.WIDTHS:
+        raise InputError(
+            f"--backbone {name} is only ever trained from scratch. Choose another, or audit with "
+            "--train scratch and no --weights."
+        )
     if not (weights or config.get("hf_hub_id") or config.get("url") or config.get("file")):
         raise InputError(
             f"--backbone {name} has no pretrained weights. Choose another, pass --weights FILE, "
-            "or use --train scratch."
+            "or audit with --train scratch."
         )
     try:
         source = _weight_source(name, weights)
@@ -172,8 +177,6 @@ def _config(name: str) -> dict[str, Any]:
 
 def _create(name: str, size: int, config: dict[str, Any], **options: Any) -> nn.Module:
     if name in preact_resnet.WIDTHS:
-        if options["pretrained"]:
-            raise ValueError("it is only ever trained from scratch")
         return preact_resnet.PreActResNet(preact_resnet.WIDTHS[name])
     if config.get("fixed_input_size") and (size, size) != tuple(config["input_size"][-2:]):
         options["img_size"] = size
@@ -188,7 +191,10 @@ def _sized(name: str, net: nn.Module, size: int) -> Backbone:
 
 
 def _wrong_size(name: str, size: int, error: Exception) -> InputError:
-    return InputError(f"--image-size {size} does not suit {name} ({_gist(error)}). Leave it out.")
+    # Leaving the flag out would not help where a recipe gave the size.
+    usual = _default_size(name, on_cpu=True)
+    fix = "Choose another --backbone." if size == usual else f"Give --image-size {usual}."
+    return InputError(f"--image-size {size} does not suit {name} ({_gist(error)}). {fix}")
 
 
 def _weight_source(name: str, weights: Path | None) -> dict[str, Any]:

@@ -188,6 +188,7 @@ def _run(
                 checkpoint=data.work / f"{stage}.safetensors",
                 eval_set=eval_set,
                 early_epoch=early if stage == "scratch" else None,
+                stage=stage.split()[0],
                 title=_TITLES.get(stage.split()[0], "Training"),
                 observer=data.observer,
             )

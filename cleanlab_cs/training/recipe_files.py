@@ -33,14 +33,23 @@ def with_recipe(settings: Settings, recipe: str | Path | None) -> Settings:
         basis = {key: value for key, value in basis.items() if key not in _FLAGS}
         values = _merged([(basis, sections), *layers], settings.method)
     unset = [name for name in _FLAGS if getattr(settings, name) in (None, "auto")]
-    settings = replace(
-        settings,
-        tuning={name: value for name, value in values.items() if name in KEY_TYPES},
-        stage_tuning={stage: values[stage] for stage in STAGES if stage in values},
-        **{name: values[name] for name in unset if name in values},
-    )
+    flags = {name: values[name] for name in unset if name in values}
+    try:
+        settings = replace(
+            settings,
+            tuning={name: value for name, value in values.items() if name in KEY_TYPES},
+            stage_tuning={stage: values[stage] for stage in STAGES if stage in values},
+            **flags,
+        )
+    except InputError as error:  # It names a flag that the user did not type.
+        words = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in flags.items())
+        raise InputError(
+            f"{error} --recipe {recipe} counts as {words}, so change it or leave it out."
+        ) from error
     if settings.pretrain_epochs and not settings.pretrain:
-        raise InputError("--pretrain-epochs has no effect alone. Add --pretrain dino.")
+        raise InputError(
+            "--pretrain-epochs has no effect alone. Add --pretrain dino, or leave it out."
+        )
     return settings
 
 

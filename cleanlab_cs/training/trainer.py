@@ -46,6 +46,7 @@ class Trainer:
     checkpoint: Path
     eval_set: EvalSet | None = None
     early_epoch: int | None = None  # the epoch after which a copy is kept for `rewind`
+    stage: str = "frozen"  # the name of its table in a recipe file
     title: str = "Training"
     observer: Observer = LOG
     history: checkpoints.History = field(default_factory=list)
@@ -78,9 +79,12 @@ class Trainer:
         yield
         means = {name: torch.stack(values).mean().item() for name, values in self._totals.items()}
         if not all(map(math.isfinite, means.values())):
+            lr, trunk_lr = self.recipe.optimisation.lr, self.recipe.optimisation.trunk_lr
+            rates = f"lr = {lr}" + f" and trunk_lr = {trunk_lr}" * bool(trunk_lr)
+            # A rate outside a stage's table reaches only the last stage.
             raise InputError(
-                f"Training diverged in epoch {len(self.history) + 1}, at a learning rate of "
-                f"{self.recipe.optimisation.lr}. Give a lower lr in a --recipe file."
+                f"Training diverged in epoch {len(self.history) + 1}, at {rates}. Give a lower "
+                f"rate under [{self.stage}] in a --recipe file."
             )
         self.history.append(means | self.evaluate())
         if len(self.history) == self.early_epoch:
