@@ -19,6 +19,10 @@ _OF_MACHINE = "nlclean-machine-"
 _KEYS_A_QUERY = 500
 
 
+class UnusableCache(InputError):
+    """A command that has no `--cache-dir` catches this, and does without the cache."""
+
+
 def cache_files(folder: Path) -> list[Path]:
     """Only what nlclean wrote: the folder may hold other things."""
     folders = [folder, *folder.glob(f"{_OF_MACHINE}*")]
@@ -67,7 +71,7 @@ class Cache:
             if retry and error.sqlite_errorcode & 0xFF in damaged:
                 self.file.unlink(missing_ok=True)
                 return self._transact(work, retry=False)
-            raise InputError(
+            raise UnusableCache(
                 f"The cache {self.file} cannot be used: {error}. Free some space or choose "
                 "another --cache-dir, then repeat the command to go on."
             ) from error

@@ -8,7 +8,7 @@ from PIL import Image
 
 from cleanlab_cs.dataset.decoding import DECODER_VERSION, THUMBNAIL_SIDE
 from cleanlab_cs.dataset.store import ImageStore, ItemKey, as_jpeg
-from cleanlab_cs.embedding.cache import Cache
+from cleanlab_cs.embedding.cache import Cache, UnusableCache
 
 _LARGE = 2_000_000  # pixels
 
@@ -33,7 +33,10 @@ class Thumbnails:
 
     def __call__(self, image: int) -> Image.Image:
         """With a longer side of `THUMBNAIL_SIDE` or more, unless the file's is shorter."""
-        kept = dict(self.cache.get([self.keys[image]])) if self.cache.file.exists() else {}
+        try:
+            kept = dict(self.cache.get([self.keys[image]])) if self.cache.file.exists() else {}
+        except UnusableCache:
+            kept = {}
         return (
             Image.open(io.BytesIO(*kept.values()))
             if kept

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.embedding.cache import UnusableCache
 from cleanlab_cs.embedding.embedder import Embedder, Embeddings
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import devices
@@ -32,7 +33,15 @@ def refit(
     trunk = stored.trunk
     assert isinstance(trunk, Backbone)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
-        embeddings = _embeddings(run, trunk, training, is_own_trunk, Path(work), observer)
+        try:
+            # Weights that exist only in this run stay out of the shared cache.
+            embeddings = _embeddings(run, trunk, training, is_own_trunk, Path(work), observer)
+        except UnusableCache as error:
+            observer.notice(
+                f"The audit's cache cannot be used ({error.__cause__}), so the model is made "
+                "without it."
+            )
+            embeddings = _embeddings(run, trunk, training, True, Path(work, "again"), observer)
         centre = embeddings.plain.mean(0, np.float64).astype(np.float32)
         features = Normaliser(centre, None)(embeddings.plain)  # as `Classifier.prepared` does
         # The audit's own trial read labels that may now be held out, so it is made again.
@@ -55,7 +64,7 @@ def _embeddings(
     run: Run,
     trunk: Backbone,
     training: Manifest,
-    is_own_trunk: bool,
+    without_cache: bool,
     work: Path,
     observer: Observer,
 ) -> Embeddings:
@@ -66,9 +75,8 @@ def _embeddings(
     read = np.flatnonzero(run.report["embedding_row"].notna())
     audited = run.store.take(read)
     probed = audited, audited.item_keys(run.files["digest"].iloc[read])
-    # Weights that exist only in this run stay out of the shared cache.
-    cache = work / "cache" if is_own_trunk else images.files.cache
-    embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=is_own_trunk)
+    cache = work / "cache" if without_cache else images.files.cache
+    embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=without_cache)
     embeddings = embedder.embed(images, images.item_keys(training.rows["digest"]), work / "images")
     for image, error in embeddings.failures.items():
         raise InputError(
