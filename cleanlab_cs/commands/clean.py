@@ -108,13 +108,10 @@ def clean(
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
-        from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
-
-        # The answers make another audit, which the folder of this one cannot take.
-        summary, folder = done.run.summary, done.run.folder
-        fresh = unused_folder(summary["source"], str(folder.absolute()))
-        again = ["--run-dir", str(fresh)] if run_dir else []
-        print_doubts(summary, folder, "clean", "--overwrite", *again)
+        named_by = "--run-dir" if run_dir else None
+        print_doubts(
+            done.run.summary, done.run.folder, "clean", "--overwrite", folder_flag=named_by
+        )
 
 
 def apply(

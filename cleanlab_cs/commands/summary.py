@@ -67,7 +67,7 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
-    print_doubts(summary, folder, "audit")
+    print_doubts(summary, folder, "audit", folder_flag="--out" if which else None)
     if counts["auto_relabel"] or counts["auto_drop"]:
         say(
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
@@ -78,9 +78,18 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
 
 
-def print_doubts(summary: dict[str, Any], folder: Path, name: str, *flags: str) -> None:
-    """`name` is the command that made the run, and `flags` are what it needs to run again."""
+def print_doubts(
+    summary: dict[str, Any], folder: Path, name: str, *flags: str, folder_flag: str | None
+) -> None:
+    """`name` is the command that made the run, and `flags` are what it needs to run again.
+
+    `folder_flag` is the flag that named the run's folder, which cannot take a second audit.
+    """
+    from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
+
     if summary["counts"].get("doubts", 0) >= _FEWEST_DOUBTS:
+        if folder_flag:
+            flags += (folder_flag, str(unused_folder(summary["source"], str(folder.absolute()))))
         say(
             "Start on that page's Doubts screen, where each answer teaches about many labels. "
             f"Afterwards, repeat your {name} command, and add:\n"

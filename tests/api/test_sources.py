@@ -12,6 +12,7 @@ import packing
 import pandas as pd
 import pytest
 from making import contents, tree, write_csv
+from serving import serving
 
 import cleanlab_cs
 from cleanlab_cs import InputError
@@ -146,6 +147,19 @@ def test_urls_are_downloaded_once_and_their_secrets_reach_no_file(
     assert (web.statuses.count(304), web.statuses.count(200)) == (42, 0)
     assert not any(b"hush" in data for data in contents(out).values())
     assert "hush" not in notices
+
+
+def test_pictures_that_only_a_secret_tells_apart_all_reach_the_cleaned_tree(plain, tmp_path):
+    files = plain.frame["path"]
+
+    def answer(request):
+        return 200, files[int(request.query.get("key", "hush0")[4:])].read_bytes()
+
+    with serving(answer) as address:
+        frame = plain.frame.assign(path=[f"{address}/image?key=hush{n}" for n in files.index])
+        run = cleanlab_cs.audit(frame, out=tmp_path / "run", **plain.flags)
+        assert_the_loop_works(cleanlab_cs.Run(run.folder), tmp_path)
+    assert not any(b"hush" in data for data in contents(tmp_path).values())
 
 
 def test_a_server_that_is_down_stops_the_audit(web, tmp_path):

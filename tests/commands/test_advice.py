@@ -24,6 +24,7 @@ import typer
 from making import flags, picture, save, tree, write_csv
 
 from cleanlab_cs import InputError, Run
+from cleanlab_cs.commands.summary import print_next_steps
 from cleanlab_cs.dataset.scanning import with_digests
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.embedding.thumbnails import thumbnail_cache
@@ -351,6 +352,14 @@ def test_clean_is_repeated_with_the_flags_that_bring_in_the_answers(
     said = works(f"{line} {added}")
     assert "decisions on 1 image" in said
     assert STARTED in said
+
+
+def test_an_audit_into_a_named_folder_is_repeated_into_a_new_one(works, capsys):
+    ReviewSession(run := Run("run")).decide([{"row": 0, "action": "drop"}])
+    run.summary["counts"]["doubts"] = 10
+    print_next_steps(run.summary, run.folder, ["--run", run.folder])
+    added = re.search(r"audit command, and add:\n(.*)", capsys.readouterr().out)[1]
+    assert STARTED in works(f"{AUDIT} --out run {added}")
 
 
 def test_a_model_of_a_new_split_from_a_backbone_that_trains(follow):

@@ -10,8 +10,9 @@ from making import read_csv, tree
 import cleanlab_cs
 
 READING = {"--root", "--path-column", "--label-column", "--label-level", "--bands", "--cache-dir"}
+READING |= {"--label-pattern", "--archive-encoding"}
 OF_NO_USE = {
-    "predict": {"--label-column", "--label-level"},  # it reads no labels
+    "predict": {"--label-column", "--label-level", "--label-pattern"},  # it reads no labels
     "score": {"--bands"},  # it opens no image
 }
 COMMANDS = {

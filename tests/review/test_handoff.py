@@ -5,9 +5,12 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import crafted
 import flask
+import numpy as np
 import pytest
-from making import read_csv
+from making import picture, read_csv
+from PIL import Image
 from werkzeug.serving import make_server
 
 import cleanlab_cs
@@ -35,6 +38,21 @@ def test_label_studio_gets_tasks_that_lead_to_the_images(run, audited, tmp_path)
             "choices"
         ]
     assert suggested == audited.misplaced
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.heic", "a.ppm", "deep.png", "tiff.jpg", "a.webp"])
+def test_a_tool_gets_only_files_that_a_browser_shows(tmp_path, name):
+    source = crafted.dataset(tmp_path, [])
+    image = picture(1, 0, 32)
+    image = Image.fromarray(np.asarray(image)[..., 1] * np.uint16(16)) if "deep" in name else image
+    image.save(original := tmp_path / f"wrong_{name}", "TIFF" if name == "tiff.jpg" else None)
+    source.write_text(f"{source.read_text()}{original.name},cat,train\n")
+    run = crafted.audit(source, tmp_path / "run")
+    cleanlab_cs.handoff("fiftyone", run=run, out=tmp_path / "tool")
+    (row,) = read_csv(tmp_path / "tool/labels.csv")
+    with Image.open(row["filepath"]) as shown:
+        assert (shown.format, shown.size) == ("WEBP" if "webp" in name else "JPEG", (32, 32))
+    assert (row["filepath"] == str(original)) == ("webp" in name)
 
 
 def test_cvat_counts_only_what_a_person_touched(run, tmp_path):

@@ -44,8 +44,10 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
         if flagged or not in_folders:
             return _read_tables(tree, found, images, asked, files, observer)
         if found.are_split_lists and not (are_sure or asked.path_flag):
-            with suppress(InputError):  # The folders can still be read.
+            try:
                 return _read_tables(tree, found, images, asked, files, observer)
+            except InputError as error:
+                observer.notice(f"That failed, so the folders are taken as the classes. {error}")
     if flagged:
         raise InputError(
             f"{tree} is a folder, but --root, --path-column and --label-column describe "
