@@ -1,4 +1,4 @@
-"""Servers on loopback: any handler, and enough of S3, Cloud Storage and the Hub for their clients."""
+"""Loopback servers: any handler, and enough of S3, Cloud Storage and the Hub for their clients."""
 
 import hashlib
 import http.server

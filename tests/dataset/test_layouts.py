@@ -91,7 +91,7 @@ def test_a_trimap_never_stands_in_for_a_lost_image(tmp_path, notices):
 
 
 def test_class_folders_keep_their_labels_and_take_only_splits_from_lists(tmp_path):
-    truth, _ = build(layouts.food_101, tmp_path)
+    build(layouts.food_101, tmp_path)
     (tmp_path / "images/cat/1001.jpg").rename(tmp_path / "images/sea lion/1001.jpg")
     assert found(tmp_path, tmp_path)["images/sea lion/1001.jpg"][0] == "sea lion"
     assert set(read_source(tmp_path / "images").rows["split"]) == {""}
