@@ -110,7 +110,7 @@ def test_a_label_in_merged_cells_is_each_rows_label(root):
         ordered.to_excel(writer, startrow=3, startcol=2, merge_cells=True)
         writer.book.active["C1"] = "Images"
         writer.book.active.merge_cells("C1:E2")
-    assert pd.read_excel(root / "m.xlsx", header=3)["label"].count() == 3
+    assert pd.read_excel(root / "m.xlsx", header=3, engine="openpyxl")["label"].count() == 3
     assert pairs(root / "m.xlsx") == sorted(ROWS)
 
 

@@ -29,16 +29,31 @@ def read_files(
     observer: Observer,
     companions: Collection[str] = (),
 ) -> Manifest:
-    """`names` lie under `folder`. So do `companions`, which are used only if they fit in."""
+    """`names` lie under `folder`. So do `companions`, which may have labels that those lack."""
     _refuse_configurations(source, names)
     reader = TableReader(folder, asked, files)
-    tables = list(map(reader.read, names))
+    given, spare = list(map(reader.read, names)), list[Table]()
     for name in companions:
         with suppress(InputError):
-            tables += [table for table in [reader.read(name)] if len(table.cells.columns) > 1]
-    named = {joined(folder, name): name for name in (*names, *companions)}
+            spare += [table for table in [reader.read(name)] if len(table.cells.columns) > 1]
+    with suppress(InputError):
+        if spare and _combined(source, folder, given, [], asked, QUIET).reading.label_column:
+            spare = []
+    return _combined(source, folder, given, spare, asked, observer)
+
+
+def _combined(
+    source: Place,
+    folder: Place,
+    given: list[Table],
+    spare: list[Table],
+    asked: Asked,
+    observer: Observer,
+) -> Manifest:
+    """The `spare` tables are used only if they fit in."""
+    tables, above = [*given, *spare], joined(folder, "")
     lists, others = id_joins.join_by_id(tables)
-    parts = _parts(lists, [named[table.location] for table in lists], asked, observer)
+    parts = _parts(lists, [each.location.removeprefix(above) for each in lists], asked, observer)
     top = parts[0].root if len({part.root for part in parts}) == 1 else _top(folder, parts)
     parts = join_by_file([_under(top, part) for part in parts], observer)
     manifest = with_labels(_as_one(source, top, parts), parts, asked, observer)
@@ -46,7 +61,7 @@ def read_files(
         if mapping := id_joins.class_names(table, manifest.rows["label"]):
             observer.notice(f"The classes' names are from {table.name}.")
             manifest = path_labels.with_labels(manifest, manifest.rows["label"].replace(mapping))
-        elif named[table.location] in names:
+        elif any(table is each for each in given):
             raise InputError(
                 f"{table.location} names no image that was found, and shares no ids with "
                 f"{some([each.name for each in lists])} or their labels. Leave it out."

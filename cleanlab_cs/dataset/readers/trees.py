@@ -2,7 +2,6 @@
 
 import posixpath
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -112,7 +111,7 @@ def _read_tables(
     observer: Observer,
 ) -> Manifest:
     observer.notice(f"Reading {some(found.names)}.")
-    manifest = _read(tree, found, asked, files, observer)
+    manifest = several.read_files(tree, tree, found.names, asked, files, observer, found.companions)
     if manifest.layout != "manifest" or asked.root:
         return manifest
     listed = set(_locations(manifest))
@@ -121,24 +120,13 @@ def _read_tables(
     return replace(manifest, left_out={**manifest.left_out, **dict.fromkeys(unlisted, why)})
 
 
-def _read(
-    tree: Place, found: _Describing, asked: Asked, files: Files, observer: Observer
-) -> Manifest:
-    """The companions are read only where the lists do not have the labels themselves."""
-    companions = found.companions
-    with suppress(InputError):
-        if companions:
-            alone = several.read_files(tree, tree, found.names, asked, files, QUIET)
-            companions = () if alone.reading.label_column else companions
-    return several.read_files(tree, tree, found.names, asked, files, observer, companions)
-
-
 def _listed_splits(manifest: Manifest, found: _Describing) -> pd.Series | None:
     """The split of each image of a tree that has none, if the lists plainly divide its images."""
     if (manifest.rows["split"] != "").any():
         return None
+    tree, asked, files = manifest.root, Asked(labelled=False), manifest.files
     try:
-        lists = _read(manifest.root, found, Asked(labelled=False), manifest.files, QUIET)
+        lists = several.read_files(tree, tree, found.names, asked, files, QUIET, found.companions)
     except InputError:
         return None
     pairs = pd.DataFrame({"file": _locations(lists), "split": lists.rows["split"]})
