@@ -33,6 +33,16 @@ class LogObserver:
         yield lambda _done: None
 
 
+class Held(LogObserver):
+    """Keeps the notices of an attempt, which matter only if its result is used."""
+
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+
 LOG, QUIET = LogObserver(), LogObserver(logging.DEBUG)
 
 

@@ -95,8 +95,9 @@ def inaturalist(folder):
         above = "test2019" if split == "test" else f"train_val2019/Plants/{kind}"
         truth[path := put(folder, f"{above}/{n}.jpg", n)] = (KINDS[kind] * (split != "test"), split)
         file = files.setdefault(f"{split}2019.json", {"images": [], "categories": kinds})
-        file["images"].append({"id": n, "file_name": path, "location": n % 2, "label": "x"})
+        file["images"].append({"id": n, "file_name": path, "location": n % 2})
         if split != "test":
+            file["images"][-1]["label"] = "x"
             file.setdefault("annotations", []).insert(0, {"image_id": n, "category_id": 5 + kind})
     return {name: [json.dumps(file)] for name, file in files.items()}, truth, list(files)
 
@@ -117,7 +118,17 @@ def labels_and_a_list_to_hold_out(folder):
     return {"labels.csv": labels, "val.txt": list(truth)[18:]}, truth, ["labels.csv", "val.txt"]
 
 
-WHOLE_DOWNLOADS = [food_101, oxford_pets, cub_200, clothing_1m, inaturalist]
+def contest(folder):
+    """Each split's ids start from 0, and the test images have no labels."""
+    lists, truth = {"train.csv": ["id,label"], "test.csv": ["id"]}, {}
+    for n, kind, split in EVERY:
+        label = KINDS[kind] * (split == "train")
+        truth[put(folder, f"{split}_images/{n % 18}.jpg", n)] = (label, split)
+        lists[f"{split}.csv"].append(f"{n % 18},{label}".rstrip(","))
+    return lists, truth, list(lists)
+
+
+WHOLE_DOWNLOADS = [food_101, oxford_pets, cub_200, clothing_1m, inaturalist, contest]
 ALL = [
     *WHOLE_DOWNLOADS,
     *(food_101_json, red_mini_imagenet, splits_first, splits_first_with_spaces),

@@ -71,6 +71,9 @@ def read_source(
         manifest = _read(found, asked, files, observer)
     reading = replace(manifest.reading, bands=chosen_bands, archive_encoding=archive_encoding)
     manifest = replace(manifest, reading=reading)
+    for why, number in Counter(manifest.left_out.values()).items():
+        paths = [path for path, reason in manifest.left_out.items() if reason == why]
+        observer.notice(f"Left out {count(number, 'entry', 'entries')} ({why}): {some(paths, 3)}.")
     if labelled:
         labels = classes.one_spelling(manifest.rows["label"])
         manifest = manifest.assign(label=labels, original_label=labels)
@@ -147,9 +150,6 @@ def _bands(given: BandsFlag) -> tuple[int, ...]:
 
 def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
     rows = manifest.rows
-    for why, number in Counter(manifest.left_out.values()).items():
-        paths = [path for path, reason in manifest.left_out.items() if reason == why]
-        observer.notice(f"Left out {count(number, 'entry', 'entries')} ({why}): {some(paths, 3)}.")
     if (rows["split"] != "").any():
         sizes = rows["split"].value_counts(sort=False)
         shown = ", ".join(f"{name or 'no split'} ({size:,})" for name, size in sizes.items())

@@ -149,6 +149,11 @@ def whole_number(cell: str) -> int | None:
     return int(number) if number.is_integer() and abs(number) < 2**53 else None
 
 
+def id_key(cell: str) -> str:
+    """One spelling for an id, since a spreadsheet may have respelt a number."""
+    return cell if (number := whole_number(cell)) is None else str(number)
+
+
 def cell_text(value: Any) -> str:
     if isinstance(value, dict) and "path" in value:  # an image, as `datasets` describes one
         value = value["path"]

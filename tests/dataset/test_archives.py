@@ -205,6 +205,11 @@ def test_an_unknown_code_page_gets_a_notice_whose_flag_works(tmp_path, cli, kind
     flag = advised(said.err, "--archive-encoding")
     assert NO_PROBLEMS in cli("check", file, *flag).out
     assert labelled(file, archive_encoding=flag[1]) == by_folder(CHINESE)
+    (listed := tmp_path / "a.txt").write_text(
+        "\n".join(f"{file.name}/{n}" for n in CHINESE), "utf-8"
+    )
+    assert "Add the --archive-encoding" in cli("check", listed).err
+    assert NO_PROBLEMS in cli("check", listed, *flag).out
     for wrong in ("utf-8", "klingon", "hex"):
         said = cli("check", file, "--archive-encoding", wrong)
         assert (said.status, "gbk" in said.err) == (2, True)

@@ -64,6 +64,12 @@ def test_path_column_chooses_among_images_and_paths(tmp_path):
     assert list(pairs(table(tmp_path / "b.parquet", md5=DIGESTS, file=paths))) == IMAGES
 
 
+def test_row_numbers_are_not_taken_for_class_folders(tmp_path):
+    pd.DataFrame({"image": IMAGES}).to_parquet(file := tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="no label column"):
+        read_source(file)
+
+
 def test_damaged_pages_get_a_message(tmp_path, cli):
     file = table(tmp_path / "a.parquet", image=IMAGES)
     file.write_bytes(b"PAR1" + bytes(40) + file.read_bytes()[44:])
@@ -71,11 +77,13 @@ def test_damaged_pages_get_a_message(tmp_path, cli):
     assert (said.status, "is damaged or incomplete" in said.err) == (2, True)
 
 
-def shard(file, numbers, folder=lambda n: f"site{n % 3}", field="label"):
+def shard(file, numbers, folder=lambda n: f"site{n % 3}", field="label", **more):
     members = {}
     for n in numbers:
         members[f"{folder(n)}/{n}.png"] = IMAGES[n]
-        members[f"{folder(n)}/{n}.json"] = json.dumps({field: LABELS[n], "width": 8}).encode()
+        members[f"{folder(n)}/{n}.json"] = json.dumps(
+            {field: LABELS[n], "width": 8} | more
+        ).encode()
     return pack(file, members)
 
 
@@ -90,11 +98,12 @@ def test_keys_with_folders_take_their_labels_from_json(tmp_path, given):
     assert pairs(str(tmp_path / given)) == dict(zip(IMAGES, LABELS, strict=True))
 
 
-def test_class_folders_with_notes_beside_each_image_stay_class_folders(tmp_path, cli):
-    file = shard(tmp_path / "a.tar", range(12), lambda n: "ab"[n < 6], field="caption")
+@pytest.mark.parametrize("field", ["caption", "labeler"])
+def test_class_folders_with_notes_beside_each_image_stay_class_folders(tmp_path, cli, field):
+    file = shard(tmp_path / "a.tar", range(12), lambda n: "ab"[n < 6], field=field, category="pets")
     assert set(pairs(file).values()) == {"a", "b"}
     assert "--label-column" in cli("check", file).err
-    assert pairs(file, label_column="caption") == dict(zip(IMAGES, LABELS, strict=True))
+    assert pairs(file, label_column=field) == dict(zip(IMAGES, LABELS, strict=True))
 
 
 def test_a_keys_folder_can_name_its_split(tmp_path):

@@ -21,10 +21,9 @@ from cleanlab_cs.pipeline.read import Sources, read_beside
 
 def as_csv(lines, **dialect):
     """As a spreadsheet saves a text file that it has opened, with an empty column to spare."""
-    rows = [
-        line.split(",") if dialect.get("delimiter", ",") == "," or ".jpg," in lines[-1] else [line]
-        for line in lines
-    ]
+    is_table = ".jpg," in lines[-1] or lines[0].endswith(",label")
+    is_cut = is_table or "delimiter" not in dialect
+    rows = [line.split(",") if is_cut else [line] for line in lines]
     csv.writer(text := io.StringIO(), **dialect).writerows([*row, ""] for row in [*rows, []])
     return text.getvalue()
 
@@ -202,3 +201,46 @@ def test_a_cleaned_tree_is_not_read_by_its_old_names(tmp_path, notices):
 def test_a_pattern_gives_back_the_label_that_was_put_in(label, number, pattern):
     name = pattern.removesuffix(".jpg").replace("#", str(number)).replace("{label}", label)
     assert labels_in([f"top/{name}.jpg", "top/other.jpg"], pattern) == [label, ""]
+
+
+def test_a_label_may_end_in_a_number_after_an_id_that_is_one(tmp_path):
+    kinds = ["707-320", "Cessna 172", "A380"]  # as in FGVC-Aircraft
+    truth = {put(tmp_path, f"images/{1000 + 7 * n}.jpg", n): (kinds[k], "") for n, k, _ in EVERY}
+    lines = [f"{path[7:-4]} {label}" for path, (label, _) in truth.items()]
+    (file := tmp_path / "variants.txt").write_text("\n".join(lines))
+    assert found(file, tmp_path) == truth
+
+
+@pytest.mark.parametrize("labelled", [range(5), range(20, 22)])
+def test_most_lines_of_a_list_may_have_no_label_yet(tmp_path, labelled):
+    truth = {put(tmp_path, f"{n % 2}/{n}.jpg", n): KINDS[k] * (n in labelled) for n, k, _ in EVERY}
+    (file := tmp_path / "list.txt").write_text("\n".join(map(" ".join, truth.items())))
+    assert found(file, tmp_path) == {path: (label, "") for path, label in truth.items()}
+
+
+def test_ids_name_the_pictures_beside_their_list_before_those_above(tmp_path):
+    for n, _, _ in EVERY:
+        put(tmp_path, f"images/x{n}.jpg", n)
+    truth = {put(tmp_path, f"labels/crops/x{n}.jpg", n): (KINDS[k], "") for n, k, _ in EVERY}
+    lines = [f"x{n},{KINDS[kind]}" for n, kind, _ in EVERY]
+    (file := tmp_path / "labels/list.csv").write_text("\n".join(["id,label", *lines]))
+    assert found(file, tmp_path) == truth
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda pairs: {"files": list(pairs), "labels": list(pairs.values())},
+        lambda pairs: {path: {"label": label} for path, label in pairs.items()},
+        lambda pairs: pd.DataFrame(pairs.items(), columns=["path", "label"]).to_dict(),
+        lambda pairs: {"info": {}, "images": [{"path": p, "label": v} for p, v in pairs.items()]},
+        lambda pairs: {
+            "categories": [{"id": k, "name": name} for k, name in enumerate(KINDS)],
+            "images": [{"id": p, "path": p, "category_id": KINDS.index(pairs[p])} for p in pairs],
+        },
+    ],
+)
+def test_json_in_the_shapes_that_scripts_write(tmp_path, shape):
+    pairs = {put(tmp_path, f"{n}.jpg", n): KINDS[kind] for n, kind, _ in EVERY}
+    (file := tmp_path / "all.json").write_text(json.dumps(shape(pairs)))
+    assert found(file, tmp_path) == {path: (label, "") for path, label in pairs.items()}

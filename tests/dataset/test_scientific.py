@@ -167,6 +167,11 @@ def test_true_transparency_is_still_put_on_white(tmp_path, bits):
     assert np.array_equal(seen(tmp_path / "a.tif"), np.where(values[..., 3:], RGB, 255))
 
 
+def test_a_cutout_that_is_nearly_opaque_is_put_on_white(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.dstack([RGB, 250 * (RAMP > 6)]).astype("u1"))
+    assert (seen(tmp_path / "a.tif")[RAMP <= 6] == 255).all()
+
+
 def test_twelve_bits_with_a_fourth_sample_are_not_black_without_tifffile(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", in_bits(RGBN, 12))
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(in_bits(RGBN, 12)))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from cleanlab_cs.dataset import tables
-from cleanlab_cs.dataset.readers.columns import spelt_like
+from cleanlab_cs.dataset.readers.columns import spelt_like, with_label_headers
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table import Table, distinct_names
 from cleanlab_cs.dataset.tables import cell_text
@@ -26,7 +26,14 @@ def read_coco(location: str, value: dict[str, Any], asked: str | None, locator: 
     """`asked` is `--label-column`, which may name a field of the categories, such as `genus`."""
     cells = tables.as_text(pd.DataFrame(value["images"], dtype=object))
     path = next(filter(cells.__contains__, _PATHS), None)
-    if not value.keys() & {"annotations", "categories", "info"}:
+    notes = _records(location, value, "annotations")
+    if not notes and "category_id" in cells and value.get("categories"):  # each image has its own
+        pairs = zip(
+            _ids(location, value, "images", "image_id"), cells.pop("category_id"), strict=True
+        )
+        notes = [{"image_id": key, "category_id": number} for key, number in pairs if number]
+    has_own = not notes and (with_label_headers(cells) or spelt_like(cells, asked or ""))
+    if has_own or not value.keys() & {"annotations", "categories", "info"}:
         return Table(location=location, cells=cells, locator=locator, path_column=path)
     ids = pd.Series(list(_ids(location, value, "images", "image_id")), cells.index)
     if len(twice := ids[ids.duplicated()]):
@@ -37,7 +44,7 @@ def read_coco(location: str, value: dict[str, Any], asked: str | None, locator: 
     field = next(iter(spelt_like(sorted(fields), asked)), None) if asked else None
     names = _class_names(location, value, field)
     classes: dict[str, set[str]] = {}
-    for note in _records(location, value, "annotations"):
+    for note in notes:
         if "image_id" not in note or "category_id" not in note:
             raise InputError(
                 f"An annotation in {location} has only {some(note)}. Give each an image_id and a "

@@ -105,9 +105,13 @@ def split_column(table: pd.DataFrame, observer: Observer) -> Column | None:
     return found
 
 
-def with_label_headers(table: pd.DataFrame) -> list[str]:
+def is_label_header(name: str) -> bool:
     # The reader numbers a repeated header, which must still count as a candidate.
-    return [name for name in table if column_key(name).rstrip("0123456789") in LABEL_HEADERS]
+    return column_key(name).rstrip("0123456789") in LABEL_HEADERS
+
+
+def with_label_headers(table: pd.DataFrame) -> list[str]:
+    return list(filter(is_label_header, table))
 
 
 def label_column(file: object, others: pd.DataFrame, observer: Observer) -> Column | None:

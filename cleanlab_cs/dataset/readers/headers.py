@@ -24,8 +24,7 @@ def under_header(
     first_image = next((i for i, row in enumerate(top) if _names_image(row, locator)), len(top))
     hits = [sum(column_key(cell) in known for cell in row.cells) for row in top[:first_image]]
     # A title such as "Images" is a known word too, but a header has more, or is as wide as a row.
-    least = max(width - 1, min(width, 2))  # pandas gives its index no header
-    ranked = [(n, sum(map(bool, top[i].cells)) >= least, i) for i, n in enumerate(hits) if n]
+    ranked = [(n, _is_wide(top[i], width), i) for i, n in enumerate(hits) if n]
     ranked = [(n, is_wide, i) for n, is_wide, i in ranked if not _is_numbered(top[i], top)]
     if ranked and (max(ranked)[0] > 1 or max(ranked)[1]):
         start, has_header = max(ranked)[2], True
@@ -37,7 +36,10 @@ def under_header(
         below = {cell for row in rows[start + 1 :] for cell in row.cells if cell}
         has_header = not (
             start == first_image
-            or (first_image == len(top) and _is_numbered(rows[start], top))
+            or (
+                first_image == len(top)
+                and any(_is_numbered(rows[start], top, at) for at in (0, -1))
+            )
             or any(cell in below for cell in rows[start].cells)
             or _has_id(rows[start], locator)
         )
@@ -59,6 +61,12 @@ def _has_id(row: Row, locator: Locator) -> bool:
     return any(cell and locator.matches(cell) for cell in row.cells)
 
 
-def _is_numbered(row: Row, top: list[Row]) -> bool:
-    """Whether it starts with a number, as the last row does. A header has a word there."""
-    return all(whole_number(each.cells[0]) is not None for each in (row, top[-1]))
+def _is_wide(row: Row, width: int) -> bool:
+    """pandas gives its index no header."""
+    filled = sum(map(bool, row.cells))
+    return filled >= width or (filled == width - 1 and (filled > 1 or not row.cells[0]))
+
+
+def _is_numbered(row: Row, top: list[Row], at: int = 0) -> bool:
+    """Whether that cell is a number, as it is in the last row. A header has a word there."""
+    return all(whole_number(each.cells[at]) is not None for each in (row, top[-1]))

@@ -9,8 +9,8 @@ import pandas as pd
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.dataset.manifest import split_role
 from cleanlab_cs.dataset.readers import coco
-from cleanlab_cs.dataset.readers.columns import PATH_HEADERS
-from cleanlab_cs.dataset.readers.headers import has_image_name
+from cleanlab_cs.dataset.readers.columns import PATH_HEADERS, are_paths
+from cleanlab_cs.dataset.readers.headers import SAMPLE, has_image_name
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table import Table
 from cleanlab_cs.errors import InputError
@@ -48,15 +48,20 @@ def read_json(location: str, text: str, label_column: str | None, locator: Locat
 def _records(whole: dict[str, Any]) -> list[dict[str, Any]]:
     """One object: from paths to labels, from headers to columns, or from classes to their files."""
     if whole and all(has_image_name(tables.Row(0, [key])) for key in whole):
-        return [{"path": path, "label": label} for path, label in whole.items()]
+        fields = (each if isinstance(each, dict) else {"label": each} for each in whole.values())
+        return [each | {"path": path} for path, each in zip(whole, fields, strict=True)]
+    if whole and all(isinstance(part, dict) for part in whole.values()):  # pandas' default
+        rows = dict.fromkeys(row for part in whole.values() for row in part)
+        return [{header: part.get(row) for header, part in whole.items()} for row in rows]
     if not any(isinstance(part, list) and len(part) > 1 for part in whole.values()):
         return [whole]
     if not all(isinstance(part, list) for part in whole.values()):
         return []
-    if any(tables.column_key(key) in PATH_HEADERS for key in whole):
+    have_paths = {are_paths(pd.Series(map(str, part[:SAMPLE]))) for part in whole.values() if part}
+    if len(have_paths) > 1 or any(tables.column_key(key) in PATH_HEADERS for key in whole):
         is_even = len(set(map(len, whole.values()))) == 1
-        rows = zip(*whole.values(), strict=True) if is_even else ()
-        return [dict(zip(whole, row, strict=True)) for row in rows]
+        cells = zip(*whole.values(), strict=True) if is_even else ()
+        return [dict(zip(whole, row, strict=True)) for row in cells]
     column = "split" if all(map(split_role, whole)) else "label"
     records = [{"path": path, column: key} for key, paths in whole.items() for path in paths]
     return records if all(isinstance(record["path"], str) for record in records) else []

@@ -9,7 +9,9 @@ from cleanlab_cs.dataset.readers.listing import Parts, shown
 from cleanlab_cs.errors import some
 
 _PICTURES = re.compile(r"(?:jpe?g|png)?[_ -]?(?:images?|imgs?)", re.I)
-_MASKS = r"(?:lung[_ -]?)?masks?|segmentations?|seg|annotations?|labels|gt|ground[_ -]?truths?"
+_MASKS = (
+    r"(?:lung[_ -]?)?masks?|segmentations?|seg|trimaps?|annotations?|labels|gt|ground[_ -]?truths?"
+)
 _MASK_FILE = re.compile(rf"(.+)[_-](?:{_MASKS})(?:_\d+)?", re.I)
 
 

@@ -16,6 +16,8 @@ from cleanlab_cs.progress import Observer
 def with_path_labels(manifest: Manifest, asked: Asked, observer: Observer) -> Manifest:
     """With no flag to go by, the folders are taken only where they plainly are classes."""
     rows, origin = manifest.rows, "its folder"
+    if not asked.label_pattern and manifest.layout == "parquet":  # Its folders are our own.
+        raise no_label_column(manifest, label_patterns.suggestion(rows["path"]))
     # A bare id says less than the file that it was found to name.
     paths = rows["path" if rows["path"].str.contains("/").mean() > 0.5 else "file"].map(_local)
     if asked.label_pattern:

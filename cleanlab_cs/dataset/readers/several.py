@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, split_in_name
-from cleanlab_cs.dataset.readers import columns, id_joins, path_labels
+from cleanlab_cs.dataset.readers import class_lists, columns, id_joins, path_labels
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.split_lists import has_labels, join_by_file
 from cleanlab_cs.dataset.readers.table import Table
@@ -58,13 +58,14 @@ def _combined(
     parts = join_by_file([_under(top, part) for part in parts], observer)
     manifest = with_labels(_as_one(source, top, parts), parts, asked, observer)
     for table in others:
-        if mapping := id_joins.class_names(table, manifest.rows["label"]):
+        if mapping := class_lists.class_names(table, manifest.rows["label"]):
             observer.notice(f"The classes' names are from {table.name}.")
             manifest = path_labels.with_labels(manifest, manifest.rows["label"].replace(mapping))
         elif any(table is each for each in given):
             raise InputError(
                 f"{table.location} names no image that was found, and shares no ids with "
-                f"{some([each.name for each in lists])} or their labels. Leave it out."
+                f"{some([each.name for each in lists])} or their labels. Leave it out. If it "
+                "names the classes, write each label before its name, as in '0 cat'."
             )
     reading = replace(manifest.reading, tables=[table.location for table in tables])
     return replace(manifest, reading=reading)
@@ -94,7 +95,8 @@ def _parts(
     for table, split, has_column in zip(lists, splits, has_it, strict=True):
         for notice in table.notices:
             observer.notice(notice)
-        lacks_it = split and any(has_it) and not has_column  # as a test split often does
+        lacks_it = bool(split) and any(has_it) and not has_column  # as a test split often does
+        lacks_it |= not has_column and id_joins.adds_to_another(table, lists)
         speaker = QUIET if parts and parts[0].layout != "manifest" else observer
         part = from_table(table, asked.without_labels() if lacks_it else asked, speaker)
         parts.append(part.assign(split=part.rows["split"].replace("", split)))

@@ -2,8 +2,9 @@
 
 import json
 import posixpath
+import random
+import re
 from collections import Counter
-from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,7 @@ Samples = dict[str, dict[str, str]]  # each sample's members, by part
 
 _LABEL_PARTS = ("cls", "cls2", "class", "label", "label.txt", "class.txt")
 _TEXT_PARTS = (*_LABEL_PARTS, "txt", "json")
-_LABEL_FIELDS = ("label", "class", "cls", "category", "target")  # as the start of a field's name
+_LABEL_FIELD = re.compile(r"(?:label|class|cls|category|target)(?:id|idx|index|name|text)?")
 _LONGEST = 1 << 20
 
 
@@ -35,12 +36,16 @@ def is_shard(location: str, files: Files, asked: Asked) -> bool:
         return False
     if asked.label_column or len({posixpath.dirname(key) for key in samples}) == 1:
         return True
+    few = random.Random(0).sample(list(samples.values()), min(len(samples), 20))
     try:
-        records = [_record(location, parts, files) for parts in islice(samples.values(), 20)]
+        records = [_record(location, parts, files) for parts in few]
     except InputError:
         return any(not parts.keys().isdisjoint(_LABEL_PARTS) for parts in samples.values())
-    fields = {k for each in records for k, v in each.items() if isinstance(v, str | int)}
-    return any(tables.column_key(name).startswith(_LABEL_FIELDS) for name in fields)
+    pairs = {(k, v) for each in records for k, v in each.items() if isinstance(v, str | int)}
+    return any(
+        _LABEL_FIELD.fullmatch(tables.column_key(field)) and (values > 1 or field == "label")
+        for field, values in Counter(field for field, _ in pairs).items()
+    )
 
 
 def read_shard(name: str, above: Locator) -> Table:

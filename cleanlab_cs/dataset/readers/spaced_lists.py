@@ -15,7 +15,7 @@ Cut = Callable[[str], list[str]]
 
 _SUFFIX = "|".join(map(re.escape, decoding.SUFFIXES))
 _AFTER_PATH = re.compile(rf'(.*?(?:{_SUFFIX})"?)\s+(.+)', re.I)
-_NUMBER = re.compile(r"[-+.\d]+")
+_NUMBER, _SMALL = re.compile(r"[-+.\d]+"), re.compile(r"\d{0,3}")
 
 
 def is_one_column(rows: list[Row]) -> bool:
@@ -40,14 +40,24 @@ def cut_at_spaces(lines: list[Row], locator: Locator) -> list[Row] | None:
     if 2 * len(with_paths) > len(sample):
         cuts = [_after_path, _first_apart(_after_path)][:: -1 if _start_with_field(sample) else 1]
     else:
-        cuts = _cuts_for_ids(sample)
-    cut = _best(cuts, sample, locator) if sample else _whole
+        cuts = _cuts_for_ids(sample) if any(len(t.split()) > 1 for t in sample) else [_whole]
+    cut = _best(cuts, sample, locator) if len(cuts) > 1 else cuts[0]
     rows = [
         Row(row.line, [cell.strip('"') for cell in cut(text)])
         for row, text in zip(lines[comments:], texts, strict=True)
     ]
-    is_cut = 2 * sum(len(row.cells) > 1 for row in rows) > len(rows)
-    return [*lines[:comments], *rows] if is_cut else None
+    if 2 * sum(len(row.cells) > 1 for row in rows) > len(rows):
+        return [*lines[:comments], *rows]
+    # Most images may have no label yet.
+    if not any(len(cells) > 1 and _is_labelled(cells, locator) for _, cells in rows):
+        return None
+    width = max(len(cells) for _, cells in rows if has_image_name(Row(0, cells)))
+    padded = [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    return [*lines[:comments], *padded]
+
+
+def _is_labelled(cells: list[str], locator: Locator) -> bool:
+    return has_image_name(Row(0, cells[:1])) and not locator.exact(" ".join(cells))
 
 
 def _is_comment(row: Row, locator: Locator) -> bool:
@@ -58,18 +68,18 @@ def _is_comment(row: Row, locator: Locator) -> bool:
 
 
 def _best(cuts: list[Cut], sample: list[str], locator: Locator) -> Cut:
-    """The first cut that gives the names of files. Without files, the lines' look decides."""
-    if not any(len(text.split()) > 1 for text in sample):
-        return _whole
+    """The cut that gives the most names of files. Without files, the lines' look decides."""
     for find in (locator.exact, locator.matches):
-        for cut in cuts:
-            fields = zip(*(cut(text)[:2] for text in sample if len(cut(text)) > 1), strict=True)
-            columns = [[cut(text)[0] for text in sample], *list(fields)[1:]]
-            # Small numbers name files by chance.
-            names = [{cell.strip('"') for cell in c if not cell.isdecimal()} for c in columns]
-            if any(2 * sum(bool(find(cell)) for cell in each) > len(sample) for each in names):
-                return cut
+        found = [_files_named([cut(text) for text in sample], find) for cut in cuts]
+        if 2 * max(found) > len(sample):
+            return cuts[found.index(max(found))]
     return cuts[0]
+
+
+def _files_named(rows: list[list[str]], find: Callable[[str], object]) -> int:
+    """In the first field, or else the second. Small numbers name files by chance."""
+    fields = [{cells[at].strip('"') for cells in rows if at < len(cells)} for at in (0, 1)]
+    return max(sum(bool(find(c)) for c in each if not _SMALL.fullmatch(c)) for each in fields)
 
 
 def _start_with_field(sample: list[str]) -> bool:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role, words_of
 from cleanlab_cs.dataset.storage.places import name_of
+from cleanlab_cs.dataset.tables import names_beside
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.progress import Observer
 
@@ -59,10 +60,12 @@ def _fit(
 
 
 def _looked_up(bare: Manifest, wanted: pd.Series, table: Manifest, held: pd.Series) -> Manifest:
-    """The table's rows for those files, in the list's order and with its splits."""
+    """The table's rows for those files, in the list's order, with its splits and its columns."""
     pairs = pd.merge(
         wanted.rename("key").rename_axis("listed").reset_index(),
         held.rename("key").rename_axis("labelled").reset_index(),
     )
     found = table.select(pd.Index(pairs["labelled"]))
-    return found.assign(split=bare.rows["split"][pairs["listed"]].to_numpy())
+    own = bare.extra.loc[pairs["listed"]].set_axis(found.extra.index)
+    extra = pd.concat([found.extra, own.rename(columns=names_beside(own, found.extra))], axis=1)
+    return replace(found.assign(split=bare.rows["split"][pairs["listed"]].to_numpy()), extra=extra)

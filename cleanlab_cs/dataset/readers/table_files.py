@@ -12,6 +12,7 @@ from cleanlab_cs.dataset.manifest import split_in_name
 from cleanlab_cs.dataset.readers import columns, json_tables, shards, spaced_lists, workbooks
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.headers import under_header
+from cleanlab_cs.dataset.readers.layout import is_named_like_masks
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table import Table
 from cleanlab_cs.dataset.storage.files import Files
@@ -21,6 +22,7 @@ from cleanlab_cs.dataset.storage.places import (
     Place,
     as_place,
     has_suffix,
+    is_url,
     joined,
     name_of,
     parent,
@@ -28,7 +30,7 @@ from cleanlab_cs.dataset.storage.places import (
 from cleanlab_cs.dataset.tables import Row
 from cleanlab_cs.errors import InputError, count
 
-SUFFIXES = (".txt", ".csv", ".tsv", ".lst", *json_tables.SUFFIXES, PARQUET, *workbooks.SUFFIXES)
+SUFFIXES = (".csv", ".tsv", ".txt", ".lst", *json_tables.SUFFIXES, PARQUET, *workbooks.SUFFIXES)
 
 _OF_LISTS = re.compile(r"annotations?|labels|lists?|meta(?:data)?|splits?|image_?sets", re.I)
 _OF_IMAGES = re.compile(r"imag|img|jpe?g|photo", re.I)
@@ -48,8 +50,7 @@ class TableReader:
         if self.asked.root or not self._lies_beside_images(beside):
             return self._read(name, self._locator(self.asked.root or beside))
         table, near = self._read(name, self._locator(parent(beside))), self._locator(beside)
-        opens = not table.members and columns.sample_of(table.cells).map(near.exact).any(axis=None)
-        return replace(table, locator=near) if opens else table
+        return replace(table, locator=near) if _names_pictures(table, near) else table
 
     def _read(self, name: str, locator: Locator) -> Table:
         location = joined(self.folder, name)
@@ -100,6 +101,21 @@ class TableReader:
             beside = {name.partition("/")[0] for name in names if "/" in name} - {name_of(folder)}
             return any(_OF_IMAGES.search(name) or split_in_name(name) for name in beside)
         return False
+
+
+def _names_pictures(table: Table, locator: Locator) -> bool:
+    """Whether the table's images are there. Masks may be, under the same ids."""
+
+    def names_picture(cell: str) -> bool:
+        found = locator.matches(cell) if cell and not is_url(cell) else []
+        return any(not any(map(is_named_like_masks, file.split("/")[:-1])) for file in found)
+
+    if table.members:
+        return False
+    sample = columns.sample_of(table.cells)
+    return bool(sample.map(locator.exact).any(axis=None)) or any(
+        2 * sum(map(names_picture, set(cells))) > len(cells) for _, cells in sample.items()
+    )
 
 
 def _lines(rows: list[Row], text_file: Path | None) -> list[Row]:

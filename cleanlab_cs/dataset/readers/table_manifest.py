@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
+from cleanlab_cs.dataset.manifest import Manifest, SourceDetails, split_in_name, split_role
 from cleanlab_cs.dataset.readers import columns
 from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.layout import split_of
 from cleanlab_cs.dataset.readers.table import Table
 from cleanlab_cs.dataset.storage.places import as_place, is_url, joined
 from cleanlab_cs.dataset.storage.url_secrets import without_secrets
@@ -27,16 +28,19 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
 
     cells = locator.files.remote.secrets.names_of(paths.values.tolist())
     found = {c: [c] for c in cells} if members else locator.locate_all(dict.fromkeys(cells))
+    found |= {c: _of_its_split(table, files) for c, files in found.items() if len(files) > 1}
     texts = [each.values.tolist() if each else [""] * len(cells) for each in (labels, splits)]
     rows = [
         _row(line, cell, found[cell] if cell else [], label, split)
         for line, cell, label, split in zip(table.cells.index, cells, *texts, strict=True)
     ]
     if asked.need_files and all(row[4] == "missing" for row in rows):
+        fix = "Pass the images' folder as --root, or name another --path-column."
+        if locator.files.doubts:
+            fix = f"Add the --archive-encoding that spells the archive's names rightly. {fix}"
         raise InputError(
             f"No image in {paths.origin} of {source} was found. Tried "
-            f"{joined(locator.root, rows[0][0])}: {rows[0][5]}. Pass the images' folder as --root, "
-            "or name another --path-column."
+            f"{joined(locator.root, rows[0][0])}: {rows[0][5]}. {fix}"
         )
     if asked.labelled and labels:
         observer.notice(_how_read(rows, paths, labels, splits))
@@ -76,6 +80,13 @@ def _labels_and_splits(
     if in_columns and not labels and (labels := columns.label_column(source, others, observer)):
         others = others.drop(columns=labels.used)
     return labels, splits, others
+
+
+def _of_its_split(table: Table, files: list[str]) -> list[str]:
+    """An id in `train.csv` means `train/7.jpg`, and not `test/7.jpg`."""
+    role = split_role(split_in_name(table.name))
+    own = [f for f in files if role and split_role(split_of(tuple(f.split("/")[:-1]))) == role]
+    return own or files
 
 
 def _row(line: int, cell: str, found: list[str], label: str, split: str) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cleanlab_cs.dataset.manifest import Manifest, path_key, split_in_name, words_of
-from cleanlab_cs.dataset.readers import several
+from cleanlab_cs.dataset.manifest import Manifest, held_out, path_key, split_in_name, words_of
+from cleanlab_cs.dataset.readers import columns, several
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.folders import read_folder
 from cleanlab_cs.dataset.readers.id_joins import LABEL_WORDS
@@ -18,11 +18,12 @@ from cleanlab_cs.dataset.readers.table_files import SUFFIXES
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix, joined
 from cleanlab_cs.errors import InputError, some
-from cleanlab_cs.progress import QUIET, Observer
+from cleanlab_cs.progress import QUIET, Held, Observer
 
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv")
 _FEW_IMAGES = 10  # A dataset's page may have a few pictures.
 _MOST_LISTS = 6  # More are folds, or variants of the dataset.
+_SAME_CLASSES = 0.9  # of the images, whose label tells their folder and whose folder their label
 
 
 class _Describing(NamedTuple):
@@ -39,14 +40,13 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
     classes, are_sure = _classes(images)
     flagged = asked.root or asked.path_column or asked.label_column
     in_folders = bool(images) and (classes > 1 or asked.path_flag)
-    if found.names and (asked.labelled or len(listing.images) < _FEW_IMAGES):
+    has_few = len(listing.images) < (1 if found.are_split_lists else _FEW_IMAGES)
+    if found.names and (asked.labelled or has_few):
         if flagged or not in_folders:
             return _read_tables(tree, found, images, asked, files, observer)
-        if found.are_split_lists and not (are_sure or asked.path_flag):
-            try:
-                return _read_tables(tree, found, images, asked, files, observer)
-            except InputError as error:
-                observer.notice(f"That failed, so the folders are taken as the classes. {error}")
+        in_doubt = found.are_split_lists and not (are_sure or asked.path_flag)
+        if in_doubt and (new := _in_place_of_folders(tree, found, images, asked, files, observer)):
+            return new
     if flagged:
         raise InputError(
             f"{tree} is a folder, but --root, --path-column and --label-column describe "
@@ -57,8 +57,8 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
         return manifest
     if found.are_split_lists and (splits := _listed_splits(manifest, found)) is not None:
         observer.notice(
-            f"The splits are from {some(found.names)}. To leave those aside, give the folder of "
-            "the classes as the source. To take labels from them, give them as the source."
+            f"The splits are from {some(found.names)}. To take the labels from them too, give "
+            "them as the source."
         )
         return manifest.assign(split=splits)
     observer.notice(
@@ -84,7 +84,7 @@ def _describing(listing: Listing) -> _Describing:
         return _Describing([name for name in containers if has_suffix(name, PARQUET)] or containers)
     tables = [name for name in names if has_suffix(name, SUFFIXES)]
     tables.sort(key=lambda name: [not has_suffix(name, suffix) for suffix in SUFFIXES])
-    # Food-101 has each list in two formats.
+    # Food-101 has each list in two formats. The one that is earlier in `SUFFIXES` is taken.
     stems = {posixpath.splitext(name)[0]: name for name in reversed(tables)}
     words = {name: words_of(posixpath.basename(stem)) for stem, name in sorted(stems.items())}
     lists = [name for name in words if any(map(split_in_name, words[name]))]
@@ -118,6 +118,38 @@ def _read_tables(
     unlisted = [p for p in map(shown, images) if path_key(joined(tree, p)) not in listed]
     why = f"not listed in {some(found.names)}"
     return replace(manifest, left_out={**manifest.left_out, **dict.fromkeys(unlisted, why)})
+
+
+def _in_place_of_folders(
+    tree: Place,
+    found: _Describing,
+    images: list[Parts],
+    asked: Asked,
+    files: Files,
+    observer: Observer,
+) -> Manifest | None:
+    """Folders may be mere shelves. They give way to lists that label the training images anew."""
+    try:
+        manifest = _read_tables(tree, found, images, asked, files, held := Held())
+    except InputError as error:
+        observer.notice(f"The folders are taken as the classes, since a list failed. {error}")
+        return None
+    rows, column = manifest.rows, manifest.reading.label_column
+    is_label = column and (columns.is_unnamed(column) or columns.is_label_header(column))
+    if not is_label or held_out(rows["split"]).all():
+        return None
+    places = place_all(images)[0]
+    folders = {
+        path_key(joined(tree, shown(p))): at.label for p, at in zip(images, places, strict=True)
+    }
+    pairs = pd.DataFrame({"label": rows["label"], "folder": _locations(manifest).map(folders)})
+    sizes = pairs[pairs["label"] != ""].value_counts()
+    if all(sizes.groupby(level=by).max().sum() > _SAME_CLASSES * sizes.sum() for by in pairs):
+        return None
+    advice = "The folders are not taken as the classes. If they are, add --label-level"
+    for notice in (*held.notices, f"{advice} {max(place.level for place in places)}"):
+        observer.notice(notice)
+    return manifest
 
 
 def _listed_splits(manifest: Manifest, found: _Describing) -> pd.Series | None:

@@ -20,6 +20,7 @@ _KIND, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _DESCRIPTION = 254, 256, 257, 258, 
 _ORIENTATION, _SAMPLES, _PLANAR, _EXTRA, _FORMAT, _NO_DATA = 274, 277, 284, 338, 339, 42113
 _WHITE_IS_ZERO, _RGB, _PALETTE = 0, 2, 3
 _LARGEST_BYTES = 2 << 30
+_NEARLY = 0.97  # Tools that remove a background leave the rest a little short of opaque.
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # A row gives the reason.
 
@@ -54,7 +55,7 @@ def raster_of(start: bytes, content: BinaryIO, bands: Bands, most_pixels: int) -
 
 def is_transparency(sample: np.ndarray, opaque: float) -> bool:
     """Writers mark a fourth band as alpha even if it is infrared, which is seldom at its limits."""
-    solid, clear = (sample >= opaque).mean(), (sample <= 0).mean()
+    solid, clear = (sample >= _NEARLY * opaque).mean(), (sample <= 0).mean()
     return bool(solid > 0 and (2 * solid >= 1 - clear or clear >= 0.5))
 
 

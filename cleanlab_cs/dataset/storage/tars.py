@@ -42,7 +42,9 @@ def members(file: Path, encoding: str | None) -> Iterator[tuple[str, Member]]:
             if not _is_padding(end - start, following - start) or (
                 has_room and last and _ends_in_zeros(stream, last)
             ):
-                raise tarfile.ReadError(f"it has zeros in place of files from byte {end:,}")
+                raise tarfile.ReadError(
+                    f"from byte {end:,}, it has zeros in place of files, or unusually long padding"
+                )
             start = following
 
 
