@@ -6,6 +6,7 @@ import time
 import pandas as pd
 import pytest
 from making import contents, flags, nlclean, tree
+from packing import png
 
 import cleanlab_cs
 from benchmarks.s3_server import CREDENTIALS, Seaweed, proxy
@@ -57,13 +58,13 @@ def test_a_bucket_through_a_failure_and_the_whole_loop(tmp_path, tiny):
             assert len(remote.report) == 1050
             pd.testing.assert_frame_equal(remote.report, local.report)
 
-            server.client().pipe("bucket/set/a/a 9.png", b"replaced")
+            server.client().pipe("bucket/set/a/a 9.png", png(1))
             applied = run("apply", "--run", "run", "--accept-above", "0.5", "--out", "clean.csv")
             assert "1 image, changed since the audit" in applied.stderr
             assert fetched() == 1
             checked = run("check", "clean.csv", "--cache-dir", "cache").stdout
             assert "1,050 images in 3 classes" in checked
-            assert "1 unreadable" in checked
+            assert "unreadable" not in checked
             assert "no such object" in run("check", "s3://bucket/absent").stderr
             del environment["AWS_ACCESS_KEY_ID"], environment["AWS_SECRET_ACCESS_KEY"]
             environment["AWS_SHARED_CREDENTIALS_FILE"] = str(tmp_path / "none")

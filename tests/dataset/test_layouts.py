@@ -96,6 +96,14 @@ def test_class_folders_keep_their_labels_and_take_only_splits_from_lists(tmp_pat
     assert set(read_source(tmp_path / "images").rows["split"]) == {""}
 
 
+@pytest.mark.parametrize("layout", [layouts.food_101, layouts.cub_200])
+def test_the_lists_that_a_notice_names_are_a_source(tmp_path, notices, layout):
+    _, lists = build(layout, tmp_path)
+    read_source(tmp_path, observer=notices)
+    (said,) = (text for text in notices if text.startswith("The splits are from"))
+    assert {tmp_path / name for name in said.split("'")[1::2]} == set(lists)
+
+
 def test_a_list_that_fits_no_other_is_refused(tmp_path):
     _, lists = build(layouts.food_101, tmp_path)
     with pytest.raises(InputError, match=r"classes.txt names no image.*Leave it out"):

@@ -55,12 +55,8 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
     manifest = read_folder(tree, listing, files, asked, observer)
     if not (found.names and asked.labelled):
         return manifest
-    if found.are_split_lists and (splits := _listed_splits(manifest, found)) is not None:
-        observer.notice(
-            f"The splits are from {some(found.names)}. To take the labels from them too, give "
-            "them as the source."
-        )
-        return manifest.assign(split=splits)
+    if found.are_split_lists and (divided := _with_listed_splits(manifest, found, observer)):
+        return divided
     observer.notice(
         f"{some(found.names)} is not read. To take the labels from it, give it as the source."
     )
@@ -152,8 +148,10 @@ def _in_place_of_folders(
     return manifest
 
 
-def _listed_splits(manifest: Manifest, found: _Describing) -> pd.Series | None:
-    """The split of each image of a tree that has none, if the lists plainly divide its images."""
+def _with_listed_splits(
+    manifest: Manifest, found: _Describing, observer: Observer
+) -> Manifest | None:
+    """For a tree that has no splits of its own, if the lists plainly divide its images."""
     if (manifest.rows["split"] != "").any():
         return None
     tree, asked, files = manifest.root, Asked(labelled=False), manifest.files
@@ -166,7 +164,14 @@ def _listed_splits(manifest: Manifest, found: _Describing) -> pd.Series | None:
     if pairs["file"].duplicated().any():
         return None
     splits = _locations(manifest).map(pairs.set_index("file")["split"])
-    return splits.fillna("") if splits.nunique() > 1 and splits.notna().mean() > 0.5 else None
+    if splits.nunique() < 2 or splits.notna().mean() <= 0.5:
+        return None
+    used = [n for n in (*found.names, *found.companions) if joined(tree, n) in lists.reading.tables]
+    observer.notice(
+        f"The splits are from {some(used, len(used))}. To take the labels from them too, give "
+        "them as the source."
+    )
+    return manifest.assign(split=splits.fillna(""))
 
 
 def _locations(manifest: Manifest) -> pd.Series:
