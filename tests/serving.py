@@ -4,7 +4,7 @@ import hashlib
 import http.server
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -29,6 +29,11 @@ def serving(answer):
             self.wfile.write(body * (self.command == "GET"))
 
         do_HEAD = do_GET
+
+        def handle(self):
+            # A client may cancel a request, and the traceback would land in its test's stderr.
+            with suppress(ConnectionError):
+                super().handle()
 
         def log_message(self, *_):
             pass

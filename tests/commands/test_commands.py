@@ -173,7 +173,7 @@ def test_onnx_runtime_is_loaded_only_after_its_telemetry_is_turned_off(cli, monk
 def test_many_doubts_come_with_flags_that_can_be_pasted(tmp_path, capsys):
     folder = tmp_path / "my run"
     for counts in ({}, {"doubts": 9}, {"doubts": 10}):  # an earlier release counted none
-        print_doubts({"counts": counts}, folder, "clean", "--overwrite")
+        print_doubts({"counts": counts}, folder, "clean", "--overwrite", folder_flag=None)
     printed = capsys.readouterr().out
     assert printed.count("Doubts") == 1
     assert shlex.split(printed.splitlines()[-1]) == ["--overwrite", "--decisions", str(folder)]
