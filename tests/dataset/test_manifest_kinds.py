@@ -35,6 +35,7 @@ WRITERS = {
     "map.json": lambda f: f.write_text(json.dumps(dict(ROWS))),
     "m.parquet": FRAME.to_parquet,
     "m.xlsx": lambda f: FRAME.to_excel(f, startrow=2, startcol=1, index=False),
+    "m.ods": lambda f: FRAME.to_excel(f, engine="odf", startrow=2, startcol=1, index=False),
     "m.txt": lambda f: lines(f, map(" ".join, ROWS)),
     "columns.json": lambda f: f.write_text(json.dumps(FRAME.to_dict("list"))),
     "hot.csv": lambda f: (
