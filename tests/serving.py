@@ -109,6 +109,9 @@ class Buckets:
             return status, b"", {"X-Error-Code": "GatedRepo" if resolves else "RepoNotFound"}
         if resolves:
             return self._download(key)
+        if "/commits/" in request.path:  # older clients ask for the last one
+            commit = {"id": "0", "authors": [], "title": "", "message": ""}
+            return 200, [commit | {"date": "2020-01-01T00:00:00.000Z"}]
         if "/tree" not in request.path:
             about = {"private": False, "createdAt": "2020-01-01T00:00:00.000Z", "totalFiles": 0}
             return 200, {"id": "user/set", "size": 0, **about}

@@ -4,7 +4,7 @@ import socket
 
 import fsspec
 import pytest
-from huggingface_hub import HfFileSystem, constants
+from huggingface_hub import HfApi, HfFileSystem, constants
 from packing import pack, png
 from serving import Buckets, serving
 
@@ -76,6 +76,7 @@ def test_a_denial_says_how_to_log_in(buckets, tmp_path, cli, source, status, adv
     assert cli("check", source, "--cache-dir", tmp_path).status == 0
 
 
+@pytest.mark.skipif(not hasattr(HfApi, "list_bucket_tree"), reason="this client has no buckets")
 def test_an_overwrite_of_the_same_size_in_a_hub_bucket_is_fetched(buckets, tmp_path):
     source = "hf://buckets/user/set/set"
     assert contents(source, tmp_path) == OBJECTS
