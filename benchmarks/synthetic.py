@@ -1,8 +1,10 @@
 """Made-up datasets of any size. A folder that exists is reused."""
 
+import random
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 from PIL import Image, ImageChops
 
 from cleanlab_cs import atomic
@@ -10,21 +12,51 @@ from cleanlab_cs.dataset.threads import in_threads
 
 
 def small_images(folder: Path, classes: int, each: int) -> Path:
-    """32 px PNGs: a pattern for the class under a coarse speckle. A tenth are misplaced."""
+    """32 px PNGs: a pattern for the class under a coarse speckle.
+
+    A tenth are misplaced, and one in a hundred is another's copy, saved as a JPEG. A name begins
+    with the true class, and a copy has its original's name.
+    """
     if not folder.exists():
-        rng = np.random.default_rng(0)
         with atomic.writing_folder(folder) as scratch:
             for kind in range(classes):
                 (scratch / str(kind)).mkdir()
-            for kind in range(classes):
-                pattern = rng.integers(0, 176, 3) // 2 + np.tile(
-                    rng.integers(0, 88, (2, 2, 3)), (4, 4, 1)
-                )
-                for number in range(each):
-                    label = kind if number % 10 else (kind + rng.integers(1, classes)) % classes
-                    pixels = (pattern + rng.integers(0, 80, (8, 8, 3))).astype(np.uint8)
-                    image = Image.fromarray(pixels).resize((32, 32), Image.Resampling.BILINEAR)
-                    image.save(scratch / f"{label}/{kind}-{number}.png", compress_level=1)
+            Parallel(-1)(delayed(_one_class)(scratch, k, classes, each) for k in range(classes))
+    return folder
+
+
+def _one_class(folder: Path, kind: int, classes: int, each: int) -> None:
+    rng = np.random.default_rng(kind)
+    pattern = rng.integers(0, 88, 3) + np.tile(rng.integers(0, 88, (2, 2, 3)), (4, 4, 1))
+    copies = round(each / 100)
+    for number in range(each - copies):
+        label = kind if number % 10 else (kind + rng.integers(1, classes)) % classes
+        pixels = (pattern + rng.integers(0, 80, (8, 8, 3))).astype(np.uint8)
+        image = Image.fromarray(pixels).resize((32, 32), Image.Resampling.BILINEAR)
+        image.save(f"{folder}/{label}/{kind}-{number}.png", compress_level=0)
+        if 0 < number <= copies:
+            image.save(f"{folder}/{label}/{kind}-{number}.jpg", quality=95, subsampling=0)
+
+
+def mosaics(folder: Path, tiles: list[tuple[Path, str]], count: int) -> Path:
+    """JPEGs of 500 × 375, each of twelve pictures of one class."""
+    if not folder.exists():
+        by_class: dict[str, list[Image.Image]] = {}
+        for file, label in tiles:
+            by_class.setdefault(label, []).append(Image.open(file).convert("RGB"))
+        labels = sorted(by_class)
+        with atomic.writing_folder(folder) as scratch:
+
+            def write(number: int) -> None:
+                label, sheet = labels[number % len(labels)], Image.new("RGB", (128, 96))
+                chosen = random.Random(number).sample(by_class[label], 12)
+                for place, tile in enumerate(chosen):
+                    sheet.paste(tile, (32 * (place % 4), 32 * (place // 4)))
+                (scratch / label).mkdir(exist_ok=True)
+                whole = sheet.resize((500, 375), Image.Resampling.BICUBIC)
+                whole.save(scratch / label / f"{number}.jpg", quality=90)
+
+            list(in_threads(write, range(count)))
     return folder
 
 
