@@ -41,13 +41,17 @@ def test_a_gpu_that_torch_cannot_use_is_passed_over_or_refused(monkeypatch, noti
         devices.choose_device("cuda", notices)
 
 
-@pytest.mark.filterwarnings("ignore:.*GradScaler")
-@pytest.mark.parametrize(("dtype", "fused"), [(torch.float16, False), (torch.bfloat16, True)])
-def test_sgd_is_not_fused_where_a_step_may_be_skipped(monkeypatch, dtype, fused):
-    monkeypatch.setattr(devices, "compute_dtype", lambda _: dtype)
+def test_sgd_goes_on_from_no_momentum_if_its_first_step_overflows(monkeypatch):
+    # Memory that was never set may hold zeros by chance.
+    monkeypatch.setattr(torch, "empty_like", lambda like: torch.full_like(like, torch.nan))
     model = torch.nn.ModuleDict({"trunk": torch.nn.Linear(2, 2), "head": torch.nn.Linear(2, 2)})
-    learner = Learner(model, None, Recipe().with_values(optimiser="sgd"), torch.device("cpu"))
-    assert learner.optimisers[0].defaults["fused"] is fused
+    recipe = Recipe().with_values(optimiser="sgd", lr=0.5, weight_decay=0)
+    learner = Learner(model, None, recipe, torch.device("cpu"))
+    learner.scaler, weight = torch.amp.GradScaler("cpu"), model["head"].weight
+    before = weight.detach().clone()
+    for gradient in (torch.inf, 1, 1):
+        learner.step(gradient * weight.sum())
+    torch.testing.assert_close(weight.detach(), before - 0.5 * (1 + 1.9))
 
 
 def test_commands_are_quoted_for_the_systems_shell(monkeypatch):

@@ -73,11 +73,8 @@ class Learner(nn.Module):
         own = [p for name, p in model.named_parameters() if not name.startswith("trunk.")]
         groups: list[dict[str, Any]] = [{"params": own}, {"params": trunk, "lr": trunk_lr}]
         fused, decay = device.type in ("cpu", "cuda"), settings.weight_decay
-        half = devices.compute_dtype(device) == torch.float16
-        # If the first step overflows, fused SGD goes on from momentum that was never set.
-        sgd: dict[str, Any] = {"momentum": 0.9, "fused": fused and not half}
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.SGD(groups, settings.lr, weight_decay=decay, **sgd)
+            torch.optim.SGD(groups, settings.lr, momentum=0.9, weight_decay=decay, fused=fused)
             if settings.optimiser == "sgd"
             else torch.optim.AdamW(groups, settings.lr, weight_decay=decay, fused=fused)
         ]
@@ -86,6 +83,7 @@ class Learner(nn.Module):
             self.optimisers.append(adam)
         scheduled = self.optimisers if settings.generative_lr_drops else self.optimisers[:1]
         self._initial_lrs = [[group["lr"] for group in each.param_groups] for each in scheduled]
+        half = devices.compute_dtype(device) == torch.float16
         self.scaler = torch.amp.GradScaler("cuda", enabled=half)
         if settings.compile and trunk:
             model.get_submodule("trunk").compile()
@@ -118,7 +116,14 @@ class Learner(nn.Module):
         # DistributedDataParallel would not do: it expects one forward pass for each backward pass.
         ranks.average(p.grad for p in self.parameters() if p.grad is not None)
         for optimiser in self.optimisers:
+            groups = optimiser.param_groups
+            learning = [p for group in groups for p in group["params"] if p.grad is not None]
+            if isinstance(optimiser, torch.optim.SGD):
+                # If its first step overflowed, fused SGD would go on from momentum never set.
+                for p in learning:
+                    if not optimiser.state[p]:
+                        optimiser.state[p]["momentum_buffer"] = torch.zeros_like(p)
             # Warm-up gives the generative networks no gradient, which the scaler would refuse.
-            if any(p.grad is not None for group in optimiser.param_groups for p in group["params"]):
+            if learning:
                 self.scaler.step(optimiser)
         self.scaler.update()
