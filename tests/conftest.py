@@ -106,19 +106,6 @@ def audited(made_once, tiny):
 
 
 @pytest.fixture
-def cold_cache(audited, tiny, tmp_path):
-    """Makes a cache that knows no image, but has the backbone's graph, which is slow to trace."""
-
-    def make(name):
-        (folder := tmp_path / name).mkdir()
-        for graph in tiny["cache_dir"].glob("graph-*.onnx"):
-            shutil.copy(graph, folder)
-        return folder
-
-    return make
-
-
-@pytest.fixture
 def run(audited, tmp_path):
     """A copy of that run, for a test to decide in."""
     return cleanlab_cs.Run(shutil.copytree(audited.run.folder, tmp_path / "run"))

@@ -1,6 +1,7 @@
 """Arrays that live on disk, so that memory does not limit a dataset's size."""
 
 import math
+import mmap
 import os
 from pathlib import Path
 
@@ -21,6 +22,15 @@ def on_disk(file: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
                 raise OSError(error.errno, error.strerror, str(file)) from error
         stream.truncate(size)
     return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+
+
+def release(array: np.ndarray) -> None:
+    """Take an `on_disk` array's pages out of this process's memory. Its values stay as they are."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def chunks(length: int, size: int = 8192) -> list[slice]:

@@ -8,7 +8,10 @@ from typing import BinaryIO
 
 
 def stream_digest(stream: BinaryIO) -> str:
-    return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
+    digest = hashlib.sha256()
+    while block := stream.read(1 << 16):  # `file_digest` would first clear a buffer of 256 kB
+        digest.update(block)
+    return digest.hexdigest()[:32]
 
 
 def file_digest(file: str | Path) -> str:

@@ -1,10 +1,12 @@
 """Passes over all of a manifest's files. Each returns a new manifest with the failures marked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeVar
 
 import pandas as pd
 
+from cleanlab_cs.dataset.bulk import decode_all
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.failures import Denied
@@ -18,13 +20,14 @@ Result = TypeVar("Result")
 
 
 def with_digests(manifest: Manifest, observer: Observer) -> Manifest:
-    manifest, digests = _scan(manifest, ImageStore.digest, "Reading files", observer)
+    manifest, digests = scan(manifest, lambda s: s.map(s.digest), "Reading files", observer)
     return manifest.assign(digest=[digests.get(row, "") for row in manifest.rows.index])
 
 
 def verified(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataFrame]:
     """Every image is decoded whole. The table has `width`, `height` and `digest`, by row."""
-    manifest, found = _scan(manifest, ImageStore.verify, "Decoding images", observer)
+    verify = partial(decode_all, work=ImageStore.verify)
+    manifest, found = scan(manifest, verify, "Decoding images", observer)
     table = pd.DataFrame(list(found.values()), list(found), ["width", "height", "digest"])
     sizes = table.astype({"width": "Int64", "height": "Int64"}).reindex(manifest.rows.index)
     return manifest.assign(digest=sizes["digest"].fillna("").astype(str)), sizes
@@ -59,13 +62,16 @@ def with_failures(manifest: Manifest, failures: dict[int, UnreadableImage]) -> M
     return manifest.marked(list(failures), statuses, list(map(str, failures.values())))
 
 
-def _scan(
-    manifest: Manifest, read: Callable[[ImageStore, int], Result], title: str, observer: Observer
+def scan(
+    manifest: Manifest,
+    read: Callable[[ImageStore], Iterable[Result | UnreadableImage]],
+    title: str,
+    observer: Observer,
 ) -> tuple[Manifest, dict[int, Result]]:
+    """`read` gets the present images in storage order, and gives one result for each."""
     present = manifest.select(manifest.present())
     present = present.select(present.rows.index[present.images().storage_order()])
-    store = present.images()
-    results = tracked(store.map(lambda image: read(store, image)), len(store), title, observer)
+    results = tracked(read(present.images()), len(present.rows), title, observer)
     by_row = dict(zip(present.rows.index, results, strict=True))
     failures = {row: each for row, each in by_row.items() if isinstance(each, UnreadableImage)}
     found = {row: each for row, each in by_row.items() if not isinstance(each, UnreadableImage)}

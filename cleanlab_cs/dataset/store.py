@@ -5,6 +5,8 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, NewType, TypeVar
 
@@ -17,9 +19,9 @@ from cleanlab_cs.dataset.digests import stream_digest
 from cleanlab_cs.dataset.measures import measure
 from cleanlab_cs.dataset.scientific.tiff import Bands
 from cleanlab_cs.dataset.storage import archives
-from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.dataset.storage.files import Files, HeldFiles
 from cleanlab_cs.dataset.storage.places import Place, has_suffix, is_url, joined
-from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.dataset.threads import batched, in_threads
 
 Result = TypeVar("Result")
 # An item is what gets a label and features. Its key is a hex hash of all that decides its pixels,
@@ -27,6 +29,7 @@ Result = TypeVar("Result")
 ItemKey = NewType("ItemKey", str)
 
 _SMALL_FILE = 16_000  # bytes; threads over such files only fight for the GIL
+_PART_BYTES = 1 << 20  # of files, that a thread takes at a time
 
 
 class MissingImage(UnreadableImage):
@@ -149,17 +152,20 @@ class ImageStore:
 
     def map(self, work: Callable[[int], Result]) -> Iterator[Result | UnreadableImage]:
         """Run `work` on each position, in threads if that is faster. Failures become results."""
+        every, size = range(len(self)), self.usual_size()
+        if size <= _SMALL_FILE:
+            return map(partial(attempt, work), every)
+        parts = batched(every, 1 + min(len(self) // 64, _PART_BYTES // size))
+        return chain.from_iterable(in_threads(lambda p: [attempt(work, i) for i in p], parts))
 
-        def attempt(image: int) -> Result | UnreadableImage:
-            try:
-                return work(image)
-            except UnreadableImage as error:
-                return error
+    def held(self) -> "ImageStore":
+        """The same images, with any that are not plain files read into memory. It pickles."""
+        return replace(self, files=HeldFiles(self.files, map(self._file, range(len(self)))))
 
-        every = range(len(self))
-        sample = list(filter(os.path.isfile, map(self._file, every[:: max(1, len(self) // 32)])))
-        small = sample and sum(map(os.path.getsize, sample)) <= _SMALL_FILE * len(sample)
-        return map(attempt, every) if small else in_threads(attempt, every)
+    def usual_size(self) -> int:
+        """The mean bytes of a few files."""
+        sample = range(0, len(self), max(1, len(self) // 32))
+        return sum(self.files.size(self._file(image)) for image in sample) // max(1, len(sample))
 
     def _file(self, image: int) -> str:
         return joined(self.place, self.members[image])
@@ -172,6 +178,13 @@ class ImageStore:
             raise failure_of(error) from error
         except archives.DAMAGE as error:
             raise UnreadableImage(f"damaged in its archive: {error}") from error
+
+
+def attempt(work: Callable[[int], Result], image: int) -> Result | UnreadableImage:
+    try:
+        return work(image)
+    except UnreadableImage as error:
+        return error
 
 
 def failure_of(error: OSError) -> UnreadableImage:

@@ -46,7 +46,7 @@ class Cache:
         self.file = folder / f"embeddings-{recipe_key(recipe)}.sqlite"
 
     def get(self, keys: Sequence[Key]) -> Iterator[tuple[Key, bytes]]:
-        for start in range(0, len(keys), _KEYS_A_QUERY):
+        for start in range(0, len(keys) if self.file.exists() else 0, _KEYS_A_QUERY):
             for key, value, check in self._select(keys[start : start + _KEYS_A_QUERY]):
                 if isinstance(value, bytes) and _checksum(key, value) == check:
                     yield key, value
@@ -64,6 +64,8 @@ class Cache:
         try:
             with closing(sqlite3.connect(self.file, timeout=120)) as db, db:
                 db.text_factory = lambda raw: raw.decode(errors="replace")
+                # Waiting for the disk guards against a power cut, whose damage is mended anyway.
+                db.execute("PRAGMA synchronous = OFF")
                 db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value, crc)")
                 return work(db)
         except sqlite3.DatabaseError as error:

@@ -1,46 +1,38 @@
 """Backbone features and small pixel copies of a dataset: from the cache, or decoded once."""
 
 import contextlib
-import itertools
-from collections.abc import Iterator
+import heapq
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
 import numpy as np
 import onnxruntime
 import torch
-from PIL import Image
 
-from cleanlab_cs.dataset.arrays import chunks, on_disk
+from cleanlab_cs.dataset.arrays import chunks, on_disk, release
+from cleanlab_cs.dataset.bulk import decode_all
 from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
 from cleanlab_cs.dataset.measures import MEASURES, MEASURES_VERSION
 from cleanlab_cs.dataset.store import ImageStore, ItemKey
-from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.dataset.threads import batched
 from cleanlab_cs.embedding.cache import Cache, recipe_key
-from cleanlab_cs.embedding.engines import Engine, RuntimeEngine, TorchEngine, choose_engine
-from cleanlab_cs.embedding.thumbnails import thumbnail_cache, thumbnail_of
+from cleanlab_cs.embedding.choosing import choose_engine, plain_engine
+from cleanlab_cs.embedding.preparing import COPY_SIZE, Prepared, prepare, small_copy
+from cleanlab_cs.embedding.thumbnails import thumbnail_cache
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import augment, ranks
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.plain_vit import middle_blocks
-from cleanlab_cs.progress import Observer
+from cleanlab_cs.progress import Observer, tracked
 
 Variants = Literal["plain", "styled", "mirrored"]
 
-COPY_SIZE = 32
 _MIRROR = -1  # a view that is no style of the bank
 _PROBES = 8
-_COMMIT_EVERY = 256
-
-
-class Variant(NamedTuple):
-    """One view to embed: an image, by its position in the store, under a style."""
-
-    image: int
-    style: int
+_COMMITS, _A_COMMIT = 100, (64, 4096)  # the cache is written this often, but of so many views
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +54,17 @@ class Embeddings:
         return self.features[: len(self.images)]
 
 
-class _Job(NamedTuple):
-    image: int
+class Job(NamedTuple):
+    """An image, and the styles in which to embed it. Style 0 leaves it as it is."""
+
     key: ItemKey
     styles: list[int]
+
+
+class _View(NamedTuple):
+    key: ItemKey
+    style: int
+    prepared: Prepared
 
 
 class Embedder:
@@ -93,11 +92,11 @@ class Embedder:
             "styles": augment.STYLE_VERSION,
             "runtime": onnxruntime.__version__,
         }
-        probed = _by_key(keys)[: 4 * _PROBES]
+        probed = _by_key(keys, 4 * _PROBES)
         probe_key = recipe_key({"probes": [keys[image] for image in probed]})
         probe = partial(_probe, images.take(probed), backbone.size)
-        self.engine: Engine = (
-            TorchEngine(backbone, device, observer)
+        self.engine = (
+            plain_engine(backbone, device, observer)
             if through_torch
             else choose_engine(backbone, device, cache_folder, recipe, probe, probe_key, observer)
         )
@@ -126,19 +125,19 @@ class Embedder:
     ) -> Embeddings:
         """`styled` adds styled views of some images. `mirrored` applies only if flips are safe."""
         style = _MIRROR if views == "mirrored" and "flips" not in self.off else 0
-        wanted = [Variant(image, style) for image in range(len(images))]
-        wanted += _styled_views(keys) if views == "styled" else []
-        arrays, failures, computed = self._fill(images, keys, wanted, scratch, title)
-        kept = np.flatnonzero([view.image not in failures for view in wanted])
+        styled = _by_key(keys, styled_count(len(set(keys)))) if views == "styled" else []
+        of_view = np.array([*range(len(images)), *styled], int)
+        styles = np.array([style] * len(images) + [style_of(keys[image]) for image in styled], int)
+        arrays, failures, computed = self._fill(images, keys, of_view, styles, scratch, title)
+        kept = np.flatnonzero(~np.isin(of_view, list(failures)))
         for part in chunks(len(kept) if failures else 0):
             for array in arrays.values():
                 array[part] = array[kept[part]]
-        readable = kept[kept < len(images)]
-        styled = np.array([wanted[row] for row in kept[len(readable) :]], int).reshape(-1, 2)
-        styled[:, 0] = np.searchsorted(readable, styled[:, 0])
+                release(array)
+        readable, others = np.split(kept, [len(images) - len(failures)])
         return Embeddings(
             **{name: array[: len(kept)] for name, array in arrays.items()},
-            styled=styled,
+            styled=np.c_[np.searchsorted(readable, of_view[others]), styles[others]],
             images=images.take(readable),
             keys=[keys[image] for image in readable],
             failures=failures,
@@ -150,137 +149,153 @@ class Embedder:
         """`MEASURES` of readable images. Embedding has left them in the cache, as a rule."""
         found = dict(self.measured.get(keys))
         lacking = {key: image for image, key in enumerate(keys) if key not in found}
-        again, size = images.take(lacking.values()), self.backbone.size
-        with self.observer.task("Measuring", len(again)) as advance:
-            for image, (key, result) in enumerate(
-                zip(lacking, again.map(lambda i: again.decoded(i, size).measures()), strict=True)
-            ):
-                if isinstance(result, UnreadableImage):
-                    raise InputError(
-                        f"{again.location(image)} changed: {result}. Repeat the command."
-                    )
-                found[key] = result.tobytes()
-                advance(1)
+        again = images.take(lacking.values())
+        results = tracked(self._prepared(again), len(again), "Measuring", self.observer)
+        for image, (key, result) in enumerate(zip(lacking, results, strict=True)):
+            if isinstance(result, UnreadableImage):
+                raise InputError(f"{again.location(image)} changed: {result}. Repeat the command.")
+            found[key] = result.measures
         self.measured.put({key: found[key] for key in lacking})
         return np.frombuffer(b"".join(found[key] for key in keys), MEASURES)
+
+    def lacking(self, jobs: list[Job]) -> list[Job]:
+        """Those with a view that is not in the cache."""
+        wanted = [[self._entry_key(key, style) for style in styles] for key, styles in jobs]
+        known = dict(self.cache.get([each for views in wanted for each in views]))
+        return [job for job, views in zip(jobs, wanted, strict=True) if set(views) - set(known)]
+
+    def compute(
+        self, prepared: Iterable[tuple[Job, Prepared]], expected: int
+    ) -> Generator[dict[str, bytes], None, None]:
+        """Embed about `expected` views. Their entries are yielded as they reach the cache."""
+
+        def embedded(views: list[_View]) -> list[tuple[_View, bytes]]:
+            squares = np.stack([self._square(view) for view in views])
+            features, middle = np.split(self.engine(squares), [self.backbone.width], axis=1)
+            smalls = (
+                small_copy(square) if view.style else view.prepared.small_copy
+                for view, square in zip(views, squares, strict=True)
+            )
+            parts = zip(views, features, middle.astype(np.float16), smalls, strict=True)
+            return [
+                (view._replace(prepared=view.prepared._replace(square=b"")), b"".join(entry))
+                for view, *entry in parts
+            ]
+
+        views = (_View(job.key, style, each) for job, each in prepared for style in job.styles)
+        batches = self.engine.map(embedded, batched(views, self.engine.batch_size))
+        size = int(np.clip(expected // _COMMITS, *_A_COMMIT))
+        for piece in batched((each for batch in batches for each in batch), size):
+            of_files = {view.key: view.prepared for view, _ in piece}
+            self.measured.put({key: each.measures for key, each in of_files.items()})
+            self.thumbnails.put(
+                {k: each.thumbnail for k, each in of_files.items() if each.thumbnail}
+            )
+            entries = {self._entry_key(view.key, view.style): entry for view, entry in piece}
+            self.cache.put(entries)
+            yield entries
 
     def _fill(
         self,
         images: ImageStore,
         keys: list[ItemKey],
-        views: list[Variant],
+        of_view: np.ndarray,
+        styles: np.ndarray,
         scratch: Path,
         title: str,
     ) -> tuple[dict[str, np.ndarray], dict[int, UnreadableImage], int]:
         """An array for each field of an entry, the failures, and how many views were computed."""
         fields = {name: self.entry[name] for name in self.entry.names or ()}
         arrays = {
-            name: on_disk(scratch / name, field.base.type, (len(views), *field.shape))
+            name: on_disk(scratch / name, field.base.type, (len(styles), *field.shape))
             for name, field in fields.items()
         }
-        wanted: dict[str, list[int]] = {}
-        rank, world = ranks.index(), ranks.count()
-        for row, view in enumerate(views):
-            if int(keys[view.image][8:16], 16) % world == rank:
-                wanted.setdefault(self._entry_key(keys[view.image], view.style), []).append(row)
+        wanted: dict[str, int] = {}  # the first row with each entry, of this rank's share
+        first, rank, world = np.arange(len(styles)), ranks.index(), ranks.count()
+        for row, (image, style) in enumerate(zip(of_view.tolist(), styles.tolist(), strict=True)):
+            if world == 1 or int(keys[image][8:16], 16) % world == rank:
+                first[row] = wanted.setdefault(self._entry_key(keys[image], style), row)
 
-        def keep(key: str, entry: bytes) -> None:
-            rows, record = wanted.pop(key), np.frombuffer(entry, self.entry)
+        def keep(entries: dict[str, bytes]) -> None:
+            rows = [wanted.pop(key) for key in entries]
+            records = np.frombuffer(b"".join(entries.values()), self.entry)
             for name, array in arrays.items():
-                array[rows] = record[name]
+                array[rows] = records[name]
+                release(array)
 
-        for key, entry in self.cache.get(list(wanted)):
-            keep(key, entry)
-        jobs: dict[str, _Job] = {}
-        for image, style in (views[rows[0]] for rows in wanted.values()):
-            jobs.setdefault(keys[image], _Job(image, keys[image], [])).styles.append(style)
+        for entries in batched(self.cache.get(list(wanted)), _A_COMMIT[1]):
+            keep(dict(entries))
         computed, reasons = len(wanted), dict[str, UnreadableImage]()
-        if jobs:
-            listed = list(jobs.values())
-            order = images.take(job.image for job in listed).storage_order()
-            with self.observer.task(title, len(jobs)) as advance:
-                for done, entries in self._compute(images, [listed[n] for n in order], reasons):
-                    self.cache.put(entries)
-                    for key, entry in entries.items():
-                        keep(key, entry)
-                    advance(done)
-        lost = (views[row].image for rows in wanted.values() for row in rows)
-        failures = {image: reasons[keys[image]] for image in lost}
+        if wanted:
+            rows = np.fromiter(wanted.values(), int)
+            prepared = self._readable(images, keys, of_view[rows], styles[rows], reasons)
+            total, shown = len(np.unique(of_view[rows])), 0
+            with (
+                self.observer.task(title, total) as advance,
+                contextlib.closing(self.compute(prepared, computed)) as pieces,
+            ):
+                for new in pieces:
+                    keep(new)
+                    done = total - total * len(wanted) // computed  # in images, and not views
+                    advance(done - shown)
+                    shown = done
+        repeated = np.flatnonzero(first != np.arange(len(first)))
         for array in arrays.values():
+            for part in chunks(len(repeated)):
+                array[repeated[part]] = array[first[repeated[part]]]
+                release(array)
             ranks.merge(array)
-        failures = dict(
-            sorted(item for own in ranks.all_gather_object(failures) for item in own.items())
-        )
+        reasons = {key: why for own in ranks.all_gather_object(reasons) for key, why in own.items()}
+        failures = {image: reasons[key] for image, key in enumerate(keys) if key in reasons}
         return arrays, failures, sum(ranks.all_gather_object(computed - len(wanted)))
 
-    def _compute(
-        self, images: ImageStore, jobs: list[_Job], reasons: dict[str, UnreadableImage]
-    ) -> Iterator[tuple[int, dict[str, bytes]]]:
-        """Pieces of finished work, as a count of jobs and their cache entries."""
-        measured: SimpleQueue[tuple[str, bytes, bytes | None]] = SimpleQueue()
-        in_workers = isinstance(self.engine, RuntimeEngine)
-        if isinstance(self.engine, RuntimeEngine):
-            self.engine.open()
+    def _readable(
+        self,
+        images: ImageStore,
+        keys: list[ItemKey],
+        of_view: np.ndarray,
+        styles: np.ndarray,
+        reasons: dict[str, UnreadableImage],
+    ) -> Iterator[tuple[Job, Prepared]]:
+        """Each image of those views, in storage order. A failure goes into `reasons` instead."""
+        by_image = np.argsort(of_view, kind="stable")
+        chosen, starts = np.unique(of_view[by_image], return_index=True)
+        ends, styles = np.r_[starts[1:], len(styles)], styles[by_image]
+        order = images.take(chosen).storage_order()
+        for at, result in zip(order, self._prepared(images.take(chosen[order])), strict=True):
+            if isinstance(result, UnreadableImage):
+                reasons[keys[chosen[at]]] = result
+            else:
+                yield Job(keys[chosen[at]], styles[starts[at] : ends[at]].tolist()), result
 
-        def work(job: _Job) -> tuple[list[str], np.ndarray, list[bytes]] | None:
-            try:
-                decoded = images.decoded(job.image, self.backbone.size)
-            except UnreadableImage as error:
-                reasons[job.key] = error
-                return None
-            square = decoded.square(self.backbone.size)
-            measured.put((job.key, decoded.measures().tobytes(), thumbnail_of(*decoded)))
-            views = np.stack([self._view(square, style) for style in job.styles])
-            entry_keys = [self._entry_key(job.key, style) for style in job.styles]
-            return (
-                entry_keys,
-                self.engine(views) if in_workers else views,
-                list(map(small_copy, views)),
-            )
-
-        results = in_threads(work, jobs, ahead=0 if in_workers else _COMMIT_EVERY)
-        while piece := list(itertools.islice(results, _COMMIT_EVERY // (4 if in_workers else 1))):
-            entries = {}
-            if decoded := [result for result in piece if result]:
-                entry_keys, arrays, copies = zip(*decoded, strict=True)
-                stacked = np.concatenate(arrays)
-                vectors = stacked if in_workers else self.engine(stacked)
-                flat = zip(
-                    itertools.chain(*entry_keys), vectors, itertools.chain(*copies), strict=True
-                )
-                entries = {key: self._packed(vector) + small for key, vector, small in flat}
-            taken = [measured.get() for _ in range(measured.qsize())]
-            self.measured.put({key: measures for key, measures, _ in taken})
-            self.thumbnails.put({key: small for key, _, small in taken if small})
-            yield len(piece), entries
-
-    def _packed(self, vector: np.ndarray) -> bytes:
-        features, middle = np.split(vector, [self.backbone.width])
-        return features.tobytes() + middle.astype(np.float16).tobytes()
+    def _prepared(self, images: ImageStore) -> Iterator[Prepared | UnreadableImage]:
+        return decode_all(images, partial(prepare, size=self.backbone.size))
 
     def _entry_key(self, key: ItemKey, style: int) -> str:
         return ":".join([key, str(style), *(self.off if style > 0 else ())])
 
-    def _view(self, square: np.ndarray, style: int) -> np.ndarray:
+    def _square(self, view: _View) -> np.ndarray:
+        size, style = self.backbone.size, view.style
+        square = np.frombuffer(view.prepared.square, np.uint8).reshape(3, size, size)
         if style in (0, _MIRROR):
             return square[:, :, ::-1] if style == _MIRROR else square
-        styled = augment.apply_style(torch.from_numpy(square)[None] / 255, self.bank[style, None])
+        styled = augment.apply_style(torch.tensor(square)[None] / 255, self.bank[style, None])
         return styled[0].mul(255).round().byte().numpy()
 
 
-def _by_key(keys: list[ItemKey]) -> list[int]:
-    """One position for each distinct key, in an order that no label or file name can change."""
-    return list(np.unique(keys, return_index=True)[1].tolist())
+def styled_count(images: int) -> int:
+    """So many get a styled view: those with the least keys. Any labels, seed or method reuse it."""
+    return int(np.clip(images // 25, 200, 5000))
 
 
-def _styled_views(keys: list[ItemKey]) -> list[Variant]:
-    """One image in 25 (at least 200, at most 5,000), each under one style.
+def style_of(key: ItemKey) -> int:
+    return 1 + int(key[-8:], 16) % augment.STYLES
 
-    Both choices come from the image's key, so any labels, seed or method reuse the views.
-    """
-    distinct = _by_key(keys)
-    sample = distinct[: int(np.clip(len(distinct) // 25, 200, 5000))]
-    return [Variant(image, 1 + int(keys[image][-8:], 16) % augment.STYLES) for image in sample]
+
+def _by_key(keys: list[ItemKey], most: int) -> list[int]:
+    """A position for each of the least keys. No label or file name can change that choice."""
+    first = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+    return [first[key] for key in heapq.nsmallest(most, first)]
 
 
 def _probe(images: ImageStore, size: int) -> np.ndarray:
@@ -290,8 +305,3 @@ def _probe(images: ImageStore, size: int) -> np.ndarray:
             with contextlib.suppress(UnreadableImage):
                 squares.append(images.square(image, size))
     return np.stack(squares or [np.full((3, size, size), 128, np.uint8)])
-
-
-def small_copy(square: np.ndarray) -> bytes:
-    planes, shape = map(Image.fromarray, np.ascontiguousarray(square)), (COPY_SIZE, COPY_SIZE)
-    return b"".join(plane.resize(shape, Image.Resampling.BILINEAR).tobytes() for plane in planes)

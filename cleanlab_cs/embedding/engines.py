@@ -1,50 +1,73 @@
-"""The fastest faithful way to run a frozen backbone: ONNX Runtime on a CPU, torch on a GPU.
+"""The ways to run a frozen backbone. `choosing.py` picks one.
+
+Each maps uint8 images, N × 3 × size × size, to float32 rows: the features, then any patch means.
 
 OpenVINO is not used. With static int8 scales it is a tenth faster, but further from fp32 on
-photographs, and it adds 190 MB. Fused operators and shared input scales gain nothing here.
+photographs, and it adds 190 MB.
 """
 
+import copy
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import timm
 import torch
+from torch import Tensor
 
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.digests import file_digest
-from cleanlab_cs.embedding.cache import Cache, recipe_key
+from cleanlab_cs.dataset.threads import Item, Result, in_threads
+from cleanlab_cs.embedding.cache import recipe_key
+from cleanlab_cs.embedding.vit_fused import FusedViT
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.plain_vit import is_plain_vit, with_middle
 from cleanlab_cs.progress import Observer
 
-# A faster precision is used if its features of a few images agree this well with torch's. These
-# limits are rules of thumb.
-MEAN_COSINE, LEAST_COSINE = 0.97, 0.90
-_GRAPH_VERSION = f"5 on timm {timm.__version__} and torch {torch.__version__}"
-_BY_TOKEN = "int8 by token"
+GRAPH_VERSION = f"5 on timm {timm.__version__} and torch {torch.__version__}"
+BY_TOKEN = "int8 by token"
+_BATCH_PIXELS = 8 * 168**2  # a larger batch no longer fits in a core's own cache
 
 
-class RuntimeEngine:
-    """One single-threaded call an image, made from as many threads as there are cores.
+class CpuEngine:
+    """Each core runs batches of its own, which is faster than all cores sharing one."""
+
+    precision: str
+
+    def __init__(self, backbone: Backbone) -> None:
+        self.backbone = backbone
+        self.batch_size = int(np.clip(_BATCH_PIXELS // backbone.size**2, 1, 32))
+        self._opening = threading.Lock()
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def map(self, work: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        """`work` is what calls this engine."""
+        with devices.one_thread():
+            yield from in_threads(work, batches, ahead=1)
+
+
+class RuntimeEngine(CpuEngine):
+    """ONNX Runtime, with one call an image.
 
     Dynamic int8 takes its scales from the whole batch, so only a batch of one gives an image
     an embedding that does not depend on its neighbours. It is no slower.
     """
 
     def __init__(self, backbone: Backbone, precision: str, folder: Path, recipe: dict) -> None:
-        self.backbone, self.precision, self.folder = backbone, precision, folder
-        self.key = recipe_key(recipe | {"precision": precision, "graph": _GRAPH_VERSION})
+        super().__init__(backbone)
+        self.precision, self.folder = precision, folder
+        self.key = recipe_key(recipe | {"precision": precision, "graph": GRAPH_VERSION})
         self._session: onnxruntime.InferenceSession | None = None
-        self._opening = threading.Lock()
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """uint8, N × 3 × size × size, to float32 rows: the features, then any patch means."""
         session = self.open()
         inputs = ({"image": image[None].astype(np.float32) / 255} for image in images)
         return np.concatenate([session.run(None, feed)[0] for feed in inputs])
@@ -71,14 +94,46 @@ class RuntimeEngine:
 
         with tempfile.TemporaryDirectory() as scratch:
             made = Path(scratch, "graph.onnx")
-            write_graph(self.backbone, self.precision != "fp32", self.precision == _BY_TOKEN, made)
+            write_graph(self.backbone, self.precision != "fp32", self.precision == BY_TOKEN, made)
             file = self.folder / f"graph-{self.key}-{file_digest(made)}.onnx"
             with atomic.writing(file) as partial:
                 shutil.copyfile(made, partial)
         return file
 
 
-class TorchEngine:
+class TorchCpuEngine(CpuEngine):
+    """Torch, on batches that are filled up to one size, since another size rounds differently."""
+
+    def __init__(self, backbone: Backbone, dtype: torch.dtype) -> None:
+        super().__init__(backbone)
+        self.dtype, self.precision = dtype, f"cpu-{str(dtype).split('.')[1]}"
+        self._network: Callable[[Tensor], Tensor] | None = None
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        network = self.open()
+        filled = np.pad(images, [(0, -len(images) % self.batch_size), *[(0, 0)] * 3])
+        batches = torch.from_numpy(filled).split(self.batch_size)
+        with torch.inference_mode():
+            floats = (each.to(torch.float32, memory_format=torch.channels_last) for each in batches)
+            return torch.cat([network(each.div_(255)) for each in floats]).numpy()[: len(images)]
+
+    def open(self) -> Callable[[Tensor], Tensor]:
+        with self._opening:
+            if self._network is None:
+                self._network = self._built()
+            return self._network
+
+    def _built(self) -> Callable[[Tensor], Tensor]:
+        if self.dtype == torch.float32:
+            return partial(with_middle, self.backbone)
+        if is_plain_vit(self.backbone):
+            return FusedViT(self.backbone, self.dtype, self.batch_size)
+        own = copy.deepcopy(self.backbone).to(self.dtype)
+        devices.place(own, torch.device("cpu"), channels_last=True)
+        return lambda images: own(images.to(self.dtype)).float()
+
+
+class GpuEngine:
     def __init__(self, backbone: Backbone, device: torch.device, observer: Observer) -> None:
         self.backbone, self.device, self.observer = backbone, device, observer
         self.precision = f"{device.type}-{str(devices.compute_dtype(device)).split('.')[1]}"
@@ -96,66 +151,13 @@ class TorchEngine:
                     raise
                 self.batch_size = devices.smaller_batch(self.batch_size, 1, self.observer)
 
+    def map(self, work: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        return map(work, batches)
+
     def _embed(self, batch: torch.Tensor) -> torch.Tensor:
         with devices.autocast(self.device, devices.compute_dtype(self.device)):
             images = devices.as_images(devices.send(batch, self.device))
             return with_middle(self.backbone, images).float()
 
 
-Engine = RuntimeEngine | TorchEngine
-
-
-def choose_engine(
-    backbone: Backbone,
-    device: torch.device,
-    folder: Path,
-    recipe: dict,
-    probe: Callable[[], np.ndarray],
-    probe_key: str,
-    observer: Observer,
-) -> Engine:
-    """On a CPU: int8 where it agrees with torch on the `probe` images, else fp32, else torch."""
-    eager = TorchEngine(backbone, device, observer)
-    if device.type != "cpu":
-        return eager
-    names = ("int8", _BY_TOKEN, "fp32") if is_plain_vit(backbone) else ("int8", "fp32")
-    engines = {name: RuntimeEngine(backbone, name, folder, recipe) for name in names}
-    memory = Cache(folder, recipe | {"holds": "precision checks", "graph": _GRAPH_VERSION})
-    finding = dict(memory.get([probe_key])).get(probe_key)
-    if finding is None:
-        with observer.task("Preparing the backbone", 1) as advance:
-            finding = "\n".join(_first_faithful(engines, eager, probe())).encode()
-            advance(1)
-        memory.put({probe_key: finding})
-    precision, *reasons = finding.decode().split("\n")
-    if reasons and precision != _BY_TOKEN:  # which is all but as fast
-        observer.notice(f"Embedding in {precision}: {'; '.join(reasons)}.")
-    return engines.get(precision, eager)
-
-
-def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
-    return (first * second).sum(1) / np.maximum(lengths, 1e-12)
-
-
-def _first_faithful(
-    engines: dict[str, RuntimeEngine], eager: TorchEngine, images: np.ndarray
-) -> list[str]:
-    """The precision to use, then why each faster one was passed over."""
-    width = eager.backbone.width
-    reference, reasons = eager(images)[:, :width], []
-    for name, engine in engines.items():
-        if name == "int8" and not eager.backbone.is_mostly_linear():
-            reasons.append("int8 does not suit convolutional networks")
-            continue
-        try:
-            agreement = cosines(engine(images)[:, :width], reference)
-        except (OSError, MemoryError):
-            raise  # the machine's fault, so not a finding to remember
-        except Exception as error:  # the exporter and the runtime each have their own errors
-            reasons.append(f"ONNX Runtime cannot run it in {name} ({type(error).__name__})")
-            continue
-        if agreement.mean() >= MEAN_COSINE and agreement.min() >= LEAST_COSINE:
-            return [name, *reasons]
-        reasons.append(f"{name} disagrees with torch here (cosine {agreement.min():.2f})")
-    return ["fp32 through torch", *reasons]
+Engine = CpuEngine | GpuEngine

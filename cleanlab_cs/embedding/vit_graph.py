@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.models.plain_vit import middle_blocks
+from cleanlab_cs.models.plain_vit import middle_blocks, scaled
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
@@ -49,11 +49,11 @@ def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:
     qkv, mlp = block.attn.qkv, block.mlp
     parts = map(graph.linear, (asking, normed, normed), qkv.weight.chunk(3), qkv.bias.chunk(3))
     heard = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=block.attn.num_heads)
-    tokens = graph.add("Add", tokens, graph.linear(heard, *_scaled(block.attn.proj, block.ls1)))
+    tokens = graph.add("Add", tokens, graph.linear(heard, *scaled(block.attn.proj, block.ls1)))
     hidden = graph.linear(graph.norm(tokens, block.norm2), mlp.fc1.weight, mlp.fc1.bias)
     hidden = graph.add("Gelu", hidden, approximate=mlp.act.approximate)
     last = graph.linear_by_token if graph.by_token else graph.linear
-    return graph.add("Add", tokens, last(hidden, *_scaled(mlp.fc2, block.ls2)))
+    return graph.add("Add", tokens, last(hidden, *scaled(mlp.fc2, block.ls2)))
 
 
 class _Graph:
@@ -106,9 +106,3 @@ class _Graph:
             numpy_helper.from_array(torch.as_tensor(value).numpy(force=True), name)
         )
         return name
-
-
-def _scaled(layer: nn.Linear, scale: Any) -> tuple[Tensor, Tensor]:
-    if isinstance(scale, nn.Identity):  # timm has had more than one class called LayerScale
-        return layer.weight, layer.bias
-    return layer.weight * scale.gamma[:, None], layer.bias * scale.gamma

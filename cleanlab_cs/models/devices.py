@@ -58,9 +58,16 @@ def compute_dtype(device: torch.device) -> torch.dtype:
 
 def backbone_dtype(device: torch.device) -> torch.dtype:
     """The precision for training a whole backbone, which is bf16 on a CPU that supports it."""
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
-        return torch.bfloat16
-    return compute_dtype(device)
+    return torch.bfloat16 if device.type == "cpu" and has_bf16() else compute_dtype(device)
+
+
+def has_bf16() -> bool:
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def has_amx() -> bool:
+    """Whether the CPU has Intel's matrix instructions, and the system lets us use them."""
+    return torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()
 
 
 def trains_in_bf16(network: nn.Module, size: int) -> bool:

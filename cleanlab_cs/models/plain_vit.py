@@ -38,10 +38,34 @@ def with_middle(backbone: Backbone, images: Tensor) -> Tensor:
 
     Those means tell textures apart better than the class token does.
     """
-    means: list[Tensor] = []
-    with watching_middle(backbone, lambda patches: means.append(patches.mean(1))):
-        features = backbone(images)
-    return torch.cat([features, *means], dim=1)
+    if not (middle := middle_blocks(backbone)):
+        return backbone(images)
+    # Hooks would not do, since several threads may run one backbone at once.
+    net: Any = backbone.net
+    tokens, means = first_tokens(backbone, images), []
+    for block in net.blocks:
+        tokens = block(tokens)
+        if block in middle:
+            means.append(patches_of(net, tokens).mean(1))
+    return torch.cat([net.forward_head(net.norm(tokens)), *means], dim=1)
+
+
+def first_tokens(backbone: Backbone, images: Tensor) -> Tensor:
+    """What the first block reads."""
+    net: Any = backbone.net
+    patches = net.patch_embed((images - backbone.mean) / backbone.std)
+    return net.norm_pre(net._pos_embed(patches))
+
+
+def patches_of(net: Any, tokens: Tensor) -> Tensor:
+    return nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :]
+
+
+def scaled(layer: nn.Linear, scale: Any) -> tuple[Tensor, Tensor]:
+    """The layer's weight and bias, with the layer scale that follows it folded in."""
+    if isinstance(scale, nn.Identity):  # timm has had more than one class called LayerScale
+        return layer.weight, layer.bias
+    return layer.weight * scale.gamma[:, None], layer.bias * scale.gamma
 
 
 @contextmanager
@@ -50,7 +74,7 @@ def watching_middle(backbone: Backbone, keep: Callable[[Tensor], None]) -> Itera
     net: Any = backbone.net
 
     def hook(_block: object, _inputs: object, tokens: Tensor) -> None:
-        keep(nn.functional.layer_norm(tokens, [net.embed_dim])[:, net.num_prefix_tokens :])
+        keep(patches_of(net, tokens))
 
     with ExitStack() as stack:
         for block in middle_blocks(backbone):

@@ -1,7 +1,7 @@
 """Embedding: each readable image's features and measures."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +10,15 @@ import pandas as pd
 import torch
 
 from cleanlab_cs.dataset.arrays import on_disk
+from cleanlab_cs.dataset.bulk import decode_all
 from cleanlab_cs.dataset.classes import class_indices, settle_classes, trainable
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.measures import MEASURES
 from cleanlab_cs.dataset.scanning import with_failures
 from cleanlab_cs.dataset.store import ImageStore, ItemKey
-from cleanlab_cs.embedding.embedder import COPY_SIZE, Embedder, Embeddings, Variants, small_copy
+from cleanlab_cs.embedding.embedder import Embedder, Embeddings, Variants
+from cleanlab_cs.embedding.preparing import COPY_SIZE, prepare
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
@@ -89,18 +91,14 @@ def with_features(
     (images, keys), size = _present(manifest), settings.image_size or _MEASURED_AT
     pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
     measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
-
-    def pixels_and_measures(image: int) -> tuple[bytes, bytes]:
-        decoded = images.decoded(image, size)
-        return small_copy(decoded.square(size)), decoded.measures().tobytes()
-
-    results = tracked(images.map(pixels_and_measures), len(images), "Decoding images", observer)
+    prepared = decode_all(images, partial(prepare, size=size))
+    results = tracked(prepared, len(images), "Decoding images", observer)
     for image, result in enumerate(results):
         if isinstance(result, UnreadableImage):
             failures[image] = result
         else:
-            pixels[len(readable)].flat = np.frombuffer(result[0], np.uint8)
-            measures.append(result[1])
+            pixels[len(readable)].flat = np.frombuffer(result.small_copy, np.uint8)
+            measures.append(result.measures)
             readable.append(image)
     embeddings = Embeddings(
         features=features[np.flatnonzero(manifest.present())[readable]],

@@ -17,7 +17,7 @@ from cleanlab_cs.verdicts.copies.pairs import relation
 from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Detailed, Loss, Relation
 from cleanlab_cs.verdicts.copies.pairs.sketch import Sketch
 from cleanlab_cs.verdicts.copies.proposals import Pair
-from cleanlab_cs.verdicts.features.neighbours import Neighbours, nearest
+from cleanlab_cs.verdicts.features.neighbours import WITH_SPARES, Neighbours, nearest
 
 _KEPT_SKETCHES, _KEPT_IN_DETAIL = 512, 16  # about 250 kB and 2 MB each
 _WORTH_A_BAR = 200  # fewer pairs than this get no progress bar
@@ -35,10 +35,12 @@ def find_copies(
     same_bytes = first_of_each(np.array(digests, object))
     with observer.task("Finding neighbours", 1) as advance:
         distinct = np.unique(same_bytes)
-        neighbours = nearest(features, among=distinct if len(distinct) < len(digests) else None)
+        among = distinct if len(distinct) < len(digests) else None
+        neighbours = nearest(features, WITH_SPARES, among)
         advance(1)
     compare = _by_pixels(embeddings.images, embeddings.keys, cache, observer)
-    return judge_copies(same_bytes, neighbours, embeddings.pixels, compare, labels), neighbours
+    copies = judge_copies(same_bytes, neighbours.first(), embeddings.pixels, compare, labels)
+    return copies, neighbours
 
 
 def _by_pixels(

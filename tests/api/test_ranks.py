@@ -65,7 +65,7 @@ def test_ranks_share_rows_and_average_gradients():
 
 
 def test_two_ranks_write_one_report_and_resume_after_one_is_killed(
-    tmp_path, tiny, cold_cache, torchrun
+    tmp_path, tiny, torchrun
 ):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
@@ -73,7 +73,7 @@ def test_two_ranks_write_one_report_and_resume_after_one_is_killed(
     words = [
         "audit",
         tmp_path / "images",
-        *flags(tiny | {"cache_dir": cold_cache("cache"), "epochs": 1}),
+        *flags(tiny | {"cache_dir": tmp_path / "cache", "epochs": 1}),
         *flags({"train": "finetune", "recipe": brief}),
         "--out",
     ]

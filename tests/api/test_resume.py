@@ -24,18 +24,18 @@ def report(run):
 
 
 def test_an_audit_killed_again_and_again_ends_with_the_same_report(
-    flags, tmp_path, notices, cold_cache, in_a_process
+    flags, tmp_path, notices, in_a_process
 ):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     flags |= {"recipe": brief, "train": "finetune", "out": tmp_path / "killed"}
-    flags |= {"cache_dir": cold_cache("cache")}
+    flags |= {"cache_dir": tmp_path / "cache"}
     for task in ("Embedding", "Training", "Fine-tuning", "Judging labels"):
         assert in_a_process(audit_until_killed, task, flags) == -signal.SIGKILL
         assert not (tmp_path / "killed/summary.json").exists()
     resumed = cleanlab_cs.audit(**flags, observer=notices)
     assert "Resuming" in notices
     assert not list(resumed.folder.glob(".*"))
-    cold = flags | {"out": tmp_path / "whole", "cache_dir": cold_cache("another cache")}
+    cold = flags | {"out": tmp_path / "whole", "cache_dir": tmp_path / "another cache"}
     assert report(resumed) == report(whole := cleanlab_cs.audit(**cold))
     assert resumed.summary["epochs"] == whole.summary["epochs"]
 
@@ -82,8 +82,8 @@ def test_changed_flags_or_images_are_named_and_not_mixed(flags, tmp_path):
         cleanlab_cs.Run(tmp_path / "run")
 
 
-def test_two_audits_share_a_cache_but_not_a_run_folder(flags, tmp_path, cold_cache):
-    flags |= {"method": "ce", "cache_dir": cold_cache("cache")}
+def test_two_audits_share_a_cache_but_not_a_run_folder(flags, tmp_path):
+    flags |= {"method": "ce", "cache_dir": tmp_path / "cache"}
     others = []
 
     def meanwhile():

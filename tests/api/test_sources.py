@@ -125,14 +125,14 @@ def test_large_row_groups_read_as_small_ones_do(plain, tmp_path, monkeypatch):
 
 
 def test_urls_are_downloaded_once_and_their_secrets_reach_no_file(
-    plain, web, tmp_path, notices, cold_cache
+    plain, web, tmp_path, notices
 ):
     more = [(f"{web.base}/{name}.png?token=hush", "a") for name in ("gone", "busy")]
     rows = [("url", "label"), *web.frame.itertuples(index=False), *more]
     (tmp_path / "in").mkdir()
     source, out = write_csv(tmp_path / "in/m.csv", rows), tmp_path / "out"
     out.mkdir()
-    flags = plain.flags | {"cache_dir": cold_cache("out/cache"), "observer": notices}
+    flags = plain.flags | {"cache_dir": tmp_path / "out/cache", "observer": notices}
     run = cleanlab_cs.audit(source, out=out / "run", **flags)
     assert set(run.report["note"]) == {
         "",

@@ -61,6 +61,9 @@ class Archive:
     def position(self, name: str) -> int:
         return member.offset if (member := self._member(name)) else 0
 
+    def size(self, name: str) -> int:
+        return member.size if (member := self._member(name)) else 0
+
     def open(self, name: str) -> BinaryIO:
         member = self._member(name)
         if member is None or member.link is not None:

@@ -1,9 +1,10 @@
 """One interface to files on disk, members of containers, and remote objects."""
 
 import hashlib
+import io
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -56,6 +57,13 @@ class Files:
             return os.path.isfile(self._on_disk(location))
         except OSError:
             return False
+
+    def size(self, location: str) -> int:
+        """Roughly, in bytes, and without reading it. 0 if it is not at hand."""
+        if within := self.within(location):
+            return self.container(within[0]).size(within[1])
+        file = self.remote.copy_of(location) if is_url(location) else location
+        return os.path.getsize(file) if os.path.isfile(file) else 0
 
     def is_plain(self, location: str) -> bool:
         """Whether it is an ordinary file on disk, which other programs can open too."""
@@ -139,3 +147,27 @@ class Files:
         state = file.stat()
         key = os.fsencode(f"{file.resolve()} {state.st_size} {state.st_ctime_ns} {what}")
         return self.remote.folder / hashlib.sha256(key).hexdigest()[:32]
+
+
+class HeldFiles(Files):
+    """A few files that can be opened, and no more, in any process. It holds all but plain files."""
+
+    def __init__(self, files: Files, locations: Iterable[str]) -> None:
+        self._held: dict[str, bytes | Exception] = {}
+        for location in (each for each in locations if not files.is_plain(each)):
+            try:
+                with files.open(location) as stream:
+                    self._held[location] = stream.read(archives.MAX_MEMBER_BYTES)
+            except OSError as error:  # The subclasses of downloads do not all survive pickling.
+                kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+                self._held[location] = kind(0, error.strerror or str(error))
+            except archives.DAMAGE as error:
+                self._held[location] = error
+
+    def open(self, location: str) -> BinaryIO:
+        if isinstance(held := self._held.get(location), Exception):
+            raise held
+        return open(location, "rb") if held is None else io.BytesIO(held)
+
+    def is_plain(self, location: str) -> bool:
+        return location not in self._held

@@ -90,6 +90,7 @@ class ParquetImages:
         groups = [self.file.metadata.row_group(n) for n in range(self.file.num_row_groups)]
         self.starts = np.cumsum([0, *(group.num_rows for group in groups)])
         self.in_place = all(group.total_byte_size <= _SMALL_GROUP for group in groups)
+        self._bytes = sum(group.total_byte_size for group in groups)
         self._lock, self._group = threading.Lock(), lru_cache(2)(self._read_group)
         self._ends = dict[int, np.ndarray]()
 
@@ -99,6 +100,10 @@ class ParquetImages:
 
     def position(self, name: str) -> int:
         return cell_of(name)[0]
+
+    def size(self, name: str) -> int:
+        """The mean of all rows, since one row's is not known before it is read."""
+        return self._bytes // max(1, int(self.starts[-1]))
 
     def open(self, name: str) -> BinaryIO:
         if name not in self:

@@ -51,7 +51,7 @@ def topic_evidence(
 ) -> TopicEvidence:
     """All arrays have a row for each group. Only labels in `train_mask` affect other images."""
     features = groups.features
-    neighbours = nearest_among(features, groups.neighbours, train_mask)
+    neighbours = nearest_among(features, groups.with_spares, train_mask)
     # Where classes are small, most of twenty neighbours would be of other classes.
     sizes = np.bincount(given[train_mask])
     k = max(3, int(np.median(sizes[sizes > 0])) // 2)
