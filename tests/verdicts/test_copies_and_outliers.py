@@ -1,7 +1,11 @@
 import numpy as np
+import pytest
 
 from cleanlab_cs.verdicts.copies import judge as duplicates
+from cleanlab_cs.verdicts.copies import proposals
+from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Relation
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.neighbours import nearest
 from cleanlab_cs.verdicts.features.normalising import normalised
 from cleanlab_cs.verdicts.off_topic.outliers import outlier_scores, outlier_threshold
 
@@ -19,3 +23,24 @@ def test_strangers_score_highest_even_in_a_crowd_of_their_own():
     )
     scores = outlier_scores(duplicate_groups(features, np.arange(612)), kinds % 3)
     assert scores[600:].min() > max(scores[:600].max(), outlier_threshold(scores))
+
+
+@pytest.mark.parametrize(("copies", "most_pairs"), [(0, 700), (40, 1300), (1000, 2700)])
+def test_features_that_make_all_alike_send_few_pairs_to_geometry_and_lose_no_copy(
+    copies, most_pairs
+):
+    rng, asked = np.random.default_rng(0), []
+    original = np.r_[np.arange(3000), np.arange(copies)]
+    features = rng.normal(size=(3000, 6))[original] + 1e-3 * rng.normal(size=(len(original), 6))
+    pixels = rng.integers(40, 60, (3000, 3, 32, 32), np.uint8)[original]
+    pixels[..., ::4] += 150  # and so are their layouts
+
+    def compare(pairs):
+        asked.extend(pairs)
+        return [Comparison(Relation.PLAIN_COPY * (original[a] == original[b])) for a, b in pairs]
+
+    rows, neighbours = np.arange(len(original)), nearest(normalised(features.astype("f")))
+    found = duplicates.judge_copies(rows, neighbours, pixels, compare)
+    assert len(proposals.by_features(neighbours, rows)) > 8000
+    assert found.representative.tolist() == original.tolist()
+    assert len(asked) <= most_pairs

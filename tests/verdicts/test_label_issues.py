@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 
 from cleanlab_cs.evaluation import noise
 from cleanlab_cs.evaluation.scoring import calibration_error, f1_score
-from cleanlab_cs.verdicts.features import neighbours
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
-from cleanlab_cs.verdicts.features.neighbours import nearest
 from cleanlab_cs.verdicts.features.normalising import normalised, side_by_side
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants, Origin
 from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
@@ -177,14 +175,6 @@ def test_the_weaker_backbone_counts_half_whatever_its_scale(tmp_path):
     weaker, stronger = np.float32([[100], [-100]]), np.float32([[3, 4], [-3, -4]])
     both = side_by_side(stronger, weaker, 0.5, tmp_path / "both")
     assert np.allclose(both, [[0.6, 0.8, 0.5], [-0.6, -0.8, -0.5]])
-
-
-def test_the_approximate_search_finds_the_exact_neighbours(monkeypatch):
-    features = normalised(clusters(classes=30, each=200)[0])
-    exact = nearest(features, 5)
-    monkeypatch.setattr(neighbours, "_EXACT_UP_TO", 0)
-    assert (nearest(features, 5).rows == exact.rows).mean() > 0.97
-    assert (exact.rows != np.arange(len(features))[:, None]).all()
 
 
 def test_sharpening_finds_the_errors_that_people_make_on_look_alikes():

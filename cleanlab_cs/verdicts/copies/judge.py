@@ -3,7 +3,8 @@
 Dropping all but one of some copies loses nothing. Relatives, such as frames of one scene, all stay,
 but on one side of a split.
 
-`proposals.py` names the pairs worth comparing, and `pairs/relation.py` compares them.
+`proposals.py` names the pairs worth comparing, `rationing.py` bounds their number, and
+`pairs/relation.py` compares them.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,9 +18,12 @@ from scipy.sparse.csgraph import connected_components
 from cleanlab_cs.verdicts.copies import proposals
 from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Relation
 from cleanlab_cs.verdicts.copies.proposals import Pair
+from cleanlab_cs.verdicts.copies.rationing import work_through
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
 
 Compare = Callable[[list[Pair]], list[Comparison]]
+
+_PATIENCE_WITH_BARS = 4  # few images have bars, and features rank their pairs poorly
 
 
 class CopyVerdicts(NamedTuple):
@@ -58,14 +62,18 @@ def judge_copies(
     def linked(least: Relation) -> list[Pair]:
         return [pair for pair, found in known.items() if found.relation >= least]
 
+    def finds(pairs: np.ndarray) -> int:
+        found = compared(sorted((a, b) for a, b in pairs.tolist()))
+        return sum(each.relation >= Relation.RELATIVES for each in found)
+
     distinct = np.unique(same_bytes)
-    layouts = proposals.layouts(pixels)
-    proposed = proposals.by_features(neighbours, distinct) | proposals.by_layout(layouts, distinct)
-    compared(sorted(proposed | proposals.by_bars(neighbours, pixels, distinct)))
+    work_through(proposals.by_features(neighbours, distinct), finds, count)
+    work_through(proposals.by_layout(pixels, distinct), finds, count)
+    work_through(proposals.by_bars(neighbours, pixels, distinct), finds, count, _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
     while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before:
-        compared(sorted(proposals.by_layout(layouts, firsts)))
+        work_through(proposals.by_layout(pixels, firsts), finds, len(firsts))
         similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
 
     links = linked(Relation.EDITED_COPY)
