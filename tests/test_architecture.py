@@ -94,4 +94,9 @@ def test_the_manual_names_the_stages_that_an_audit_runs():
     manual = (CHECKOUT / "docs/development.md").read_text("utf-8")
     table = manual.partition("## The stages of an audit")[2].partition("\n## ")[0]
     named = re.findall(r"`(\w+\.\w+)`", "".join(re.findall(r"^\|[^|]+", table, re.MULTILINE)))
-    assert named == ["read.read", "setup.resolve", *dict.fromkeys(called)]
+    assert named == [
+        "read.read",
+        "setup.resolve",
+        "read_once.hash_and_embed",
+        *dict.fromkeys(called),
+    ]

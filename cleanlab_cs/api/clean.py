@@ -21,7 +21,7 @@ from cleanlab_cs.dataset.storage.places import Place, as_place
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.model_file import require_model_name
-from cleanlab_cs.pipeline.read import read, request_of
+from cleanlab_cs.pipeline.read import hashed, read, request_of
 from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
 from cleanlab_cs.reports import shortcuts
 from cleanlab_cs.run import RUNS_FOLDER, Run
@@ -82,8 +82,10 @@ def clean(
         splits.group_values(manifest.extra, group_column, manifest.rows["split"], shares)
     require_writable(manifest.select(manifest.present()), destination)
 
-    earlier = workspace.finished_runs(place)
-    run = workspace.reusable(earlier, place, request_of(datasets, settings), settings.train)
+    earlier, run = workspace.finished_runs(place), None
+    if any(place.folder or each.summary["source"] == str(manifest.source) for each in earlier):
+        datasets = hashed(datasets, settings, observer)
+        run = workspace.reusable(earlier, place, request_of(datasets, settings), settings.train)
     if not flags["decisions"]:
         passed_over = takewhile(lambda other: other is not run, earlier)
         _mention_unused_answers(passed_over, str(manifest.source), dry_run, observer)

@@ -17,17 +17,20 @@ from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.progress import Observer, tracked
 
 Result = TypeVar("Result")
+Digests = Callable[[ImageStore], Iterable[str | UnreadableImage]]
 
 
-def with_digests(manifest: Manifest, observer: Observer) -> Manifest:
-    manifest, digests = scan(manifest, lambda s: s.map(s.digest), "Reading files", observer)
+def with_digests(manifest: Manifest, observer: Observer, read: Digests | None = None) -> Manifest:
+    """`read` is for a caller that has more to do with each file while it is at hand."""
+    read = read or (lambda images: images.map(images.digest))
+    manifest, digests = _scan(manifest, read, "Reading files", observer)
     return manifest.assign(digest=[digests.get(row, "") for row in manifest.rows.index])
 
 
 def verified(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataFrame]:
     """Every image is decoded whole. The table has `width`, `height` and `digest`, by row."""
     verify = partial(decode_all, work=ImageStore.verify)
-    manifest, found = scan(manifest, verify, "Decoding images", observer)
+    manifest, found = _scan(manifest, verify, "Decoding images", observer)
     table = pd.DataFrame(list(found.values()), list(found), ["width", "height", "digest"])
     sizes = table.astype({"width": "Int64", "height": "Int64"}).reindex(manifest.rows.index)
     return manifest.assign(digest=sizes["digest"].fillna("").astype(str)), sizes
@@ -62,7 +65,7 @@ def with_failures(manifest: Manifest, failures: dict[int, UnreadableImage]) -> M
     return manifest.marked(list(failures), statuses, list(map(str, failures.values())))
 
 
-def scan(
+def _scan(
     manifest: Manifest,
     read: Callable[[ImageStore], Iterable[Result | UnreadableImage]],
     title: str,

@@ -158,11 +158,10 @@ class Embedder:
         self.measured.put({key: found[key] for key in lacking})
         return np.frombuffer(b"".join(found[key] for key in keys), MEASURES)
 
-    def lacking(self, jobs: list[Job]) -> list[Job]:
-        """Those with a view that is not in the cache."""
-        wanted = [[self._entry_key(key, style) for style in styles] for key, styles in jobs]
-        known = dict(self.cache.get([each for views in wanted for each in views]))
-        return [job for job, views in zip(jobs, wanted, strict=True) if set(views) - set(known)]
+    def lacking(self, keys: list[ItemKey]) -> list[ItemKey]:
+        """Those whose plain view is not in the cache."""
+        known = dict(self.cache.get([self._entry_key(key, 0) for key in keys]))
+        return [key for key in keys if self._entry_key(key, 0) not in known]
 
     def compute(
         self, prepared: Iterable[tuple[Job, Prepared]], expected: int

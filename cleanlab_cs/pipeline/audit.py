@@ -28,18 +28,19 @@ def run_audit(
     observer: Observer,
 ) -> Run:
     """`datasets` come from `read.read`, the first stage."""
-    request = request_of(datasets, settings)
     watch.lap("reading")
 
     # Torch takes seconds to import, and a message about bad input should not wait for it.
     from cleanlab_cs.models import devices, ranks
-    from cleanlab_cs.pipeline import setup
+    from cleanlab_cs.pipeline import read_once, setup
 
     with ranks.joined(devices.choose_device(settings.device, observer)) as device:
-        settings, backbone = setup.resolve(settings, device)
+        asked, (settings, backbone) = settings, setup.resolve(settings, device)
         cache = machine_folder(cache, ranks.own_machine())
         extras = setup.extra_models(settings, backbone, cache)
         observer.notice(setup.describe(settings))
+        datasets = read_once.hash_and_embed(datasets, settings, backbone, cache, observer)
+        request = request_of(datasets, asked)
         with setup.claim(place, setup.job(datasets, settings, backbone), observer) as folders:
             # The stages have their own function so that their memory-mapped arrays are closed
             # before the scratch files are deleted.
@@ -74,13 +75,14 @@ def _stages(
         write,
     )
 
-    manifest, test_set, names, users_features = datasets
+    manifest, test_set, names, users_features, *_ = datasets
     if users_features is not None:
         data = embed.with_features(manifest, users_features, settings, work, observer)
     else:
         assert backbone is not None
         test = None if settings.pretrain else test_set  # which waits for DINO's weights
         data = embed.embed(manifest, test, settings, backbone, cache, work, observer)
+        data = data.with_computed(datasets.computed)
     watch.lap("embedding")
 
     history = {}

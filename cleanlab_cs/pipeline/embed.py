@@ -61,6 +61,11 @@ class EmbeddedDataset:
         """The mask of the labelled rows that a model may learn from."""
         return trainable(self.manifest)[self.rows.index].to_numpy()
 
+    def with_computed(self, earlier: int) -> "EmbeddedDataset":
+        """So many of the views that came from the cache were put there by this same run."""
+        computed = min(len(self.embeddings.features), self.embeddings.computed + earlier)
+        return replace(self, embeddings=replace(self.embeddings, computed=computed))
+
 
 def embed(
     manifest: Manifest,

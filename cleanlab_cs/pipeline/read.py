@@ -17,8 +17,9 @@ from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.own_features import load_features
-from cleanlab_cs.dataset.scanning import with_digests
+from cleanlab_cs.dataset.scanning import Digests, with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
+from cleanlab_cs.dataset.storage.places import joined
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.settings import Settings
@@ -48,12 +49,17 @@ class Datasets(NamedTuple):
     test_set: Manifest | None
     names: ClassNames
     features: np.ndarray | None  # of `--embeddings`, by row of the manifest
+    is_hashed: bool  # if not, the manifest's digests are empty: see `hashed`
+    computed: int = 0  # views that were embedded meanwhile
 
 
 def read(
     sources: Sources, settings: Settings, place: workspace.RunPlace, observer: Observer
 ) -> Datasets:
-    """The run's place is checked before the first long pass."""
+    """The run's place is checked before the first long pass.
+
+    A container's files are left to be hashed while they are embedded, so that it is read once.
+    """
     tested, names = sources.test is not None, ClassNames({}, {})
     if settings.no_labels and (tested or sources.label_column or sources.names):
         raise InputError(
@@ -67,10 +73,11 @@ def read(
     features = (
         load_features(settings.embeddings, manifest, observer) if settings.embeddings else None
     )
-    manifest = with_digests(manifest, observer)
+    if is_hashed := bool(sources.decisions) or not _is_packed(manifest):
+        manifest = with_digests(manifest, observer)
     manifest = with_decisions(manifest, sources.decisions, sources.new_classes, observer)
     if settings.no_labels:
-        return Datasets(require_images(manifest.without_labels()), None, names, features)
+        return Datasets(require_images(manifest.without_labels()), None, names, features, is_hashed)
     manifest, classes = settle_classes(manifest)
     if sources.names:
         labels = sorted(set(manifest.rows["label"]) - {""})
@@ -78,7 +85,24 @@ def read(
     test = None
     if sources.test is not None:
         test = _read_test_set(manifest, sources.test, sources, classes, observer)
-    return Datasets(manifest, test, names, features)
+    return Datasets(manifest, test, names, features, is_hashed)
+
+
+def hashed(
+    datasets: Datasets, settings: Settings, observer: Observer, digests: Digests | None = None
+) -> Datasets:
+    """Files that cannot be read may leave a class too small, so classes are settled again."""
+    if datasets.is_hashed:
+        return datasets
+    manifest = with_digests(datasets.manifest, observer, digests)
+    manifest = require_images(manifest) if settings.no_labels else settle_classes(manifest)[0]
+    return datasets._replace(manifest=manifest, is_hashed=True)
+
+
+def _is_packed(manifest: Manifest) -> bool:
+    """Whether its first image lies in an archive or a Parquet file."""
+    first = manifest.rows["file"][manifest.present()].head(1)
+    return any(manifest.files.within(joined(manifest.root, file)) for file in first)
 
 
 def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
@@ -87,7 +111,7 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
     def digest(table: pd.DataFrame) -> str:
         return str(pd.util.hash_pandas_object(table).sum())
 
-    manifest, test_set, names, _ = datasets
+    manifest, test_set, names, *_ = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
     return flags | {

@@ -60,7 +60,7 @@ def extra_models(settings: Settings, backbone: Backbone | None, cache: Path) -> 
 
 
 def describe(settings: Settings) -> str:
-    place = f"the {settings.device}"
+    place = "the CPU" if settings.device == "cpu" else f"the GPU ({settings.device})"
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
     if settings.embeddings:

@@ -64,9 +64,7 @@ def test_ranks_share_rows_and_average_gradients():
     assert result.returncode == 0, result.stderr
 
 
-def test_two_ranks_write_one_report_and_resume_after_one_is_killed(
-    tmp_path, tiny, torchrun
-):
+def test_two_ranks_write_one_report_and_resume_after_one_is_killed(tmp_path, tiny, torchrun):
     (brief := tmp_path / "brief.toml").write_text(BRIEF)
     misplaced = tree(tmp_path / "images", ("a", "b", "c"), each=35, wrong=3, first=3000)
     (tmp_path / "images/a/broken.png").write_text("no picture")

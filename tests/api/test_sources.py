@@ -3,6 +3,7 @@
 import http.server
 import json
 import threading
+from collections import Counter
 from functools import partial
 from types import SimpleNamespace
 
@@ -11,13 +12,15 @@ import numpy as np
 import packing
 import pandas as pd
 import pytest
-from making import contents, tree, write_csv
+from making import StopAt, contents, interrupt, tree, write_csv
 from serving import serving
 
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.storage import parquet, remote
+from cleanlab_cs.dataset.storage.files import Files
+from cleanlab_cs.pipeline import read_once
 from cleanlab_cs.review.server import create_app
 from cleanlab_cs.review.session import ReviewSession
 
@@ -117,6 +120,38 @@ def test_the_same_pictures_get_the_same_verdicts_and_the_whole_loop(plain, tmp_p
         assert (tmp_path / "studio" / tasks[0]["data"]["image"].partition("?d=")[2]).is_file()
 
 
+@pytest.mark.parametrize("kind", ["zip", "shards", "parquet"])
+def test_a_container_is_read_once_to_hash_and_embed_it(plain, tmp_path, monkeypatch, kind):
+    source, opened, real = SOURCES[kind](plain, tmp_path), Counter(), Files.open
+    flags = plain.flags | {"cache_dir": tmp_path / "cache"}
+
+    def counting(files, location):
+        opened[location] += type(files) is Files and location.endswith(".png")
+        return real(files, location)
+
+    monkeypatch.setattr(Files, "open", counting)
+    monkeypatch.setattr(read_once, "_FIRST", 1)
+    stop = StopAt("Finding neighbours", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        cleanlab_cs.audit(source, out=tmp_path / "run", observer=stop, **flags)
+    assert sorted((+opened).values()) == [1] * 41 + [2]
+
+
+def test_clean_knows_its_run_of_a_container_with_a_broken_member(plain, tmp_path, notices):
+    members = {f"{f.parent.name}/{f.name}": f.read_bytes() for f in plain.frame["path"]}
+    extra = {"a/cut.png": packing.png(0)[:60], "b/again.png": next(iter(members.values()))}
+    source = packing.pack(tmp_path / "set.zip", members | extra)
+    flags = plain.flags | {"cache_dir": tmp_path / "cache", "run_dir": tmp_path / "run"}
+    for _ in range(2):
+        cleanlab_cs.clean(
+            source, out=tmp_path / "new.csv", overwrite=True, observer=notices, **flags
+        )
+    assert "Using the finished audit" in notices
+    run = cleanlab_cs.Run(tmp_path / "run")
+    assert run.report["status"].value_counts().to_dict() == {"ok": 43, "unreadable": 1}
+    assert run.summary["embedding"]["computed"] == 2 * 42
+
+
 def test_large_row_groups_read_as_small_ones_do(plain, tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_SMALL_GROUP", 0)
     images = read_source(packing.as_parquet(plain.images, tmp_path), cache_dir=tmp_path).images()
@@ -124,9 +159,7 @@ def test_large_row_groups_read_as_small_ones_do(plain, tmp_path, monkeypatch):
         assert images.content(row) == plain.frame["path"][row].read_bytes()
 
 
-def test_urls_are_downloaded_once_and_their_secrets_reach_no_file(
-    plain, web, tmp_path, notices
-):
+def test_urls_are_downloaded_once_and_their_secrets_reach_no_file(plain, web, tmp_path, notices):
     more = [(f"{web.base}/{name}.png?token=hush", "a") for name in ("gone", "busy")]
     rows = [("url", "label"), *web.frame.itertuples(index=False), *more]
     (tmp_path / "in").mkdir()

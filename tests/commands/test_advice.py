@@ -403,9 +403,9 @@ def test_compare_with_classes_that_are_spelt_differently(follow, audited, tiny):
 
 
 def test_apply_has_no_cache_dir_and_does_without_a_broken_cache(
-    works, audited, tiny, cold_cache, notices
+    works, audited, tiny, tmp_path, notices
 ):
-    cache = cold_cache("broken")
+    cache = tmp_path / "broken"
     thumbnail_cache(cache).file.mkdir()  # which SQLite cannot open
     change_summary("run", cache_dir=str(cache))
     assert "Wrote new.csv" in works(f"{APPLY} --out new.csv")

@@ -118,7 +118,9 @@ def test_a_vit_written_out_by_hand_is_the_same_function(tmp_path, options):
         assert np.allclose(both[:, : backbone.width], by_timm, atol=1e-4)
         if torch.backends.mkldnn.is_available():
             assert np.allclose(FusedViT(backbone, torch.float32, 4)(floats), both, atol=1e-4)
-    assert np.allclose(engines.RuntimeEngine(backbone, "fp32", tmp_path, {})(IMAGES), both, atol=1e-4)
+    assert np.allclose(
+        engines.RuntimeEngine(backbone, "fp32", tmp_path, {})(IMAGES), both, atol=1e-4
+    )
 
 
 def test_another_transformer_is_traced_and_quantised(choose):
