@@ -27,11 +27,14 @@ def small_images(folder: Path, classes: int, each: int) -> Path:
 
 def _one_class(folder: Path, kind: int, classes: int, each: int) -> None:
     rng = np.random.default_rng(kind)
-    pattern = rng.integers(0, 88, 3) + np.tile(rng.integers(0, 88, (2, 2, 3)), (4, 4, 1))
+    # Only hues vary in the pattern. With the same light and shade, a class would be one scene.
+    hues = rng.integers(-30, 31, (2, 2, 3))
+    hues = hues - (hues @ (0.3, 0.59, 0.11))[..., None]
+    pattern = rng.integers(40, 136, 3) + np.tile(hues, (4, 4, 1))
     copies = round(each / 100)
     for number in range(each - copies):
         label = kind if number % 10 else (kind + rng.integers(1, classes)) % classes
-        pixels = (pattern + rng.integers(0, 80, (8, 8, 3))).astype(np.uint8)
+        pixels = (pattern + rng.integers(0, 80, (8, 8, 3))).clip(0, 255).astype(np.uint8)
         image = Image.fromarray(pixels).resize((32, 32), Image.Resampling.BILINEAR)
         image.save(f"{folder}/{label}/{kind}-{number}.png", compress_level=0)
         if 0 < number <= copies:

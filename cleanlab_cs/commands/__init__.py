@@ -80,3 +80,5 @@ def main() -> None:
             raise
         place = f"{error.filename}: " if error.filename else ""
         fail(f"{place}{error.strerror}. {_FIXES[error.errno]}")
+    finally:
+        gc.freeze()  # or Python's exit spends a second on looking for garbage

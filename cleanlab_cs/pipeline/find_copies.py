@@ -7,7 +7,6 @@ import numpy as np
 
 from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
 from cleanlab_cs.dataset.store import ImageStore, ItemKey
-from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.embedding.cache import Cache
 from cleanlab_cs.embedding.embedder import Embeddings
 from cleanlab_cs.embedding.thumbnails import Thumbnails
@@ -18,6 +17,7 @@ from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Detailed, Los
 from cleanlab_cs.verdicts.copies.pairs.sketch import Sketch
 from cleanlab_cs.verdicts.copies.proposals import Pair
 from cleanlab_cs.verdicts.features.neighbours import WITH_SPARES, Neighbours, nearest
+from cleanlab_cs.verdicts.features.parallel import on_all_cores
 
 _KEPT_SKETCHES, _KEPT_IN_DETAIL = 512, 16  # about 250 kB and 2 MB each
 _WORTH_A_BAR = 200  # fewer pairs than this get no progress bar
@@ -83,7 +83,7 @@ def _by_pixels(
         new = {key: pair for key, pair in zip(pair_keys, pairs, strict=True) if key not in known}
         shown = observer if len(new) >= _WORTH_A_BAR else QUIET
         with shown.task("Comparing look-alikes", len(new)) as advance:
-            for key, packed in zip(new, in_threads(answer, new.values()), strict=True):
+            for key, packed in zip(new, on_all_cores(answer, [*new.values()], 32), strict=True):
                 known[key] = packed
                 advance(1)
         cache.put({key: known[key] for key in new if known[key]})

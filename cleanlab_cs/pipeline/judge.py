@@ -34,12 +34,13 @@ def judge(
             labels, outlier_score = _judge_labels(data, issues, trained, evidence)
             advance(1)
         features, error = evidence[0].features, labels.verdicts.error_probability
-    group, similar, losses = issues.copies
+    group, similar, losses, missed_relatives = issues.copies
     edits = signs_of_editing(group, losses, data.measures, issues.defects.names)
     return Findings(
         features=features,
         representative=group,
         similar=similar,
+        missed_relatives=missed_relatives,
         copy_rank=copy_ranks(group, data.rows["split"].to_numpy(), error, edits),
         defects=issues.defects.names,
         useless=issues.defects.useless,

@@ -32,6 +32,7 @@ class Findings:
     measures: np.ndarray
     outlier_score: np.ndarray
     labels: LabelFindings | None  # None with --no-labels
+    missed_relatives: bool = False  # so `similar` may be incomplete
     shortcuts: list[Shortcut] = field(default_factory=list)
     style: StyleScore | None = None  # with CS-Isolate
 

@@ -25,6 +25,10 @@ _MEMORISED = (
     "earlier, weaker features, and may miss errors. --train frozen never has this fault."
 )
 _MANY_COPIES = 0.3
+_MISSED_RELATIVES = (
+    "So many images are near relatives, as a video's frames are, that the search for them was cut "
+    "short, and some leaks may be missed. When you split, give --group-column for the scene."
+)
 _AUGMENTED = (
     "{:.0%} of the files are extra copies, as when a set is saved with its augmentations. Each "
     "picture is judged once, but a copy that was missed can vouch for a wrong label: audit the "
@@ -48,6 +52,7 @@ def summarise(
     verdict = _about_the_verdict(findings.labels, classes, names or {})
     if counts["extra_copies"] >= _MANY_COPIES * len(report):
         verdict["warnings"].append(_AUGMENTED.format(counts["extra_copies"] / len(report)))
+    verdict["warnings"] += [_MISSED_RELATIVES] * findings.missed_relatives
     return {
         "counts": counts | {"other_class": len(swapped)},
         "estimated_noise_rate": float(report["error_probability"].mean()) if classes else None,

@@ -158,7 +158,7 @@ def test_bayes_rule_by_hand():
     flips = NoiseTransition(
         np.array([[0, 1, 2]]), np.array([0]), 3
     )  # it starts from 90% kept, 5% each other
-    posterior = flips.posterior(np.log([[0.1, 0.8, 0.1]]))
+    posterior = flips.fit(np.log([[0.1, 0.8, 0.1]]), rounds=0)
     assert posterior[0].tolist() == pytest.approx([0.09 / 0.135, 0.04 / 0.135, 0.005 / 0.135])
 
 

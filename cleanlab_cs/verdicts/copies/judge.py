@@ -18,7 +18,7 @@ from scipy.sparse.csgraph import connected_components
 from cleanlab_cs.verdicts.copies import proposals
 from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Relation
 from cleanlab_cs.verdicts.copies.proposals import Pair
-from cleanlab_cs.verdicts.copies.rationing import work_through
+from cleanlab_cs.verdicts.copies.rationing import allowance, joining_first, work_through
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
 
 Compare = Callable[[list[Pair]], list[Comparison]]
@@ -32,6 +32,7 @@ class CopyVerdicts(NamedTuple):
     representative: np.ndarray  # the first row among its copies
     similar: np.ndarray  # the first row among its copies and their relatives
     losses: np.ndarray  # flags for what it has lost against its copies: see `relation.Loss`
+    missed_relatives: bool = False  # the search for them ended while it was still finding some
 
 
 def first_of_each(keys: np.ndarray) -> np.ndarray:
@@ -53,6 +54,7 @@ def judge_copies(
     `pixels` are 32 px thumbnails. `labels` are numbers, or -1 where none may be read.
     """
     count, known = len(same_bytes), dict[Pair, Comparison]()
+    unfinished: list[bool] = []
 
     def compared(pairs: list[Pair]) -> list[Comparison]:
         new = [pair for pair in pairs if pair not in known]
@@ -64,15 +66,20 @@ def judge_copies(
 
     def finds(pairs: np.ndarray) -> int:
         found = compared(sorted((a, b) for a, b in pairs.tolist()))
-        return sum(each.relation >= Relation.RELATIVES for each in found)
+        related = sum(each.relation >= Relation.RELATIVES for each in found)
+        if len(known) <= allowance(count):
+            return related
+        copies = sum(each.relation >= Relation.EDITED_COPY for each in found)
+        unfinished.append(related > copies)
+        return copies
 
     distinct = np.unique(same_bytes)
-    work_through(proposals.by_features(neighbours, distinct), finds, count)
-    work_through(proposals.by_layout(pixels, distinct), finds, count)
+    work_through(joining_first(proposals.by_features(neighbours, distinct), count), finds, count)
+    work_through(joining_first(proposals.by_layout(pixels, distinct), count), finds, count)
     work_through(proposals.by_bars(neighbours, pixels, distinct), finds, count, _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
-    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before:
+    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not any(unfinished):
         work_through(proposals.by_layout(pixels, firsts), finds, len(firsts))
         similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
 
@@ -87,6 +94,7 @@ def judge_copies(
         representative=first_of_each(centres[same_bytes]),
         similar=first_of_each(similar[same_bytes]),
         losses=_losses(count, known, inside)[same_bytes],
+        missed_relatives=any(unfinished),
     )
 
 

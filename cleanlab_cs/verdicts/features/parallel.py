@@ -12,13 +12,15 @@ from cleanlab_cs.dataset.threads import Item, Result, in_threads
 _lock, _limit, _users = threading.Lock(), ExitStack(), list[None]()
 
 
-def on_all_cores(work: Callable[[Item], Result], parts: Sequence[Item]) -> Iterator[Result]:
+def on_all_cores(
+    work: Callable[[Item], Result], parts: Sequence[Item], ahead: int = 1
+) -> Iterator[Result]:
     """Like `map`. Each part is worked on by one core, so their number cannot change a result."""
     if len(parts) < 2:
         yield from map(work, parts)
         return
     with _one_thread_a_product():
-        yield from in_threads(work, parts, ahead=1)
+        yield from in_threads(work, parts, ahead)
 
 
 def for_each(work: Callable[[Item], object], parts: Sequence[Item]) -> None:

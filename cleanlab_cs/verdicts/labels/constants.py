@@ -26,6 +26,7 @@ class Constants:
     vote_temperature: Annotated[float, Origin.TUNED] = 0.1
     folds: Annotated[int, Origin.COST] = 10
     landmarks: Annotated[int, Origin.COST] = 1200
+    ridge_rows: Annotated[int, Origin.COST] = 200_000  # it learns from a sample of any more
     kernel_gamma: Annotated[float, Origin.TUNED] = 1.5  # a larger one gives a narrower kernel
     ridge: Annotated[float, Origin.TUNED] = 0.5
     discriminant_weight: Annotated[float, Origin.TUNED] = 0.45

@@ -1,16 +1,20 @@
 """What the other images say about each image's class, without its own label or its copies'."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features.cross_fitting import CrossFitted
 from cleanlab_cs.verdicts.features.groups import DuplicateGroups
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
-from cleanlab_cs.verdicts.features.sparse import table
+from cleanlab_cs.verdicts.features.parallel import for_each, on_all_cores
+from cleanlab_cs.verdicts.features.sparse import alike_in_candidates, among_needed, table
 from cleanlab_cs.verdicts.labels.constants import Constants
 from cleanlab_cs.verdicts.labels.temperature import target_factor
 
@@ -69,36 +73,45 @@ class Ensemble:
     ) -> None:
         """For each row of `candidates`, `judged` holds its row in `features`."""
         self.features, self.judged, self.candidates = features, judged, candidates
-        self.constants, self.train_rows = constants, np.flatnonzero(train_mask)
-        self.linear = CrossFitted(features, self.train_rows, judged, candidates, constants.folds)
+        self.constants, train_rows = constants, np.flatnonzero(train_mask)
+        self.linear = CrossFitted(features, train_rows, judged, candidates, constants.folds)
 
-        chosen = np.random.default_rng(0).permutation(self.train_rows)[: constants.landmarks]
-        self.landmarks = features[chosen]
+        shuffled = np.random.default_rng(0).permutation(train_rows)
+        self.landmarks = features[shuffled[: constants.landmarks]]
+        self.ridge_rows = np.sort(shuffled[: constants.ridge_rows])
         self._kept: np.ndarray | None = None
-        if len(features) * len(chosen) <= constants.kept_kernel_cells:
-            self._kept = self._kernel(np.arange(len(features)))
+        if len(features) * len(self.landmarks) <= constants.kept_kernel_cells:
+            kept = np.empty((len(features), len(self.landmarks)), np.float32)
+            for_each(lambda part: np.copyto(kept[part], self._kernel(part)), _parts(len(kept)))
+            self._kept = kept
         self.solver, self.leverage = self._prepare_ridge()
 
     def kernel_ridge(self, targets: sparse.csr_array) -> np.ndarray:
         """Gaussian-kernel ridge regression through landmarks, with exact leave-one-out."""
         weights, mean = self.ridge_weights(targets)
-        scores = np.empty(self.candidates.shape, np.float32)
-        for part in chunks(len(scores), 1024):
-            own = self.judged[part]
-            fitted = self._at(part, self._kernel(own) @ weights + mean)
+        scores, by_class = np.empty(self.candidates.shape, np.float32), weights.T.copy()
+
+        def score(rows: np.ndarray) -> None:
+            own = self.judged[rows]
+            needed, places = among_needed(self.candidates[rows], len(by_class))
+            fitted = self._kernel(own) @ by_class[needed].T + mean[needed]
             leverage = self.leverage[own, None]
-            scores[part] = (fitted - leverage * self._at(part, targets[own].toarray())) / (
-                1 - leverage
-            )
+            held_out = (fitted - leverage * targets[own].toarray()[:, needed]) / (1 - leverage)
+            scores[rows] = np.take_along_axis(held_out, places, 1)
+
+        for_each(score, alike_in_candidates(self.candidates))
         return scores
 
     def ridge_weights(self, targets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """Landmarks × C weights, and C offsets, fitted on all training rows."""
-        mean = targets.sum(0) / len(self.train_rows)
-        moments = np.zeros((targets.shape[1], len(self.landmarks)))
-        for rows in (self.train_rows[part] for part in chunks(len(self.train_rows), 1024)):
-            kernel = self._kernel(rows).astype(np.float64)
-            moments += targets[rows].T @ kernel - np.outer(mean, kernel.sum(0))
+        """Landmarks × C weights, and C offsets, with no row left out."""
+        targets = targets[self.ridge_rows]
+        mean = targets.sum(0) / len(self.ridge_rows)
+
+        def moments_of(part: slice) -> np.ndarray:
+            kernel = self._kernel(self.ridge_rows[part]).astype(np.float64)
+            return targets[part].T @ kernel - np.outer(mean, kernel.sum(0))
+
+        moments = reduce(iadd, on_all_cores(moments_of, _parts(len(self.ridge_rows))))
         return (self.solver @ moments.T).astype(np.float32), mean
 
     def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
@@ -106,27 +119,31 @@ class Ensemble:
         among = np.exp(
             self.constants.kernel_gamma * (self.landmarks.astype(float) @ self.landmarks.T - 1)
         )
-        normal = self.constants.ridge * (among + 1e-3 * np.eye(len(among)))
-        parts = [self.train_rows[part] for part in chunks(len(self.train_rows))]
-        for rows in parts:
+        parts = [self.ridge_rows[part] for part in _parts(len(self.ridge_rows))]
+
+        def products(rows: np.ndarray) -> np.ndarray:
             kernel = self._kernel(rows).astype(np.float64)
-            normal += kernel.T @ kernel
-        root = np.linalg.inv(np.linalg.cholesky(normal))
-        leverage = np.zeros(len(self.features), np.float32)
-        for rows in parts:
-            leverage[rows] = np.square(self._kernel(rows) @ root.T.astype(np.float32)).sum(1)
+            return kernel.T @ kernel
+
+        penalty = self.constants.ridge * (among + 1e-3 * np.eye(len(among)))
+        root = dtrtri(np.linalg.cholesky(reduce(iadd, on_all_cores(products, parts), penalty)), 1)[
+            0
+        ]
+        leverage, whiten = np.zeros(len(self.features), np.float32), root.T.astype(np.float32)
+
+        def measure(rows: np.ndarray) -> None:
+            leverage[rows] = np.square(self._kernel(rows) @ whiten).sum(1)
+
+        for_each(measure, parts)
         return root.T @ root, leverage.clip(0, 0.99)
 
-    def _kernel(self, rows: np.ndarray) -> np.ndarray:
+    def _kernel(self, rows: np.ndarray | slice) -> np.ndarray:
         if self._kept is not None:
             return self._kept[rows]
         kernel = self.features[rows] @ self.landmarks.T
         kernel -= 1
         kernel *= self.constants.kernel_gamma
         return np.exp(kernel, out=kernel)
-
-    def _at(self, rows: np.ndarray | slice, by_class: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(by_class, self.candidates[rows], 1)
 
 
 class Vote:
@@ -146,7 +163,14 @@ class Vote:
 
     def __call__(self, targets: sparse.csr_array) -> np.ndarray:
         shares = np.empty(self.candidates.shape, np.float32)
-        for part in chunks(len(shares), 1024):
+
+        def count(part: slice) -> None:
             by_class = (self.ballots[self.judged[part]] @ targets).toarray()
             shares[part] = np.take_along_axis(by_class, self.candidates[part], 1)
+
+        for_each(count, _parts(len(shares)))
         return np.log(shares + 0.1 / targets.shape[1])
+
+
+def _parts(rows: int) -> list[slice]:
+    return chunks(rows, 2048)

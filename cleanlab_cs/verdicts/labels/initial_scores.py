@@ -6,6 +6,7 @@ import numpy as np
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features import discriminant
+from cleanlab_cs.verdicts.features.parallel import for_each
 from cleanlab_cs.verdicts.labels import temperature
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
 from cleanlab_cs.verdicts.labels.evidence import Evidence
@@ -59,12 +60,15 @@ def likeliest(
     width = min(classes, candidate_count(len(given)))
     candidates = np.empty((len(given), width), int) if known is None else known
     scores = np.empty(candidates.shape, np.float32)
-    for part in chunks(len(given), 1024):
+
+    def score(part: slice) -> None:
         every = scores_of(part)
         if known is None:
             ranked = np.where(np.arange(classes) == given[part, None], np.inf, every)
             candidates[part] = np.argpartition(-ranked, width - 1, axis=1)[:, :width]
         scores[part] = np.take_along_axis(every, candidates[part], 1)
+
+    for_each(score, chunks(len(given), 1024))
     return candidates, scores
 
 

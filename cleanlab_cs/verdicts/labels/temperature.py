@@ -41,7 +41,7 @@ def label_factor(scores: np.ndarray, transition: NoiseTransition) -> float:
     for _ in range(3):
         transition.fit(factor * scores, rounds=3)
         search = minimize_scalar(
-            lambda f: -transition.evidence(float(f) * scores),
+            lambda f: -transition.evidence(scores, float(f)),
             bounds=(0.05, 4),
             options={"xatol": 0.02},
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.verdicts.features.parallel import for_each
 from cleanlab_cs.verdicts.features.sparse import at
 
 Cores = dict[int, np.ndarray]  # rows, by class
@@ -64,11 +65,17 @@ def to_cores(features: np.ndarray, cores: Cores) -> ToCore:
     centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
     width = min(_CLASSES_TRIED, len(cores))
     tried = np.empty((len(features), width), int)
-    for part in chunks(len(features), 1024):
+
+    def choose(part: slice) -> None:
         tried[part] = np.argpartition(-features[part] @ centres.T, width - 1)[:, :width]
+
+    for_each(choose, chunks(len(features), 1024))
     nearest, means = np.zeros(tried.shape), np.zeros(tried.shape)
     cells = _by_class(tried.ravel(), np.ones(tried.size, bool))
-    for place, core in enumerate(cores.values()):
+    members = list(cores.values())
+
+    def compare(place: int) -> None:
+        core = members[place]
         rows, columns = np.divmod(cells.get(place, np.zeros(0, int)), width)
         k = int(np.clip(len(core) // 4, 1, _NEAREST))
         for part in chunks(len(rows), 1024):
@@ -76,6 +83,8 @@ def to_cores(features: np.ndarray, cores: Cores) -> ToCore:
             cell = rows[part], columns[part]
             means[cell] = np.where(itself, 0, every).sum(1) / (len(core) - itself.sum(1)).clip(1)
             nearest[cell] = -np.partition(np.where(itself, 1, -every), k - 1)[:, :k].mean(1)
+
+    for_each(compare, range(len(cores)))
     best = nearest.argmax(1)
     return ToCore(np.array(list(cores))[at(tried, best)], at(nearest, best), at(means, best))
 

@@ -5,6 +5,7 @@ and about 1 for an image with nothing in common, so it means the same for any da
 Every number in this file was chosen by hand, on the off-topic sets that docs/results.md names.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features import discriminant
 from cleanlab_cs.verdicts.features.groups import DuplicateGroups
 from cleanlab_cs.verdicts.features.neighbours import nearest_among
+from cleanlab_cs.verdicts.features.parallel import for_each, on_all_cores
 from cleanlab_cs.verdicts.features.sparse import at
 from cleanlab_cs.verdicts.off_topic import cores
 
@@ -57,10 +59,14 @@ def topic_evidence(
     k = max(3, int(np.median(sizes[sizes > 0])) // 2)
     rows, cosines = neighbours.rows[:, :k], neighbours.cosines[:, :k]
     votes, parts = given[rows], chunks(len(rows), 512)
-    shares = np.concatenate([(votes[p, :, None] == votes[p, None]).mean(2) for p in parts])
+
+    def by_parts(work: Callable[[slice], np.ndarray]) -> np.ndarray:
+        return np.concatenate(list(on_all_cores(work, parts)))
+
+    shares = by_parts(lambda p: (votes[p, :, None] == votes[p, None]).mean(2))
     commonest = at(votes, shares.argmax(1))
     accord = shares.max(1) + np.where(votes == commonest[:, None], 0, shares).max(1)
-    density = np.concatenate([(anchored[p] * anchored[rows[p]].mean(1)).sum(1) for p in parts])
+    density = by_parts(lambda p: (anchored[p] * anchored[rows[p]].mean(1)).sum(1))
 
     agreed = train_mask & (given == commonest)
     bodies = cores.main_bodies(features, given, train_mask, agreed)
@@ -113,11 +119,14 @@ def _discriminant_scores(
     own, best = np.zeros(len(given)), np.zeros(len(given))
     fold, classes = np.arange(len(given)) % _FOLDS, given.max() + 1
     train_rows = np.flatnonzero(train_mask)[:: -(-train_mask.sum() // max(50_000, 20 * classes))]
-    for number in range(_FOLDS):
+
+    def score(number: int) -> None:
         trained, judged = train_rows[fold[train_rows] != number], np.flatnonzero(fold == number)
         classify = discriminant.from_labels(features[trained], given[trained], classes)
         for rows in (judged[part] for part in chunks(len(judged), 1024)):
             scores = classify(features[rows])
             scores -= scores.mean(1, keepdims=True)
             own[rows], best[rows] = at(scores, given[rows]), scores.max(1)
+
+    for_each(score, range(_FOLDS))
     return np.where(given >= 0, own, best), best

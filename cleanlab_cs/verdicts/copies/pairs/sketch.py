@@ -1,9 +1,8 @@
 """A picture at thumbnail size: its margin, its subject, and whether it is a photograph."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
+from werkzeug.utils import cached_property  # Python 3.11's has one lock for all instances
 
 from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
 from cleanlab_cs.verdicts.copies.pairs import geometry
