@@ -16,10 +16,13 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def nlclean(*words: object, checkout: Path | None = None) -> Cost:
-    """`checkout` is another version's code, to run in place of this one's."""
+def nlclean(*words: object, checkout: Path | None = None, cores: int = 0) -> Cost:
+    """`checkout` is another version's code, to run in place of this one's. `cores` needs Linux."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "cleanlab_cs", *map(str, words)]
+    if cores:
+        allowed = sorted(os.sched_getaffinity(0))[:cores]
+        command = ["taskset", "-c", ",".join(map(str, allowed)), *command]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-_KEYS = 100
+_KEYS, _SECONDS_OF_KEYS = 100, 60
 # From the key press until the next picture is decoded and a frame has been drawn.
 _PRESS = """async () => {
   const picture = () => document.getElementById("picture");
@@ -43,6 +43,8 @@ def measured(page: Page, run: Path, checkout: Path | None, flags: list[str]) -> 
                 ):
                     page.wait_for_timeout(300)  # a very quick reviewer
                     waits.append(page.evaluate(_PRESS))
+                    if time.perf_counter() - started > ready + _SECONDS_OF_KEYS:
+                        break
             finally:
                 server.kill()
     return [ready, statistics.median(waits), max(waits)]

@@ -1,4 +1,4 @@
-"""How time and memory grow with the images and the classes."""
+"""`check` and an audit on 50,000 made-up images in 1,000 classes."""
 
 import argparse
 import json
@@ -47,12 +47,6 @@ def cheap_backbone(work: Path) -> list[object]:
     ]
 
 
-def images(work: Path) -> None:
-    sets = [small_images(work / f"{10 * n}-images", 10, n) for n in (2_000, 20_000)]
-    small, large = (cold_audit(folder, *cheap_backbone(work)) for folder in sets)
-    print(f"ten times the images: {large.seconds / small.seconds:.1f} times the time")
-
-
 def classes(work: Path) -> None:
     """Keeps its run, for `benchmarks.review`."""
     keep = work / time.strftime("run-%H%M%S")
@@ -74,9 +68,9 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (check, classes, images)}
+    parts = {part.__name__: part for part in (check, classes)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default=Path("local/scale"), help="needs 2 GB")
+    parser.add_argument("--work", type=Path, default=Path("local/scale"), help="needs 1 GB")
     parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)

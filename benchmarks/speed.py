@@ -1,4 +1,4 @@
-"""Whole audits of 10,000 images, against plain eager fp32 timm embedding alone."""
+"""Whole audits of 10,000 images, against plain fp32 embedding and their own backbone's time."""
 
 import argparse
 import json
@@ -8,11 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import nlclean
+
+_LABELS = "random1", "aggregate"  # two sets of labels for the same images
 
 
 def plain_embedding(
@@ -42,10 +45,36 @@ def plain_embedding(
     return every * (time.perf_counter() - started)
 
 
-def apart(manifest: Path, every: int) -> float:
+def backbone_alone(manifest: Path, cache: Path, every: int) -> float:
+    """Seconds for the audit's own engine on every core, with the images already decoded."""
+    import numpy as np
+    import pandas as pd
+    import torch
+
+    from cleanlab_cs.dataset.store import ImageStore
+    from cleanlab_cs.dataset.threads import batched
+    from cleanlab_cs.embedding.embedder import Embedder
+    from cleanlab_cs.models.backbones import load_backbone
+    from cleanlab_cs.progress import QUIET
+    from cleanlab_cs.settings import DEFAULT_BACKBONE
+
+    backbone = load_backbone(DEFAULT_BACKBONE, None, None, on_cpu=True)
+    images = ImageStore(manifest.parent, pd.read_csv(manifest)["path"][::every].tolist())
+    keys = images.item_keys(map(images.digest, range(len(images))))
+    engine = Embedder(backbone, torch.device("cpu"), images, keys, cache, QUIET).engine
+    squares = (images.square(image, backbone.size) for image in range(len(images)))
+    batches = list(map(np.stack, batched(squares, engine.batch_size)))
+    list(engine.map(engine, batches[:4]))
+    started = time.perf_counter()
+    list(engine.map(engine, batches))
+    print(f"the engine: {engine.precision}")
+    return every * (time.perf_counter() - started)
+
+
+def apart(timed: Callable[..., float], *arguments: object, every: int) -> float:
     """In a process of its own, since an audit's peak memory would start from its parent's."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(plain_embedding, (manifest,), {"every": every})
+        return pool.apply(timed, arguments, {"every": every})
 
 
 @contextmanager
@@ -61,34 +90,45 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--every", type=int, default=1, help="time the baseline on 1 image in N")
-    parser.add_argument("--thorough", action="store_true", help="also a cold audit with that flag")
+    parser.add_argument("--release", type=Path, help="a checkout to compare the second audit with")
+    parser.add_argument("--more", action="store_true", help="InstanceGM, a busy core, --thorough")
     args = parser.parse_args()
-    first, second = (args.data / f"cifar10n/{n}-10k.csv" for n in ("random1", "aggregate"))
+    first, second = (args.data.resolve() / f"cifar10n/{n}-10k.csv" for n in _LABELS)
     print(f"--help: {sorted(nlclean('--help').seconds for _ in range(5))[2]:.2f} s")
-    baselines, costs = [apart(first, args.every)], {}
     with tempfile.TemporaryDirectory() as scratch:
 
-        def audit(name: str, source: Path, *flags: str, cache: str = "cache") -> None:
-            places = "--cache-dir", f"{scratch}/{cache}", "--out", f"{scratch}/{name}"
-            costs[name] = nlclean("audit", source, "--device", "cpu", *places, *flags)
-            laps = json.loads(Path(scratch, name, "summary.json").read_bytes())["timings"]
-            print(f"{name}: {costs[name]}; {laps}", flush=True)
+        def audit(source: Path, *flags: str, cache: str = "cache", by: Path | None = None) -> float:
+            out = Path(tempfile.mkdtemp(dir=scratch), "run")
+            places = "--cache-dir", f"{scratch}/{cache}", "--out", out
+            cost = nlclean("audit", source, "--device", "cpu", *places, *flags, checkout=by)
+            laps = json.loads((out / "summary.json").read_bytes())["timings"]
+            print(source.name, *flags, *["by the release"] * bool(by), cost, laps, flush=True)
+            return cost.seconds
 
-        audit("cold audit", first)
-        baselines.append(apart(first, args.every))
-        audit("second audit", second)
-        audit("second audit with InstanceGM", second, "--method=instancegm")
-        with one_core_busy():
-            audit("second audit with a core busy", second)
-        if args.thorough:
-            audit("cold audit with --thorough", first, "--thorough", cache="another")
-    baselines.append(apart(first, args.every))
-    baseline = statistics.mean(baselines)  # a shared machine's speed drifts
-    print(f"plain embedding alone: {baseline:.0f} s, the mean of {list(map(round, baselines))}")
-    for name, cost in costs.items():
-        alone = costs[name.partition(" with ")[0]].seconds
-        print(f"{name}: {baseline / cost.seconds:.2f} times as fast", end="")
-        print(f"; {cost.seconds / alone:.2f} times the usual time" if " with " in name else "")
+        def baselines() -> tuple[float, float]:
+            alone = apart(backbone_alone, first, Path(scratch, "alone"), every=args.every)
+            return apart(plain_embedding, first, every=args.every), alone
+
+        # A shared machine's speed drifts, so the baselines are timed before and after.
+        before, cold, after = baselines(), audit(first), baselines()
+        plain, alone = map(statistics.mean, zip(before, after, strict=True))
+        print(f"plain embedding and the backbone alone: {before} s, then {after} s")
+        print(f"cold audit: {plain / cold:.2f} times as fast as plain embedding")
+        print(f"cold audit: {cold / alone:.2f} times its backbone's time")
+        again = audit(second)
+        print(f"second audit: {plain / again:.1f} times as fast as plain embedding", flush=True)
+        if args.release:
+            theirs = partial(audit, cache="release", by=args.release)
+            theirs(first)
+            ratio = statistics.median(theirs(second) / audit(second) for _ in range(3))
+            print(f"second audit: {ratio:.2f} times as fast as the release's")
+        if args.more:
+            print(f"InstanceGM: {audit(second, '--method=instancegm') / again:.2f} times the time")
+            with one_core_busy():
+                print(f"with a core busy: {audit(second) / again:.2f} times the time")
+            print(
+                f"--thorough: {audit(first, '--thorough', cache='new') / cold:.2f} times the time"
+            )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from cleanlab_cs.cleaning.answers.answer import DROP_REASONS
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among, last_copies
-from cleanlab_cs.cleaning.rows import kept, mask
+from cleanlab_cs.cleaning.rows import kept, mask, texts
 from cleanlab_cs.cleaning.sides import TRAINING, sides_of
 from cleanlab_cs.dataset.manifest import held_out
 
@@ -54,7 +54,7 @@ def decide(
     A file that has changed since the audit, or about which answers conflict, is left as it is.
     """
     actions = Actions(
-        label=rows["original_label"].to_numpy(object, copy=True),
+        label=texts(rows["original_label"]),
         reason=np.full(len(rows), "", object),
         why=np.full(len(rows), "", object),
         **{name: mask(rows, ()) for name in ("by_model", "auto_label", "auto_drop", "last_copy")},
@@ -140,11 +140,11 @@ def _drop_unusable(
         # A manifest can still list a file that could not be read, so there it stays.
         still_listed = (rows["unread"] | held_out(rows["split"])) & (not choices.copies_files)
         lacking = rows["no_picture"] & ~still_listed
-        for status in ("missing", "unreadable"):
-            drop(lacking & (rows["status"] == status), status, rows["note"].to_numpy(object))
+        for status in ("missing", "unreadable") if lacking.any() else ():
+            drop(lacking & (rows["status"] == status), status, texts(rows["note"]))
 
     junk = free & rows["is_off_topic"].to_numpy() & ~kept(rows, outcome, "topic")
-    defects = rows["defects"].to_numpy(object)
+    defects = texts(rows["defects"])
     flawed = free & (rows["defects"] != "").to_numpy() & ~kept(rows, outcome, "defect")
     drop(junk & ("off-topic" in choices.drops), "off-topic", "off topic")
     drop(flawed & ("defects" in choices.drops), "defect", defects)
@@ -164,18 +164,18 @@ def _drop_copies_as_asked(
     live: np.ndarray,
     free: np.ndarray,
 ) -> None:
-    sides = sides_of(rows["split"])
+    sides, paths = sides_of(rows["split"]), rows["path"].array
     for keeper, row in _spares(rows, outcome.group, live):
         is_leak = sides[row] != sides[keeper]
         if free[row] and (is_leak or "copies" in drops):
-            actions.drop(row, "copy", _of(rows, keeper, is_leak))
+            actions.drop(row, "copy", _of(paths[keeper], is_leak))
 
 
 def _drop_sure_copies(
     actions: Actions, rows: pd.DataFrame, outcome: Outcome, live: np.ndarray, auto: np.ndarray
 ) -> None:
-    identical = -1 - pd.factorize(rows["digest"])[0]
-    groups = np.where(rows["sure_copy"], outcome.group, identical)
+    groups, unsure, paths = outcome.group.copy(), ~rows["sure_copy"].to_numpy(), rows["path"].array
+    groups[unsure] = -1 - pd.factorize(rows["digest"][unsure])[0]  # only identical files
     sides, held = sides_of(rows["split"]), held_out(rows["split"]).to_numpy()
     doubted = rows["is_label_issue"].to_numpy() & ~mask(rows, outcome.labels) & ~actions.auto_label
     for keeper, row in _spares(rows, groups, live):
@@ -184,7 +184,7 @@ def _drop_sure_copies(
         # Only a training copy gives way. Between two folds, we cannot tell which should.
         is_leak = held[keeper] and sides[row] == TRAINING
         if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):
-            actions.drop(row, "copy", _of(rows, keeper, is_leak), True)
+            actions.drop(row, "copy", _of(paths[keeper], is_leak), True)
 
 
 def _spares(rows: pd.DataFrame, groups: np.ndarray, live: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -195,5 +195,5 @@ def _spares(rows: pd.DataFrame, groups: np.ndarray, live: np.ndarray) -> Iterato
         yield from ((keeper, row) for row in members if row != keeper)
 
 
-def _of(rows: pd.DataFrame, keeper: int, is_leak: bool) -> str:
-    return f"a {'leak' if is_leak else 'copy'} of {rows['path'].iat[keeper]}"
+def _of(keeper: str, is_leak: bool) -> str:
+    return f"a {'leak' if is_leak else 'copy'} of {keeper}"

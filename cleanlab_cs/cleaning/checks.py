@@ -33,7 +33,7 @@ class Change:
         table = pd.DataFrame(
             {
                 "group": self.groups,
-                "before": self.rows["original_label"].to_numpy(object),
+                "before": self.rows["original_label"].array,
                 "after": self.actions.label,
                 "side": sides_of(self.rows["split"]),
                 "stays": self.actions.stays,

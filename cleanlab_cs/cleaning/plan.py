@@ -15,7 +15,7 @@ from cleanlab_cs.cleaning.actions import Actions, decide
 from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome, with_carried
 from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among
-from cleanlab_cs.cleaning.rows import kept, mask, rows_of
+from cleanlab_cs.cleaning.rows import kept, mask, rows_of, texts
 from cleanlab_cs.cleaning.sides import (
     giving_way,
     on_two_sides,
@@ -105,7 +105,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
                 "them will be too high. --group-column keeps known groups together."
             )
 
-    relabelled = actions.label != rows["original_label"].to_numpy()
+    relabelled = actions.label != texts(rows["original_label"])
     action = np.select([~actions.stays, relabelled], ["drop", "relabel"], "keep")
     table = {
         "action": action,
@@ -197,7 +197,7 @@ def _doubts(
     spare = mask(rows, [row for members in copies for row in members[1:]])
     cases = {
         "off-topic": rows["is_off_topic"] & ~on_topic,
-        "label": (doubted & ~answered & (actions.label == rows["given_label"]))
+        "label": (doubted & ~answered & (actions.label == texts(rows["given_label"])))
         | mask(rows, outcome.conflicts),
         "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
         "copy": spare & ~wanted,

@@ -36,6 +36,12 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def texts(column: pd.Series) -> np.ndarray:
+    """A new array in which equal texts are one object, which is quick to make and to compare."""
+    numbers, distinct = column.array.factorize(use_na_sentinel=False)
+    return np.asarray(distinct, object)[numbers]
+
+
 def mask(rows: pd.DataFrame, chosen: Collection[int]) -> np.ndarray:
     marked = np.zeros(len(rows), bool)
     marked[list(chosen)] = True

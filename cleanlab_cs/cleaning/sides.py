@@ -53,11 +53,22 @@ def too_large_to_bind(
     Only the `counted` rows are used to measure that.
     """
     table = pd.DataFrame({"similar": similar, "label": pd.factorize(labels)[0], "group": groups})
-    sizes = table[counted].drop_duplicates().groupby(["label", "similar"]).size()
+    # Only a class of which relatives make up enough can have such a group.
+    related = table["label"][counted & (similar >= 0)].value_counts()
+    alone = table[counted & (similar < 0)].drop_duplicates("group")["label"].value_counts()
+    in_question = related.index[related > _MOST_OF_A_CLASS * alone.reindex(related.index).fillna(0)]
+    sizes = (
+        table[counted & table["label"].isin(in_question)]
+        .drop_duplicates()
+        .groupby(["label", "similar"])
+        .size()
+    )
     by_class = sizes.groupby("label")
     share, others = sizes / by_class.transform("sum"), by_class.transform("size") - 1
     large = (sizes > 1) & (share > _MOST_OF_A_CLASS)
     large &= (others < _ENOUGH_OTHERS) | (share >= _NEARLY_ALL)
+    if not large.any():
+        return np.zeros(len(table), bool)
     cells = pd.MultiIndex.from_frame(table[["label", "similar"]])
     loose = counted & cells.isin(large.index[large])
     # A row that is not counted follows its group, whatever its label. Copies go together.

@@ -19,7 +19,7 @@ from cleanlab_cs.cleaning.answers.outcome import (
 )
 from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.plan import Plan, make_plan
-from cleanlab_cs.cleaning.rows import mask
+from cleanlab_cs.cleaning.rows import mask, texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,5 +70,5 @@ class Standing:
         """What `--auto` adds for each row: `relabel`, a key of `advice.DROPPED_AS`, or ""."""
         plan, stays = self.auto_plan.rows, self.auto_plan.stays.to_numpy()
         relabelled = np.where(plan["auto"].to_numpy(), "relabel", "")
-        added = np.where(stays, relabelled, plan["reason"].to_numpy(object))
+        added = np.where(stays, relabelled, texts(plan["reason"]))
         return np.where(stays | self.stays, added, "")

@@ -15,6 +15,7 @@ import pandas as pd
 import webencodings
 
 from cleanlab_cs import atomic
+from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
@@ -174,15 +175,8 @@ def _plain(value: Any) -> Any:
 
 def write_for_people(table: pd.DataFrame, file: Path, observer: Observer) -> None:
     """A CSV that is safe in a spreadsheet: would-be formulas get a leading apostrophe."""
-    cells = _as_cells(table)
-    escaped = 0
-    for row in cells:
-        for position, cell in enumerate(row):
-            if is_formula(cell):
-                row[position] = "'" + cell
-                escaped += 1
     # Without the mark, Excel on Windows garbles every name that is not ASCII.
-    _write(cells, file, "utf-8-sig")
+    escaped = _write(table, file, "utf-8-sig", escape=True).total()
     if escaped:
         observer.notice(
             f"In {file.name}, {count(escaped, 'cell')} got a leading apostrophe so that "
@@ -194,9 +188,7 @@ def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> N
     """A CSV that loads exactly: a would-be formula gets `./` if a path, and else a warning."""
     paths = [name for name in ("path", "filepath") if name in table][:1]
     safe = {name: [f"./{p}" if is_formula(p) else p for p in table[name]] for name in paths}
-    cells = _as_cells(table.assign(**safe))
-    _write(cells, file, "utf-8")
-    if risky := sorted({cell for row in cells for cell in row if is_formula(cell)}):
+    if risky := sorted(_write(table.assign(**safe), file, "utf-8", escape=False)):
         observer.notice(
             f"{file.name} is meant for programs and keeps {some(risky)} exactly. "
             "A spreadsheet would run such a cell as a formula: do not open the file in one."
@@ -245,26 +237,37 @@ def _regular_rows(text: str, separator: str) -> int:
     return most if 2 * most >= sum(map(any, (row.cells for row in rows))) - 1 else separator == ","
 
 
-def _as_cells(table: pd.DataFrame) -> list[list[str]]:
-    def texts(column: pd.Series) -> list[str]:
-        values = zip(column.tolist(), column.isna().tolist(), strict=True)
-        if pd.api.types.is_bool_dtype(column):
-            return ["" if empty else str(value).lower() for value, empty in values]
-        if pd.api.types.is_float_dtype(column):
-            return ["" if empty else f"{value:.6f}" for value, empty in values]
-        return ["" if empty else str(value) for value, empty in values]
-
-    columns = [texts(table[name]) for name in table]
-    return [list(map(str, table.columns)), *map(list, zip(*columns, strict=True))]
+def _as_cells(column: pd.Series) -> list[str]:
+    values = zip(column.tolist(), column.isna().tolist(), strict=True)
+    if pd.api.types.is_bool_dtype(column):
+        return ["" if empty else str(value).lower() for value, empty in values]
+    if pd.api.types.is_float_dtype(column):
+        return ["" if empty else f"{value:.6f}" for value, empty in values]
+    return ["" if empty else str(value) for value, empty in values]
 
 
-def _write(rows: list[list[str]], file: Path, encoding: str) -> None:
-    fragile = re.compile(r"^\s|\s$|[\t;|\r]")
+def _write(table: pd.DataFrame, file: Path, encoding: str, escape: bool) -> Counter[str]:
+    """It writes a part at a time, and counts the cells that a spreadsheet would run."""
+    formulas, is_fragile = Counter[str](), re.compile(r"^\s|\s$|[\t;|\r]").search
+    worded = [at for at, kind in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
     with (
         atomic.writing(file) as scratch,
         scratch.open("w", encoding=encoding, newline="") as stream,
     ):
         plain = csv.writer(stream, lineterminator="\n")
         quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for row in rows:
-            (quoting if any(map(fragile.search, row)) else plain).writerow(row)
+
+        def write(columns: list[list[str]], of_text: Iterable[int]) -> None:
+            fragile = set[str]()
+            for at in of_text:
+                if risky := set(filter(is_formula, set(columns[at]))):
+                    formulas.update(cell for cell in columns[at] if cell in risky)
+                    columns[at] = ["'" * (escape and cell in risky) + cell for cell in columns[at]]
+                fragile.update(filter(is_fragile, set(columns[at])))
+            for row in zip(*columns, strict=True):
+                (quoting if fragile and not fragile.isdisjoint(row) else plain).writerow(row)
+
+        write([[str(name)] for name in table], range(table.shape[1]))
+        for part in chunks(len(table)):
+            write([_as_cells(column) for _, column in table.iloc[part].items()], worded)
+    return formulas

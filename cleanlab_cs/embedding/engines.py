@@ -42,7 +42,7 @@ class CpuEngine:
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
-        self.batch_size = int(np.clip(_BATCH_PIXELS // backbone.size**2, 1, 32))
+        self.batch_size = int(np.clip(_BATCH_PIXELS // backbone.size**2, 1, 96))
         self._opening = threading.Lock()
 
     def __call__(self, images: np.ndarray) -> np.ndarray:

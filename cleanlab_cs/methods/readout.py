@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from cleanlab_cs.dataset.arrays import on_disk
+from cleanlab_cs.dataset.arrays import on_disk, release
 from cleanlab_cs.methods.codivide import Mixture, fit_mixture
 from cleanlab_cs.methods.parts import Selection
 from cleanlab_cs.training.trainer import Trainer, scan
@@ -25,14 +25,20 @@ class Readout:
 
 
 def read_out(
-    trainer: Trainer, selection: Selection, given: np.ndarray, held: np.ndarray, width: int
+    trainer: Trainer,
+    selection: Selection,
+    given: np.ndarray,
+    held: np.ndarray,
+    width: int,
+    file: Path,
 ) -> Readout:
     """Candidates include each image's class in `given` and in `trainer.labels`.
 
-    The labels of rows in the mask `held` have no bearing on the other rows.
+    The labels of rows in the mask `held` have no bearing on the other rows. The content
+    factors go in `file`.
     """
     count, width = len(given), min(width, trainer.classes)
-    content = np.empty((count, trainer.recipe.architecture.content_size), np.float32)
+    content = on_disk(file, np.float32, (count, trainer.recipe.architecture.content_size))
     model_class, candidates = np.empty(count, int), np.empty((count, width), int)
     scores = np.empty((count, width), np.float32)
     losses = np.empty((len(trainer.learners), count), np.float32)
@@ -48,6 +54,7 @@ def read_out(
         content[part], model_class[part] = factors.cpu().numpy(), each[0].argmax(1).numpy()
         candidates[part], scores[part] = best.numpy(), mean.gather(1, best).numpy()
         losses[:, part] = -each[:, torch.arange(len(mean)), columns[:, 0]].numpy()
+        release(content)
 
     labels, threshold = trainer.labels.numpy(), trainer.recipe.label_selection.threshold
     clean, selected, labelled = np.full(count, np.nan), np.zeros(count, bool), labels >= 0
@@ -81,4 +88,5 @@ def trunk_features(
 
     for batch in scan(source.inputs, rows, side_by_side):
         features[done : done + len(batch)], done = batch.cpu().numpy(), done + len(batch)
+        release(features)
     return features

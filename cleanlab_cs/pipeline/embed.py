@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from cleanlab_cs.dataset.arrays import on_disk
+from cleanlab_cs.dataset.arrays import on_disk, release
 from cleanlab_cs.dataset.bulk import decode_all
 from cleanlab_cs.dataset.classes import class_indices, settle_classes, trainable
 from cleanlab_cs.dataset.decoding import UnreadableImage
@@ -127,14 +127,15 @@ def _dataset(
     manifest, classes = (
         (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
     )
-    rows = manifest.rows[manifest.present()]
+    rows, features = manifest.rows[manifest.present()], normalised(embeddings.plain)
+    release(embeddings.features)
     return EmbeddedDataset(
         manifest=manifest,
         rows=rows,
         classes=classes,
         labels=class_indices(rows["label"], classes),
         embeddings=embeddings,
-        features=normalised(embeddings.plain),
+        features=features,
         measures=measures,
     )
 

@@ -42,7 +42,8 @@ def read_outputs(trainer: Trainer, data: TrainData, name: str) -> tuple[NetworkO
     """The outputs, and the first network's features, which go in a scratch file called `name`."""
     width, file = data.width, data.work / f"{name} features"
     selection = selection_of(data.settings.algorithm)
-    readout = read_out(trainer, selection, data.given, data.held, candidate_count(len(data.given)))
+    candidates, content = candidate_count(len(data.given)), data.work / f"{name} content"
+    readout = read_out(trainer, selection, data.given, data.held, candidates, content)
     if not isinstance(trainer.learners[0].classifier.trunk, Backbone):
         return NetworkOutputs(readout, None), trunk_features(trainer, width, file, networks=1)
     with data.observer.task("Embedding after training", 1) as advance:

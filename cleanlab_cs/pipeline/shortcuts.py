@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.methods.cs_isolate import CSIsolate
 from cleanlab_cs.models import augment
 from cleanlab_cs.models.devices import as_images
@@ -43,5 +44,6 @@ def _style(data: EmbeddedDataset, rows: np.ndarray, network: FirstNetwork) -> St
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:most])
     size = network.recipe.architecture.copy_size
     batches = torch.from_numpy(data.embeddings.pixels[rows]).split(256)
+    release(data.embeddings.pixels)
     factors = [isolate.style(augment.small_copy(as_images(batch), size)) for batch in batches]
     return style_score(torch.cat(factors).numpy(), data.labels[rows])

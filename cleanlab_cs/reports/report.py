@@ -9,6 +9,7 @@ from cleanlab_cs import atomic, run
 from cleanlab_cs.cleaning import policy
 from cleanlab_cs.cleaning.plan import with_auto_columns
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
+from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
@@ -72,6 +73,7 @@ def write_report(
     for name, array in ((run.EMBEDDINGS, findings.content), (run.FEATURES, features)):
         with atomic.writing(folder / name) as scratch:
             np.save(scratch, array)
+        release(array)
 
 
 def label_columns(rows: pd.DataFrame, names: np.ndarray, verdicts: LabelVerdicts) -> pd.DataFrame:

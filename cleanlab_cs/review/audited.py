@@ -1,11 +1,12 @@
 """What the audit found, as plain arrays by row of the report."""
 
 import numpy as np
-import pandas as pd
 
 from cleanlab_cs.cleaning.answers.decided import copies_of
 from cleanlab_cs.cleaning.copies import groups_among
+from cleanlab_cs.cleaning.rows import texts
 from cleanlab_cs.cleaning.sides import similar_groups
+from cleanlab_cs.dataset.classes import class_indices
 from cleanlab_cs.reports.columns import is_true, other_class_probability
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.run import Run
@@ -15,12 +16,12 @@ class Audited:
     """A label is an index into `run.labels`, or -1 for none."""
 
     def __init__(self, run: Run) -> None:
-        report, labels = run.report, pd.Index(run.labels)
+        report = run.report
         self.shown = report["embedding_row"].notna().to_numpy()
-        self.status = report["status"].to_numpy("U10")
-        self.split = report["split"].to_numpy(object)
-        self.given = labels.get_indexer(report["given_label"])
-        self.suggested = labels.get_indexer(report["alternative_label"])
+        self.status = texts(report["status"]).astype("U10")
+        self.split = texts(report["split"])
+        self.given = class_indices(report["given_label"], run.labels)
+        self.suggested = class_indices(report["alternative_label"], run.labels)
         self.error = report["error_probability"].fillna(0).to_numpy()
         self.off_topic = report["off_topic_probability"].fillna(0).to_numpy()
         self.other_class = np.nan_to_num(other_class_probability(report)).clip(0, 1)

@@ -102,6 +102,8 @@ class ReviewState:
     @cached_property
     def leaking_relatives(self) -> np.ndarray:
         """Files that `clean` keeps, although a relative of theirs lies in a held-out split."""
+        if not self.audited.is_leak.any():  # which saves making a plan
+            return np.zeros(0, int)
         plan, rows = self.standing.auto_plan, self.run.rows
         leaking = self.audited.is_leak & ~self.audited.is_extra_copy & plan.needs_review.to_numpy()
         leaking &= giving_way(rows["split"], self.audited.kin, plan.stays.to_numpy())

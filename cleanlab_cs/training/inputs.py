@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.store import ImageStore
 from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.models import augment
@@ -62,7 +63,7 @@ class CachedInputs:
         """`styled` has an (image, style) pair for each of the last rows."""
         self.device, self.dtype = device, compute_dtype(device)
         self.features, self.pixels = _resident(features, device), _resident(pixels, device)
-        images = len(features) - len(styled)
+        self._mapped, images = pixels, len(features) - len(styled)
         pairs = torch.as_tensor(styled, dtype=torch.long).reshape(-1, 2)
         self.styled_row = torch.arange(images)
         self.styled_row[pairs[:, 0]] = images + torch.arange(len(pairs))
@@ -83,6 +84,7 @@ class CachedInputs:
                 # Few images have a styled view, so they get half of the batch.
                 chosen, rest = draw(with_style, count // 2), rows[count // 2 :]
                 rows, stored = torch.cat([chosen, rest]), torch.cat([self.styled_row[chosen], rest])
+            release(self._mapped)  # or scattered reads would bring it all into memory
             yield Sample(
                 send(rows, self.device),
                 send(self.style_of_row[stored], self.device),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cleanlab_cs.verdicts.copies import judge as duplicates
-from cleanlab_cs.verdicts.copies import proposals
+from cleanlab_cs.verdicts.copies import proposals, rationing
 from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Relation
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.neighbours import nearest
@@ -44,3 +44,26 @@ def test_features_that_make_all_alike_send_few_pairs_to_geometry_and_lose_no_cop
     assert len(proposals.by_features(neighbours, rows)) > 8000
     assert found.representative.tolist() == original.tolist()
     assert len(asked) <= most_pairs
+
+
+@pytest.mark.parametrize(("allowed", "is_cut_short"), [(3500, False), (1000, True)])
+def test_a_videos_frames_get_a_bounded_number_of_pairs(monkeypatch, allowed, is_cut_short):
+    monkeypatch.setattr(rationing, "_LEAST_ALLOWED", allowed)
+    rng, asked = np.random.default_rng(0), []
+    original = np.r_[np.arange(3000), np.arange(40)]
+    scene = original // 100
+    features = rng.normal(size=(30, 16))[scene] + 0.05 * rng.normal(size=(3000, 16))[original]
+    pixels = rng.integers(0, 255, (3000, 3, 32, 32), np.uint8)[original]
+
+    def compare(pairs):
+        asked.extend(pairs)
+        same = ((original[a] == original[b], scene[a] == scene[b]) for a, b in pairs)
+        return [Comparison(Relation(3 if copy else int(related))) for copy, related in same]
+
+    rows, neighbours = np.arange(len(original)), nearest(normalised(features.astype("f")))
+    found = duplicates.judge_copies(rows, neighbours, pixels, compare)
+    assert len(proposals.by_features(neighbours, rows)) > 10_000
+    assert len(asked) <= 2 * allowed
+    assert found.representative.tolist() == original.tolist()
+    assert (len(set(found.similar)) > 30) == is_cut_short
+    assert found.missed_relatives or not is_cut_short

@@ -30,10 +30,15 @@ class Matcher:
 
     def __init__(self, images: pd.DataFrame, labels: list[str]) -> None:
         self.images, self.labels = images, set(labels)
-        self._digests = images["digest"].tolist()
-        self._shown = {
-            name: images[name].tolist() for name in (*_SHOWN, *_SUGGESTED) if name in images
-        }
+
+    @cached_property
+    def _digests(self) -> list[str]:
+        return list(self.images["digest"].tolist())
+
+    @cached_property
+    def _shown(self) -> dict[str, list[Any]]:
+        names = (name for name in (*_SHOWN, *_SUGGESTED) if name in self.images)
+        return {name: self.images[name].tolist() for name in names}
 
     def rows(self, path: str, digest: str = "") -> list[int]:
         """The rows with that path. If the file there has other content now, those with `digest`."""

@@ -79,7 +79,9 @@ def judge_copies(
     work_through(proposals.by_bars(neighbours, pixels, distinct), finds, count, _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
-    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not any(unfinished):
+    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not any(
+        unfinished
+    ):
         work_through(proposals.by_layout(pixels, firsts), finds, len(firsts))
         similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
 

@@ -9,7 +9,7 @@ from cleanlab_cs.verdicts.features.sparse import table
 
 Found = tuple[np.ndarray, np.ndarray]
 
-# These numbers only bound time and memory. `python -m benchmarks.scale` measures the recall.
+# These numbers only bound time and memory. `benchmarks/imagenet_size.py` measures the recall.
 MOST_COMPARED = 50_000  # rows for each image, in an approximate search
 _RECALL, _TRIED_ON = 0.995, 500
 _CELL_SIZE, _LEARNT_FROM, _ROUNDS = 200, 50, 6  # the rows in a cell, and those that place it
