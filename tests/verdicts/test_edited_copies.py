@@ -214,7 +214,7 @@ def test_under_another_label_only_a_plain_copy_is_a_copy(labels, original):
 @pytest.mark.parametrize("edit", sorted(set(EDITS) - {"mirror"}))
 def test_the_unedited_file_is_the_keeper(edit):
     images, none = [EDITS[edit](scene(0)), scene(0), scene(1)], np.full(3, "")
-    group, _, losses = groups(images, features=np.array([[1, 0], [1, 0.1], [0, 1]]))
+    group, _, losses, _ = groups(images, features=np.array([[1, 0], [1, 0.1], [0, 1]]))
     measures = np.stack([measure(image, *image.size) for image in images])
     edits = keepers.signs_of_editing(group, losses, measures, none)
     assert keepers.copy_ranks(group, none, np.zeros(3), edits).tolist() == [1, 0, 0]
