@@ -5,12 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs.cleaning.rows import mask
+from cleanlab_cs.dataset.bulk import read_all
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.readers.layout import without_masks
 from cleanlab_cs.dataset.readers.listing import list_images, shown
 from cleanlab_cs.dataset.storage.places import is_url
-from cleanlab_cs.dataset.store import MissingImage
+from cleanlab_cs.dataset.store import ImageStore, MissingImage
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.run import SUMMARY, Run
@@ -38,7 +39,9 @@ def with_changed_files(run: Run, copies_files: bool, observer: Observer) -> pd.D
     audited = run.files["digest"][run.files["digest"] != ""]
     audited = audited.iloc[run.store.take(audited.index).storage_order()]
     store, changed, gone = run.store.take(audited.index), list[int](), list[int]()
-    digests = tracked(store.map(store.digest), len(store), "Checking the files", observer)
+    digests = tracked(
+        read_all(store, ImageStore.digest), len(store), "Checking the files", observer
+    )
     for (row, then), now in zip(audited.items(), digests, strict=True):
         if isinstance(now, MissingImage):
             gone.append(row)

@@ -51,7 +51,7 @@ def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> 
             "torchvision's ImageFolder then needs allow_empty=True."
         )
     try:
-        awkward = awkward_files(images, paths)
+        awkward = awkward_files(images, paths, observer)
     except UnreadableImage as error:
         raise InputError(f"A file cannot be read any more: {error}. Repeat the command.") from error
     if awkward and not destination.convert:

@@ -13,6 +13,7 @@ from cleanlab_cs.dataset.threads import Result, batched, in_threads
 # processes, take turns at a giant picture.
 _LARGE_FILE = 1 << 20  # bytes
 _WORTH_A_PROCESS = 500  # images, which take about as long as it takes to start
+_WORTH_READING_APART = 50_000
 _PART = 32  # images that a process takes at a time
 
 
@@ -25,6 +26,16 @@ def decode_all(
     return decode_parts(held_parts(images), work, processes)
 
 
+def read_all(
+    images: ImageStore, work: Callable[[ImageStore, int], Result]
+) -> Iterator[Result | UnreadableImage]:
+    """The same for quick work, such as hashing, where only very many files are worth processes."""
+    is_many = len(images) >= _WORTH_READING_APART and images.is_plain(0)
+    if not is_many or (processes := processes_for(images)) < 2:
+        return images.map(partial(work, images))
+    return decode_parts(held_parts(images, 16 * _PART), work, processes)
+
+
 def decode_parts(
     parts: Iterable[ImageStore], work: Callable[[ImageStore, int], Result], processes: int
 ) -> Iterator[Result | UnreadableImage]:
@@ -35,8 +46,8 @@ def decode_parts(
     )
 
 
-def held_parts(images: ImageStore) -> Iterator[ImageStore]:
-    size = _PART if images.usual_size() <= _LARGE_FILE else 1
+def held_parts(images: ImageStore, most: int = _PART) -> Iterator[ImageStore]:
+    size = most if images.usual_size() <= _LARGE_FILE else 1
     return (images.take(part).held() for part in batched(range(len(images)), size))
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from cleanlab_cs.dataset.bulk import decode_all
+from cleanlab_cs.dataset.bulk import decode_all, read_all
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.failures import Denied
@@ -22,7 +22,7 @@ Digests = Callable[[ImageStore], Iterable[str | UnreadableImage]]
 
 def with_digests(manifest: Manifest, observer: Observer, read: Digests | None = None) -> Manifest:
     """`read` is for a caller that has more to do with each file while it is at hand."""
-    read = read or (lambda images: images.map(images.digest))
+    read = read or partial(read_all, work=ImageStore.digest)
     manifest, digests = _scan(manifest, read, "Reading files", observer)
     return manifest.assign(digest=[digests.get(row, "") for row in manifest.rows.index])
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from cleanlab_cs.dataset.bulk import read_all
 from cleanlab_cs.dataset.decoding import MAX_PIXELS, SUFFIXES, UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
@@ -153,10 +154,11 @@ def _fits_a_folder(name: str) -> bool:
     return not (is_litter(name) or re.search(forbidden, name) or len(name.encode()) > 255)
 
 
-def awkward_files(images: ImageStore, names: list[str]) -> dict[int, str]:
+def awkward_files(images: ImageStore, names: list[str], observer: Observer) -> dict[int, str]:
     """The images that common loaders cannot read, with the suffixes that `--convert` gives them."""
-    awkward = {}
-    for image, (name, kind) in enumerate(zip(names, images.map(images.format), strict=True)):
+    awkward, kinds = {}, read_all(images, ImageStore.format)
+    kinds = tracked(kinds, len(images), "Checking the formats", observer)
+    for image, (name, kind) in enumerate(zip(names, kinds, strict=True)):
         allowed = _TAKEN.get(PurePosixPath(name).suffix.lower())
         if isinstance(kind, UnreadableImage):
             raise kind

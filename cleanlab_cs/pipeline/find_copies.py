@@ -1,25 +1,21 @@
-"""The verdict on copies, with its pairs of files decoded and compared on every core, and cached."""
+"""The verdict on copies, with each comparison of two files kept in the cache."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from cleanlab_cs.dataset.decoding import DECODER_VERSION, UnreadableImage
+from cleanlab_cs.dataset.decoding import DECODER_VERSION
 from cleanlab_cs.dataset.store import ImageStore, ItemKey
 from cleanlab_cs.embedding.cache import Cache
 from cleanlab_cs.embedding.embedder import Embeddings
-from cleanlab_cs.embedding.thumbnails import Thumbnails
+from cleanlab_cs.pipeline.compare_pairs import comparer
 from cleanlab_cs.progress import QUIET, Observer
 from cleanlab_cs.verdicts.copies.judge import Compare, CopyVerdicts, first_of_each, judge_copies
 from cleanlab_cs.verdicts.copies.pairs import relation
-from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Detailed, Loss, Relation
-from cleanlab_cs.verdicts.copies.pairs.sketch import Sketch
+from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Loss, Relation
 from cleanlab_cs.verdicts.copies.proposals import Pair
 from cleanlab_cs.verdicts.features.neighbours import WITH_SPARES, Neighbours, nearest
-from cleanlab_cs.verdicts.features.parallel import on_all_cores
 
-_KEPT_SKETCHES, _KEPT_IN_DETAIL = 512, 16  # about 250 kB and 2 MB each
 _WORTH_A_BAR = 200  # fewer pairs than this get no progress bar
 
 
@@ -47,29 +43,7 @@ def _by_pixels(
     images: ImageStore, keys: list[ItemKey], folder: Path, observer: Observer
 ) -> Compare:
     cache = Cache(folder, {"geometry": relation.GEOMETRY_VERSION, "decoder": DECODER_VERSION})
-    thumbnails = Thumbnails(images, keys, folder)
-
-    @lru_cache(_KEPT_SKETCHES)
-    def sketch(image: int) -> Sketch:
-        return Sketch(np.asarray(thumbnails(image)))
-
-    @lru_cache(_KEPT_IN_DETAIL)
-    def detailed(image: int, side: int) -> Detailed:
-        picture, full_size = images.decoded(image, side)
-        return relation.detailed(np.asarray(picture), full_size, side)
-
-    def answer(pair: Pair) -> bytes:
-        # In the order of their keys, so that the order of the files cannot change an answer.
-        first, second = sorted(pair, key=keys.__getitem__)
-        try:
-            found = relation.compare(
-                sketch(first),
-                sketch(second),
-                lambda side: (detailed(first, side), detailed(second, side)),
-            )
-        except UnreadableImage:  # it has changed since it was embedded
-            return b""
-        return bytes([found.relation, *found.losses])
+    answers = comparer(images, keys, folder)
 
     def unpacked(pair: Pair, packed: bytes) -> Comparison:
         kind, first, second = packed or bytes(3)
@@ -83,7 +57,7 @@ def _by_pixels(
         new = {key: pair for key, pair in zip(pair_keys, pairs, strict=True) if key not in known}
         shown = observer if len(new) >= _WORTH_A_BAR else QUIET
         with shown.task("Comparing look-alikes", len(new)) as advance:
-            for key, packed in zip(new, on_all_cores(answer, [*new.values()], 32), strict=True):
+            for key, packed in zip(new, answers([*new.values()]), strict=True):
                 known[key] = packed
                 advance(1)
         cache.put({key: known[key] for key in new if known[key]})

@@ -1,4 +1,4 @@
-"""Decoding in other processes."""
+"""Decoding, hashing and comparing in other processes."""
 
 import os
 import signal
@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import packing
 import pytest
-from making import tree
+from making import scene, tree
 
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset import bulk
@@ -14,6 +14,8 @@ from cleanlab_cs.dataset.arrays import on_disk, release
 from cleanlab_cs.dataset.processes import in_processes
 from cleanlab_cs.dataset.source import read_source
 from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.pipeline import compare_pairs
+from cleanlab_cs.verdicts.copies.pairs.relation import Relation
 
 
 def test_processes_give_what_threads_give_for_files_members_and_failures(tmp_path, monkeypatch):
@@ -33,6 +35,26 @@ def test_processes_give_what_threads_give_for_files_members_and_failures(tmp_pat
     failures = sorted(kind for kind, _ in alone if kind != "tuple")
     assert (len(alone), failures) == (82, ["MissingImage", "UnreadableImage", "UnreadableImage"])
     assert decoded(2) == alone
+
+    monkeypatch.setattr(bulk, "_WORTH_READING_APART", 1)
+    hashed = bulk.read_all(images, ImageStore.digest)
+    assert list(map(repr, hashed)) == list(map(repr, images.map(images.digest)))
+
+
+def test_processes_compare_pairs_as_threads_do(tmp_path, monkeypatch):
+    (folder := tmp_path / "images/all").mkdir(parents=True)
+    for number in range(6):
+        scene(number // 2).save(folder / f"{number}.jpg", quality=95 - 5 * number)
+    images = read_source(packing.as_zip(folder.parent, tmp_path), labelled=False).images()
+    keys = images.item_keys(map(images.digest, range(6)))
+    pairs = [(4, 5), (1, 4), (0, 1), (2, 5), (2, 3)]
+    in_threads = list(compare_pairs.comparer(images, keys, tmp_path)(pairs))
+    assert [found[0] >= Relation.EDITED_COPY for found in in_threads] == [1, 0, 1, 0, 1]
+
+    monkeypatch.setattr(compare_pairs, "processes_for", lambda images: 2)
+    monkeypatch.setattr(compare_pairs, "_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(compare_pairs, "_PART", 2)
+    assert list(compare_pairs.comparer(images, keys, tmp_path)(pairs)) == in_threads
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs SIGKILL")

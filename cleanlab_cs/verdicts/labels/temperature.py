@@ -11,8 +11,12 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.verdicts.features.parallel import on_all_cores
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
 from cleanlab_cs.verdicts.labels.noise_transition import NoiseTransition
+
+_AT_ONCE = 250_000  # scores
 
 
 def rescaled(scores: np.ndarray, like: np.ndarray) -> np.ndarray:
@@ -27,10 +31,17 @@ def target_factor(scores: np.ndarray, targets: np.ndarray) -> float:
     spread = max(float(scores.std()), 1e-9)
     scores, targets = scores[::every] / spread, targets[::every]
     factor, wanted = 1.0, (targets * scores).sum()
+    # With a row for each class, NumPy sums over a few classes many times as fast.
+    parts = [scores[part].T.copy() for part in chunks(len(scores), 1 + _AT_ONCE // scores.shape[1])]
+
+    def mean_and_variance(part: np.ndarray) -> tuple[float, float]:
+        weighted = softmax(factor * part, axis=0) * part
+        means = weighted.sum(0)
+        return float(means.sum()), float((weighted * part).sum() - means @ means)
+
     for _ in range(8):  # Newton's method, kept from overshooting
-        weighted = softmax(factor * scores, axis=1) * scores
-        means = weighted.sum(1)
-        step = (wanted - means.sum()) / max((weighted * scores).sum() - means @ means, 1e-9)
+        mean, variance = np.sum(list(on_all_cores(mean_and_variance, parts)), axis=0)
+        step = (wanted - mean) / max(variance, 1e-9)
         factor = float(np.clip(factor + step, factor / 4, min(factor * 2, 20)))
     return factor / spread
 
