@@ -34,7 +34,7 @@ def in_processes(
         processes, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     try:
-        yield from in_order(pool, work, items, 3 * processes)
+        yield from in_order(pool, work, items, 3 * processes + 8)  # the reader takes them in bursts
     except BrokenProcessPool as error:
         raise InputError(
             "A process that decodes images was killed, most likely for lack of memory. Close "

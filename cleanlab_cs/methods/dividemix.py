@@ -80,6 +80,7 @@ def mixmatch_epoch(
     prior_weight = min(1, recipe.schedule.batch_size / classes)
 
     def step_losses(batch: MixMatchBatch) -> list[Losses]:
+        generative = learner.generative_losses(batch.generative)  # first: see `Learner.helper`
         with torch.no_grad():
             given, guess = (
                 F.one_hot(batch.given, classes),
@@ -99,7 +100,7 @@ def mixmatch_epoch(
         if batch.unlabelled:
             distance = losses.unlabelled_loss(logits[cut:], mixed_targets[cut:])
             terms["unlabelled"] = batch.unlabelled_weight * distance
-        return [terms | learner.generative_losses(batch.generative)]
+        return [terms | generative]
 
     peer.eval()
     batches = mixmatch_batches(trainer, learner, clean, epoch, "strong" if strong_view else "weak")

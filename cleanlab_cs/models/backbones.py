@@ -180,6 +180,8 @@ def _create(name: str, size: int, config: dict[str, Any], **options: Any) -> nn.
         return preact_resnet.PreActResNet(preact_resnet.WIDTHS[name])
     if config.get("fixed_input_size") and (size, size) != tuple(config["input_size"][-2:]):
         options["img_size"] = size
+    if options.get("pretrained") and name in _DINOV2_REPOSITORIES:
+        options["weight_init"] = "skip"  # drawing weights takes longer than loading them
     return timm.create_model(name, num_classes=0, **options)
 
 

@@ -97,13 +97,15 @@ class Classifier(nn.Module):
         if self.centre is not None:
             centred = features - self.centre
             length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
-            features = centred * (_FEATURE_LENGTH / length)
+            # Cached features need no gradient, and a step then makes far fewer arrays.
+            scale = centred.mul if centred.requires_grad else centred.mul_
+            features = scale(_FEATURE_LENGTH / length)
         if not (self.training and self.dropout):
             return features
         # Rows share a few dropout masks. A draw for every value takes a third of a step on a CPU.
         masks = F.dropout(features.new_ones(_MASKS, features.shape[1]), self.dropout)
         chosen = torch.randint(_MASKS, (len(features),), device=features.device)
-        return features * masks.index_select(0, chosen)
+        return masks.index_select(0, chosen).mul_(features)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """N × classes logits, in 32 bits under any autocast, since losses are taken from them."""

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -172,7 +173,10 @@ def _run(
 ) -> tuple[Result, Trainer]:
     inputs, eval_set = sets
     early = max(1, min(recipe.schedule.warmup_epochs, _LATEST_EARLY_EPOCH))
-    with own_generator(data.device):
+    has_spare_core = (
+        stage == "frozen" and data.device.type == "cpu" and torch.get_num_threads() == 1
+    )
+    with own_generator(data.device), ThreadPoolExecutor(1) as helper:
         while True:
             torch.manual_seed(data.settings.seed)
             trainer = Trainer(
@@ -191,6 +195,7 @@ def _run(
                 stage=stage.split()[0],
                 title=_TITLES.get(stage.split()[0], "Training"),
                 observer=data.observer,
+                helper=helper if has_spare_core else None,
             )
             trainer.start()
             try:

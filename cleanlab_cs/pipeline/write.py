@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -42,10 +43,12 @@ def write(
     observer: Observer,
 ) -> run.Run:
     manifest, embeddings = data.manifest, data.embeddings
-    report, files, source_columns = build_report(
-        manifest, data.classes, findings, model.answers if model else None, names
-    )
-    write_report(folder, report, files, findings, observer)
+    with ThreadPoolExecutor(1) as beside:  # the weights mostly wait for the disk
+        training = beside.submit(_write_training, folder, data, backbone, trained, model)
+        report, files, source_columns = build_report(
+            manifest, data.classes, findings, model.answers if model else None, names
+        )
+        write_report(folder, report, files, findings, observer)
     summary = {
         "format_version": run.FORMAT_VERSION,
         "request": request,
@@ -61,7 +64,7 @@ def write(
             manifest.reading.tables if manifest.layout == "manifest" else []
         ),
         **summarise(report, data.classes, findings, names),
-        **_write_training(folder, data, backbone, trained, model),
+        **training.result(),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,

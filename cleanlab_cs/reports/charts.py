@@ -33,14 +33,16 @@ def loss_histogram(mixture: dict[str, list[float]]) -> bytes:
     return _png(figure)
 
 
-def content_map(content: np.ndarray, colours: list[str], flagged: np.ndarray) -> bytes:
+def in_a_plane(content: np.ndarray) -> np.ndarray:
     """t-SNE of at most a thousand or so content factors."""
-    points = content[:, :2]
-    if len(np.unique(content, axis=0)) > 5:
-        perplexity = min(30, (len(content) - 1) / 3)
-        points = TSNE(perplexity=perplexity, max_iter=300, angle=0.8, random_state=0).fit_transform(
-            content
-        )
+    if len(np.unique(content, axis=0)) <= 5:
+        return content[:, :2]
+    perplexity = min(30, (len(content) - 1) / 3)
+    tsne = TSNE(perplexity=perplexity, max_iter=300, angle=0.8, random_state=0)
+    return tsne.fit_transform(content)
+
+
+def content_map(points: np.ndarray, colours: list[str], flagged: np.ndarray) -> bytes:
     figure = Figure(figsize=(5.6, 3.8), layout="constrained")
     axes = figure.subplots()
     (x, y), shades = points.T, np.array(colours)

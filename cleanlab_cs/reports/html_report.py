@@ -1,6 +1,7 @@
 """Writes `report.html`, a single file with no scripts or links. Each part's size is capped."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,8 +68,12 @@ def _about_labels(
     colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
     mapped = report[report["status"] == "ok"]
     mapped = mapped.sample(min(len(mapped), _MAP_POINTS), random_state=0)
+    with ThreadPoolExecutor(1) as beside:  # t-SNE leaves the GIL free for drawing
+        points = beside.submit(charts.in_a_plane, content[mapped["embedding_row"].to_numpy(int)])
+        histogram = charts.loss_histogram(summary["loss_mixture"])
+        curves = charts.curves(pd.DataFrame(summary["epochs"]))
     content_map = charts.content_map(
-        content[mapped["embedding_row"].to_numpy(int)],
+        points.result(),
         [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
         is_true(mapped["is_label_issue"]).to_numpy(),
     )
@@ -83,9 +88,9 @@ def _about_labels(
         "caveats": quality.caveats(summary["quality"]),
         "weakest": quality.weakest_classes(summary["quality"], _CLASSES).to_dict("index"),
         "matrix": quality.confusion_matrix(summary["quality"], _HEAT_CLASSES),
-        "histogram": data_url("png", charts.loss_histogram(summary["loss_mixture"])),
+        "histogram": data_url("png", histogram),
         "content_map": data_url("png", content_map),
-        "curves": data_url("png", charts.curves(pd.DataFrame(summary["epochs"]))),
+        "curves": data_url("png", curves),
         "colours": colours,
     }
 

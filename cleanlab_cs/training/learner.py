@@ -1,6 +1,7 @@
 """One network with its generative term and its optimisers."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -66,6 +67,10 @@ class Learner(nn.Module):
     ) -> None:
         super().__init__()
         self.model, self.term, self.recipe = model, term, recipe
+        # If set, the generative term's backward pass runs there, beside the rest of the step. It
+        # draws no random number, and two gradients add up alike in either order.
+        self.helper: Executor | None = None
+        self._pending: Future[Any] | None = None
         trunk = list(model.get_submodule("trunk").parameters())
         devices.place(self, device, channels_last=True)
         settings = recipe.optimisation
@@ -103,7 +108,12 @@ class Learner(nn.Module):
     def generative_losses(self, batch: TermBatch | None) -> Losses:
         if self.term is None or batch is None:
             return {}
-        return self.term(self.classifier, batch, self.recipe)
+        terms = self.term(self.classifier, batch, self.recipe)
+        if self.helper is None:
+            return terms
+        self.zero_grad()
+        self._pending = self.helper.submit(torch.stack(list(terms.values())).sum().backward)
+        return {name: value.detach() for name, value in terms.items()}
 
     def scale_lr(self, factor: float) -> None:
         for optimiser, lrs in zip(self.optimisers, self._initial_lrs, strict=False):
@@ -111,8 +121,12 @@ class Learner(nn.Module):
                 group["lr"] = factor * lr
 
     def step(self, loss: Tensor) -> None:
-        self.zero_grad()
+        pending, self._pending = self._pending, None
+        if pending is None:
+            self.zero_grad()
         self.scaler.scale(loss).backward()
+        if pending is not None:
+            pending.result()
         # DistributedDataParallel would not do: it expects one forward pass for each backward pass.
         ranks.average(p.grad for p in self.parameters() if p.grad is not None)
         for optimiser in self.optimisers:

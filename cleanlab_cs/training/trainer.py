@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +50,7 @@ class Trainer:
     stage: str = "frozen"  # the name of its table in a recipe file
     title: str = "Training"
     observer: Observer = LOG
+    helper: Executor | None = None  # another core, where a step itself uses only one
     history: checkpoints.History = field(default_factory=list)
     memory: checkpoints.Memory = field(default_factory=dict)
     _totals: dict[str, list[Tensor]] = field(default_factory=dict)
@@ -146,6 +148,7 @@ class Trainer:
             losses = torch.compile(losses, dynamic=False)
         for learner in learners:
             learner.train()
+            learner.helper = None if self.recipe.optimisation.compile else self.helper
         for batch in batches:
             with devices.autocast(self.inputs.device, self.inputs.dtype):
                 each = losses(batch)
@@ -154,6 +157,7 @@ class Trainer:
                 for name, value in terms.items():
                     self._totals.setdefault(name, []).append(value.detach())
         for learner in learners:
+            learner.helper = None
             ranks.align(learner.eval())
 
     def predict(self, learner: Learner, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
