@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.threads import Result, batched, in_threads
 # processes, take turns at a giant picture.
 _LARGE_FILE = 1 << 20  # bytes
 _WORTH_A_PROCESS = 500  # images, which take about as long as it takes to start
-_WORTH_READING_APART = 50_000
+_WORTH_READING_APART = 15_000  # images
 _PART = 32  # images that a process takes at a time
 
 
