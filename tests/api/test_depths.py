@@ -1,5 +1,6 @@
 """A backbone that learns must not judge labels that it has learnt."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -171,3 +172,13 @@ def test_networks_that_memorise_give_way_to_earlier_ones(images, tmp_path, tiny)
     assert "came to repeat the given labels" in run.summary["warnings"][0]
     assert run.summary["counts"]["label_issues"] == 6
     assert not run.summary["quality"]["blind"]
+
+
+@pytest.mark.parametrize("method", ["cs-isolate-dm", "instancegm"])
+def test_a_backward_pass_on_another_core_trains_alike(method, tmp_path, tiny, monkeypatch):
+    tree(tmp_path / "images", each=12)
+    flags = tiny | {"source": tmp_path / "images", "method": method}
+    helped = cleanlab_cs.audit(**flags, out=tmp_path / "helped").summary["epochs"]
+    monkeypatch.setattr("cleanlab_cs.pipeline.depths.ThreadPoolExecutor", lambda _: nullcontext())
+    alone = cleanlab_cs.audit(**flags, out=tmp_path / "alone").summary["epochs"]
+    assert helped[-1] == pytest.approx(alone[-1], rel=1e-3, abs=1e-5)

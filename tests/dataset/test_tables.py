@@ -59,3 +59,13 @@ def test_a_manifest_guards_a_path_and_warns_of_a_label(file, notices):
     tables.write_for_programs(pd.DataFrame({"path": ["=a.png"], "label": ["=b"]}), file, notices)
     assert read_csv(file) == [{"path": "./=a.png", "label": "=b"}]
     assert "'=b'" in notices
+
+
+def test_a_long_table_is_escaped_and_quoted_in_every_part(tmp_path):
+    names, notices = ["=1+1", *["plain"] * 20_000, " padded", "=1+1"], Notices()
+    table = pd.DataFrame({"name": names, "number": -1.0})
+    tables.write_for_people(table, tmp_path / "long.csv", notices)
+    lines = (tmp_path / "long.csv").read_text("utf-8-sig").splitlines()
+    assert lines[1] == lines[-1] == "'=1+1,-1.000000"
+    assert (len(lines), lines[-2]) == (20_004, '" padded","-1.000000"')
+    assert "2 cells" in notices

@@ -10,6 +10,7 @@ from cleanlab_cs.evaluation import noise
 from cleanlab_cs.evaluation.scoring import calibration_error, f1_score
 from cleanlab_cs.verdicts.features.groups import duplicate_groups
 from cleanlab_cs.verdicts.features.normalising import normalised, side_by_side
+from cleanlab_cs.verdicts.labels import noise_transition
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants, Origin
 from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
 from cleanlab_cs.verdicts.labels.judge import judge_labels
@@ -160,6 +161,27 @@ def test_bayes_rule_by_hand():
     )  # it starts from 90% kept, 5% each other
     posterior = flips.fit(np.log([[0.1, 0.8, 0.1]]), rounds=0)
     assert posterior[0].tolist() == pytest.approx([0.09 / 0.135, 0.04 / 0.135, 0.005 / 0.135])
+
+
+def test_one_round_of_the_transition_by_hand():
+    """Two sure flips from class 1 to label 0, and a sure image of each class with its own label."""
+    given_labels, truth = np.array([0, 0, 0, 1]), np.array([1, 1, 0, 1])
+    flips = NoiseTransition(np.tile([0, 1], (4, 1)), given_labels, 2)
+    flips.fit(99.0 * np.eye(2)[truth], rounds=1)
+    # Overall, (2 + 0.5) / (4 + 1) flip. Class 1 has two other images, with one flip or two.
+    assert flips.likelihood[0, 1] == pytest.approx((1 + 20 * 0.5) / (2 + 20))
+    assert flips.likelihood[3, 1] == pytest.approx(1 - (2 + 20 * 0.5) / (2 + 20))
+
+
+def test_a_large_sets_parts_and_samples_give_the_same_flags(monkeypatch):
+    points, truth, rng = clusters(classes=30, each=40, apart=1.2)
+    labels = np.where(rng.random(len(truth)) < 0.1, rng.permutation(truth), truth)
+    whole = verdicts(points, labels, width=8).error_probability
+    monkeypatch.setattr(noise_transition, "_AT_ONCE", 2000)
+    monkeypatch.setattr(noise_transition, "_SUMMED_AT_ONCE", 3000)
+    assert verdicts(points, labels, width=8).error_probability == pytest.approx(whole, abs=1e-3)
+    sampled = verdicts(points, labels, replace(CONSTANTS, ridge_rows=400), width=8)
+    assert f1_score(sampled.error_probability > 0.5, labels != truth) > 0.97
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.sampled_from([0, 0.1, 5]))
