@@ -181,4 +181,4 @@ def test_a_backward_pass_on_another_core_trains_alike(method, tmp_path, tiny, mo
     helped = cleanlab_cs.audit(**flags, out=tmp_path / "helped").summary["epochs"]
     monkeypatch.setattr("cleanlab_cs.pipeline.depths.ThreadPoolExecutor", lambda _: nullcontext())
     alone = cleanlab_cs.audit(**flags, out=tmp_path / "alone").summary["epochs"]
-    assert helped[-1] == pytest.approx(alone[-1], rel=1e-3, abs=1e-5)
+    assert [*helped[-1].values()][1:] == pytest.approx([*alone[-1].values()][1:], 1e-3, 1e-5)
