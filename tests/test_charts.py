@@ -14,5 +14,6 @@ def unrendered_charts():
 @pytest.mark.parametrize("images", [2, 6, 30])
 def test_the_map_is_drawn_however_few_the_images(images):
     content = np.random.default_rng(0).normal(size=(images, 32)).astype(np.float32)
-    picture = charts.content_map(content, [charts.OTHERS] * images, np.arange(images) == 0)
+    points = charts.in_a_plane(content)
+    picture = charts.content_map(points, [charts.OTHERS] * images, np.arange(images) == 0)
     assert picture.startswith(b"\x89PNG")

@@ -141,5 +141,5 @@ def test_a_large_photograph_is_decoded_again_only_if_it_has_a_copy(tmp_path, tin
     asked = tiny | {"no_labels": True, "image_size": 96}
     run = cleanlab_cs.audit(tmp_path / "photos", out=tmp_path / "run", **asked)
     assert set(run.report.dropna(subset="duplicate_group")["path"]) == {"0.jpg", "crop.jpg"}
-    assert len(decodes) == 9 + 8 + 2  # eight also choose the precision, and the pair is inspected
+    assert len(decodes) == 9 + 2  # the pair is inspected
     assert (tmp_path / "run/report.html").read_text().count("data:image/jpeg") >= 2
