@@ -246,10 +246,15 @@ def _as_cells(column: pd.Series) -> list[str]:
     return ["" if empty else str(value) for value, empty in values]
 
 
+def _may_hold_words(column: pd.Series) -> bool:
+    """To a spreadsheet, `-inf` is a formula."""
+    return not pd.api.types.is_numeric_dtype(column) or bool(column.eq(float("-inf")).any())
+
+
 def _write(table: pd.DataFrame, file: Path, encoding: str, escape: bool) -> Counter[str]:
     """It writes a part at a time, and counts the cells that a spreadsheet would run."""
     formulas, is_fragile = Counter[str](), re.compile(r"^\s|\s$|[\t;|\r]").search
-    worded = [at for at, kind in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
+    worded = [at for at, (_, column) in enumerate(table.items()) if _may_hold_words(column)]
     with (
         atomic.writing(file) as scratch,
         scratch.open("w", encoding=encoding, newline="") as stream,

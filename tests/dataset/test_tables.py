@@ -69,3 +69,9 @@ def test_a_long_table_is_escaped_and_quoted_in_every_part(tmp_path):
     assert lines[1] == lines[-1] == "'=1+1,-1.000000"
     assert (len(lines), lines[-2]) == (20_004, '" padded","-1.000000"')
     assert "2 cells" in notices
+
+
+def test_minus_infinity_is_escaped_in_a_column_of_numbers(tmp_path):
+    table = pd.DataFrame({"number": [-1.0, float("-inf")]})
+    tables.write_for_people(table, tmp_path / "t.csv", Notices())
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == ["number", "-1.000000", "'-inf"]

@@ -15,7 +15,6 @@ from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features.discriminant import Discriminant
 from cleanlab_cs.verdicts.features.logistic import fit_logistic
 from cleanlab_cs.verdicts.features.normalising import Normaliser, normaliser_of
-from cleanlab_cs.verdicts.features.parallel import on_all_cores
 from cleanlab_cs.verdicts.features.sparse import at, table
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS
 from cleanlab_cs.verdicts.labels.ensemble import Ensemble
@@ -40,7 +39,7 @@ class FinalHead(NamedTuple):
 
     def answers(self, features: np.ndarray) -> np.ndarray:
         parts = chunks(len(features), 1024)
-        return np.hstack(list(on_all_cores(lambda p: self.logits(features[p]).argmax(1), parts)))
+        return np.concatenate([self.logits(features[part]).argmax(1) for part in parts])
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         x = self.normaliser(features)
@@ -98,19 +97,16 @@ def _bagged_logistic(
     features: np.ndarray, targets: sparse.csr_array, candidates: np.ndarray, guessed: np.ndarray
 ) -> tuple[Discriminant, np.ndarray]:
     """The mean of one fit for each fold, and each row's scores by the fit that left it out."""
-    cells, scores = targets.tocoo(), np.empty(candidates.shape, np.float32)
-
-    def fit(fold: int) -> Discriminant:
+    cells, scores, fits = targets.tocoo(), np.empty(candidates.shape, np.float32), []
+    for fold in range(_FOLDS):
         used = (cells.row % _FOLDS != fold) & (cells.data >= _LEAST_TARGET)
         rows, labels = cells.row[used], cells.col[used]
         weights = cells.data[used] * np.where(guessed[rows], _GUESSED_WEIGHT, 1)
         classify = fit_logistic(features, rows, labels, targets.shape[1], weights, **_LOGISTIC)
+        fits.append(classify)
         left_out = np.arange(fold, len(features), _FOLDS)
         for rows in (left_out[part] for part in chunks(len(left_out), 1024)):
             scores[rows] = np.take_along_axis(classify(features[rows]), candidates[rows], 1)
-        return classify
-
-    fits = [fit(fold) for fold in range(_FOLDS)]  # in turn: each takes much memory
     return Discriminant(*(np.mean(part, axis=0) for part in zip(*fits, strict=True))), scores
 
 
