@@ -34,7 +34,7 @@ class Thumbnails:
     def __call__(self, image: int) -> Image.Image:
         """With a longer side of `THUMBNAIL_SIDE` or more, unless the file's is shorter."""
         try:
-            kept = dict(self.cache.get([self.keys[image]])) if self.cache.file.exists() else {}
+            kept = dict(self.cache.get([self.keys[image]]))
         except UnusableCache:
             kept = {}
         return (

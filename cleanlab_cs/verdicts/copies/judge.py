@@ -54,7 +54,7 @@ def judge_copies(
     `pixels` are 32 px thumbnails. `labels` are numbers, or -1 where none may be read.
     """
     count, known = len(same_bytes), dict[Pair, Comparison]()
-    unfinished: list[bool] = []
+    cut_short = False
 
     def compared(pairs: list[Pair]) -> list[Comparison]:
         new = [pair for pair in pairs if pair not in known]
@@ -65,12 +65,13 @@ def judge_copies(
         return [pair for pair, found in known.items() if found.relation >= least]
 
     def finds(pairs: np.ndarray) -> int:
+        nonlocal cut_short
         found = compared(sorted((a, b) for a, b in pairs.tolist()))
         related = sum(each.relation >= Relation.RELATIVES for each in found)
         if len(known) <= allowance(count):
             return related
         copies = sum(each.relation >= Relation.EDITED_COPY for each in found)
-        unfinished.append(related > copies)
+        cut_short |= related > copies
         return copies
 
     distinct = np.unique(same_bytes)
@@ -79,9 +80,7 @@ def judge_copies(
     work_through(proposals.by_bars(neighbours, pixels, distinct), finds, count, _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
-    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not any(
-        unfinished
-    ):
+    while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not cut_short:
         work_through(proposals.by_layout(pixels, firsts), finds, len(firsts))
         similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
 
@@ -96,7 +95,7 @@ def judge_copies(
         representative=first_of_each(centres[same_bytes]),
         similar=first_of_each(similar[same_bytes]),
         losses=_losses(count, known, inside)[same_bytes],
-        missed_relatives=any(unfinished),
+        missed_relatives=cut_short,
     )
 
 

@@ -2,7 +2,8 @@
 
 Poor features make most images look alike, and would otherwise send several pairs an image to
 geometry. So do a video's frames, where every pair is a find, so relatives have an allowance too.
-The numbers were chosen by hand, on the sets named in `pairs/__init__.py`.
+The allowance only bounds time. The other numbers were chosen by hand, on the sets named in
+`pairs/__init__.py`.
 """
 
 from collections.abc import Callable

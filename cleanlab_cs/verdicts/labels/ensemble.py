@@ -126,9 +126,8 @@ class Ensemble:
             return kernel.T @ kernel
 
         penalty = self.constants.ridge * (among + 1e-3 * np.eye(len(among)))
-        root = dtrtri(np.linalg.cholesky(reduce(iadd, on_all_cores(products, parts), penalty)), 1)[
-            0
-        ]
+        normal = reduce(iadd, on_all_cores(products, parts), penalty)
+        root, _ = dtrtri(np.linalg.cholesky(normal), lower=1)
         leverage, whiten = np.zeros(len(self.features), np.float32), root.T.astype(np.float32)
 
         def measure(rows: np.ndarray) -> None:

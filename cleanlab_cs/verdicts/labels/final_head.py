@@ -15,6 +15,7 @@ from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features.discriminant import Discriminant
 from cleanlab_cs.verdicts.features.logistic import fit_logistic
 from cleanlab_cs.verdicts.features.normalising import Normaliser, normaliser_of
+from cleanlab_cs.verdicts.features.parallel import on_all_cores
 from cleanlab_cs.verdicts.features.sparse import at, table
 from cleanlab_cs.verdicts.labels.constants import CONSTANTS
 from cleanlab_cs.verdicts.labels.ensemble import Ensemble
@@ -39,7 +40,7 @@ class FinalHead(NamedTuple):
 
     def answers(self, features: np.ndarray) -> np.ndarray:
         parts = chunks(len(features), 1024)
-        return np.concatenate([self.logits(features[part]).argmax(1) for part in parts])
+        return np.hstack(list(on_all_cores(lambda p: self.logits(features[p]).argmax(1), parts)))
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         x = self.normaliser(features)

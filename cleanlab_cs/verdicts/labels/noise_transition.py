@@ -42,7 +42,7 @@ class NoiseTransition:
         flip = self.overall / (self.classes - 1)
         return np.where(kept, np.float32(1 - self.overall), np.float32(flip))
 
-    def evidence(self, scores: np.ndarray, factor: float = 1) -> float:
+    def evidence(self, scores: np.ndarray, factor: float) -> float:
         """The mean log-probability of the given labels, or of a large set's every nth."""
         every = -(-scores.size // self.constants.sampled_cells)
         scores, likelihood = scores[::every], self.likelihood[::every]
@@ -64,7 +64,7 @@ class NoiseTransition:
         `scores` are the log of P(true class | image).
         """
         prior, posterior = (np.empty(scores.shape, np.float32) for _ in range(2))
-        parts, self.likelihood = _parts(scores, _AT_ONCE), self.likelihood.copy()
+        parts = _parts(scores, _AT_ONCE)
 
         def by_bayes(part: slice) -> None:
             joint = prior[part] * self.likelihood[part]
