@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from cleanlab_cs.verdicts.features.discriminant import Discriminant
+from cleanlab_cs.verdicts.features.parallel import one_thread_a_product
 
 _MOST_CELLS = 25_000_000  # of images × classes, which the solver holds several times over
 _ABSENT = 30  # how far the score of a class with no image lies below the others'
@@ -30,7 +31,9 @@ def fit_logistic(
     slopes, offsets = np.zeros((features.shape[1], classes), "f"), np.full(classes, _ABSENT, "f")
     offsets[present] = 0
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore"):  # stopping early is a regulariser here
+        # It may warn that it stops early, which is a regulariser here. Its solver goes to and fro
+        # between NumPy's threads and SciPy's, which on many cores made it seven times as slow.
+        with warnings.catch_warnings(action="ignore"), one_thread_a_product():
             model = LogisticRegression(**options).fit(
                 features[rows[kept]], labels[kept], None if weights is None else weights[kept]
             )

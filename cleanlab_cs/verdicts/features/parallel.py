@@ -19,7 +19,7 @@ def on_all_cores(
     if len(parts) < 2:
         yield from map(work, parts)
         return
-    with _one_thread_a_product():
+    with one_thread_a_product():
         yield from in_threads(work, parts, ahead)
 
 
@@ -30,7 +30,7 @@ def for_each(work: Callable[[Item], object], parts: Sequence[Item]) -> None:
 
 
 @contextmanager
-def _one_thread_a_product() -> Iterator[None]:
+def one_thread_a_product() -> Iterator[None]:
     """The limit is the whole process's, so it is lifted only when its last user has finished."""
     with _lock:
         if not _users:
