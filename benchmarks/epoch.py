@@ -89,7 +89,7 @@ class PlainInputs:
 
 
 def epoch_seconds(inputs: Inputs, recipe: Recipe, method: str, images: int) -> float:
-    """Scoring and trainer, for both networks, after a few steps that are not timed."""
+    """Scoring and training, for both networks, after a few steps that are not timed."""
 
     def learner() -> Learner:
         trunk = build_backbone("preact_resnet18", 32)
@@ -115,7 +115,7 @@ def epoch_seconds(inputs: Inputs, recipe: Recipe, method: str, images: int) -> f
         seed=0,
         checkpoint=Path(),
     )
-    for most_steps in (2, None):
+    for most_steps in (4, None):
         trainer.recipe = recipe.with_values(least_steps=1, most_steps=most_steps)
         started = time.perf_counter()
         for own, peer in (trainer.learners, trainer.learners[::-1]):
@@ -135,13 +135,16 @@ def compare(device: torch.device, images: int, method: str, compiled: bool) -> N
             ImageInputs(ImageStore(folder, files), 32, device),
             PlainInputs(files, device, recipe.schedule.batch_size),
         )
-    plain = epoch_seconds(theirs, recipe, method, len(files))
+    plain = epoch_seconds(theirs, recipe.with_values(cuda_graphs=False), method, len(files))
     print(f"{method}, {len(files):,} images, plain: {plain:.1f} s", flush=True)
-    for compile in (False, True)[: 1 + compiled]:
-        seconds = epoch_seconds(ours, recipe.with_values(compile=compile), method, len(files))
-        print(
-            f"ours, {ours.dtype}, {compile=}: {seconds:.1f} s, {plain / seconds:.2f} times as fast"
-        )
+    ways = [
+        {},
+        *[{"cuda_graphs": False}] * (device.type == "cuda"),
+        *[{"compile": True}] * compiled,
+    ]
+    for way in ways:
+        seconds = epoch_seconds(ours, recipe.with_values(way), method, len(files))
+        print(f"ours, {ours.dtype}, {way}: {seconds:.1f} s, {plain / seconds:.2f} times as fast")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The three figures that need a large GPU: an epoch, embedding speed, and one paper's accuracy."""
+"""Two figures that need a large GPU: the speed of embedding, and one paper's accuracy."""
 
 import argparse
 import gzip
@@ -10,7 +10,6 @@ import torch
 from PIL import Image
 
 import cleanlab_cs
-from benchmarks import epoch
 
 _PUBLISHED = 0.9440  # CS-Isolate-DM on Fashion-MNIST at 40% instance-dependent noise
 
@@ -37,7 +36,6 @@ def main() -> None:
     args = parser.parse_args()
     on_gpu = args.device.startswith("cuda")
     print(torch.cuda.get_device_name(args.device) if on_gpu else args.device)
-    epoch.compare(torch.device(args.device), min(args.images, 50_000), "cs-isolate-dm", on_gpu)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         train, test = (unpack(args.fashion, p, scratch / p, args.images) for p in ("train", "t10k"))
@@ -48,8 +46,10 @@ def main() -> None:
         rate = summary["embedding"]["computed"] / summary["timings"]["embedding"]
         print(f"embedding at 224 px, with the search for neighbours: {rate:,.0f} images a second")
         flags = {"recipe": "fashion-mnist", "epochs": args.epochs, "test": test}
-        epochs = cleanlab_cs.audit(noisy, out=scratch / "run", **flags, **shared).summary["epochs"]
+        summary = cleanlab_cs.audit(noisy, out=scratch / "run", **flags, **shared).summary
+    epochs = summary["epochs"]
     accuracy = np.mean([each["test_accuracy_of_both_networks"] for each in epochs[-10:]])
+    print(f"{len(epochs)} epochs took {summary['timings']['training']:.0f} s")
     print(f"test accuracy over the last ten epochs: {accuracy:.2%}; published, {_PUBLISHED:.2%}")
 
 

@@ -5,6 +5,7 @@ from making import tree
 
 import cleanlab_cs
 from cleanlab_cs.methods.dividemix import mixmatch_epoch
+from cleanlab_cs.methods.parts import selection_of
 from cleanlab_cs.methods.table import METHODS
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -30,7 +31,7 @@ def test_an_audit_on_the_gpu_exports_what_it_reports(tmp_path, tiny, method, dep
 
 @pytest.mark.parametrize("method", list(METHODS)[:2])
 def test_no_step_synchronises(tmp_path, method):
-    trainer = toy.trainer(method, tmp_path, "cuda")
+    trainer = toy.trainer(method, tmp_path, "cuda", cuda_graphs=False)  # recording one waits
     real_fit = trainer.fit
 
     def strict_fit(*arguments):
@@ -45,3 +46,19 @@ def test_no_step_synchronises(tmp_path, method):
     trainer.fit = strict_fit
     mixmatch_epoch(trainer, *trainer.learners, clean, 3, strong_view=True)
     assert all(o.defaults["fused"] and o.state for o in trainer.learners[0].optimisers)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_replayed_steps_learn_as_eager_ones_do(tmp_path, monkeypatch, method):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replays.append(replay(g)))
+
+    def history(cuda_graphs):
+        trainer = toy.trainer(method, tmp_path, "cuda", cuda_graphs=cuda_graphs)
+        selection_of(METHODS[method]).train(trainer)
+        return trainer.history
+
+    eager = history(False)
+    assert not replays
+    assert history(True) == [pytest.approx(epoch, rel=0.02, abs=1e-3) for epoch in eager]
+    assert replays

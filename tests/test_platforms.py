@@ -50,7 +50,8 @@ def test_sgd_goes_on_from_no_momentum_if_its_first_step_overflows(monkeypatch):
     learner.scaler, weight = torch.amp.GradScaler("cpu"), model["head"].weight
     before = weight.detach().clone()
     for gradient in (torch.inf, 1, 1):
-        learner.step(gradient * weight.sum())
+        learner.backward(gradient * weight.sum())
+        learner.update()
     torch.testing.assert_close(weight.detach(), before - 0.5 * (1 + 1.9))
 
 

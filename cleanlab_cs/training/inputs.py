@@ -13,12 +13,13 @@ from torch import Tensor
 
 from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.dataset.threads import in_threads
+from cleanlab_cs.dataset.threads import batched, in_threads
 from cleanlab_cs.models import augment
 from cleanlab_cs.models.devices import as_images, backbone_dtype, compute_dtype, send
 
 _DEVICE_BYTES = 2 << 30  # an array up to this size lives on the GPU
 _DECODED_BYTES = 2 << 30  # a set up to this size is decoded once, a larger one at every use
+_PIXELS_AT_ONCE = 4 << 20
 
 View = Literal["plain", "weak", "strong"]
 
@@ -113,20 +114,31 @@ class ImageInputs:
 
     def views(self, batches: Sequence[Tensor], *kinds: View) -> Iterator[list[Tensor]]:
         made = {"weak": augment.weak, "strong": augment.strong}
-        for plain in self._plain(batches):
-            yield [plain if kind == "plain" else made[kind](plain, self.off) for kind in kinds]
+        groups = self._grouped(batches)
+        for group, plain in zip(groups, self._plain(list(map(torch.cat, groups))), strict=True):
+            whole = [plain if kind == "plain" else made[kind](plain, self.off) for kind in kinds]
+            sizes = list(map(len, group))
+            yield from map(list, zip(*(views.split(sizes) for views in whole), strict=True))
 
     def samples(
         self, pool: Tensor, steps: int, count: int, size: int, styled: bool
     ) -> Iterator[Sample]:
-        batches = draw(pool, steps * count).split(count)
-        for rows, plain in zip(batches, self._plain(batches), strict=True):
-            styles = torch.randint(len(self.bank) if styled else 1, (count,), device=self.device)
+        joined = list(map(torch.cat, self._grouped(draw(pool, steps * count).split(count))))
+        for rows, plain in zip(joined, self._plain(joined), strict=True):
+            bank = len(self.bank) if styled else 1
+            styles = torch.randint(bank, (len(rows),), device=self.device)
             if styled:
                 views = augment.apply_style(plain, self.bank[styles])
             else:
                 views = augment.weak(plain, self.off)
-            yield Sample(send(rows, self.device), styles, views, augment.small_copy(views, size))
+            whole = send(rows, self.device), styles, views, augment.small_copy(views, size)
+            yield from map(Sample, *(each.split(count) for each in whole))
+
+    def _grouped(self, batches: Sequence[Tensor]) -> list[list[Tensor]]:
+        """A GPU augments many small batches at once, in the time that it needs for one."""
+        pixels = self.size**2 * max([1, *map(len, batches)])
+        together = _PIXELS_AT_ONCE // pixels if self.device.type == "cuda" else 1
+        return list(batched(batches, max(1, together)))
 
     def _plain(self, batches: Sequence[Tensor]) -> Iterator[Tensor]:
         if self.decoded is not None:

@@ -120,13 +120,16 @@ class Learner(nn.Module):
             for group, lr in zip(optimiser.param_groups, lrs, strict=True):
                 group["lr"] = factor * lr
 
-    def step(self, loss: Tensor) -> None:
+    def backward(self, loss: Tensor) -> None:
         pending, self._pending = self._pending, None
         if pending is None:
             self.zero_grad()
         self.scaler.scale(loss).backward()
         if pending is not None:
             pending.result()
+
+    def update(self) -> None:
+        """One optimiser step, by the gradients of the last `backward`."""
         # DistributedDataParallel would not do: it expects one forward pass for each backward pass.
         ranks.average(p.grad for p in self.parameters() if p.grad is not None)
         for optimiser in self.optimisers:

@@ -61,6 +61,7 @@ class Optimisation:
     weight_decay: Weight = 0.01
     mixup_alpha: Positive = 4.0  # α
     compile: bool = False
+    cuda_graphs: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import devices, ranks
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.training import checkpoints
+from cleanlab_cs.training.cuda_graphs import Replayed
 from cleanlab_cs.training.inputs import Inputs
 from cleanlab_cs.training.learner import EpochContext, Learner, Losses
 from cleanlab_cs.training.recipe import Recipe
@@ -142,23 +143,40 @@ class Trainer:
         """Give each learner one optimiser step for each batch. No step waits for the GPU.
 
         `batches` does all the sampling and scheduling. That leaves `losses` with tensors of the
-        same shapes in every step, so `torch.compile` can turn it into one graph.
+        same shapes in every step, so it can be compiled, or replayed as one CUDA graph.
         """
         if self.recipe.optimisation.compile:
             losses = torch.compile(losses, dynamic=False)
         for learner in learners:
             learner.train()
             learner.helper = None if self.recipe.optimisation.compile else self.helper
-        for batch in batches:
+        names = list[str]()
+
+        def with_gradients(batch: Batch) -> Tensor:
             with devices.autocast(self.inputs.device, self.inputs.dtype):
                 each = losses(batch)
-            for learner, terms in zip(learners, each, strict=True):
-                learner.step(torch.stack(list(terms.values())).sum())
-                for name, value in terms.items():
-                    self._totals.setdefault(name, []).append(value.detach())
+            names[:] = [name for terms in each for name in terms]
+            values = [torch.stack(list(terms.values())) for terms in each]
+            for learner, own in zip(learners, values, strict=True):
+                learner.backward(own.sum())
+            return torch.cat(values).detach()
+
+        step = Replayed(with_gradients, self.inputs.device) if self._replays() else with_gradients
+        for batch in batches:
+            values = step(batch)
+            for name, value in zip(names, values, strict=True):
+                self._totals.setdefault(name, []).append(value)
+            for learner in learners:
+                learner.update()
         for learner in learners:
             learner.helper = None
             ranks.align(learner.eval())
+
+    def _replays(self) -> bool:
+        """Only what has been run on a card: one GPU, in bf16."""
+        asked, inputs = self.recipe.optimisation, self.inputs
+        is_tried = inputs.device.type == "cuda" and inputs.dtype == torch.bfloat16
+        return asked.cuda_graphs and not asked.compile and is_tried and ranks.count() == 1
 
     def predict(self, learner: Learner, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Content factors and logits of plain images, a batch at a time, on the device."""
