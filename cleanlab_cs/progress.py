@@ -33,14 +33,18 @@ class LogObserver:
         yield lambda _done: None
 
 
-class Held(LogObserver):
+class Held:
     """Keeps the notices of an attempt, which matter only if its result is used."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Observer | None = None) -> None:
         self.notices: list[str] = []
+        self._progress = progress or LogObserver()
 
     def notice(self, text: str) -> None:
         self.notices.append(text)
+
+    def task(self, title: str, total: int) -> AbstractContextManager[Advance]:
+        return self._progress.task(title, total)
 
 
 LOG, QUIET = LogObserver(), LogObserver(logging.DEBUG)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs import atomic
+from cleanlab_cs import reference as references
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning.rows import rows_of
-from cleanlab_cs.dataset.manifest import SourceDetails
+from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
 from cleanlab_cs.dataset.store import ImageStore
@@ -27,6 +29,8 @@ REPORT_CSV, REPORT_PARQUET, REPORT_HTML = "report.csv", "report.parquet", "repor
 EMBEDDINGS, FEATURES, FILES = "embeddings.npy", "features.npy", "files.parquet"
 MODEL, DECISIONS = "model.safetensors", "decisions.jsonl"
 STYLE_MODEL, EPOCHS = "style.safetensors", "epochs.csv"
+ANNOTATORS_CSV, ANNOTATORS_PARQUET = "annotators.csv", "annotators.parquet"
+SUMMARY_MARKDOWN, GATE = "summary.md", "gate.json"
 
 
 class Run:
@@ -63,6 +67,7 @@ class Run:
     def labels(self) -> list[str]:
         """Every label in the dataset, including those of classes too small to judge."""
         seen = {*self.report["given_label"].unique(), *self.report["original_label"].unique()}
+        seen |= set((self.summary["reference"] or {}).get("labels", ()))
         return sorted((seen | set(self.classes)) - {""})
 
     @cached_property
@@ -88,6 +93,8 @@ class Run:
         answer        what `audit --decisions` was told: label, drop, off-topic, or ""
         kept          the other questions that were answered in its favour, joined by spaces
         sure_*        whether each verdict is sure enough for `clean` to act on
+        copy_of, relative  its copy, and its copy or relative, among the reference's rows, or -1
+        established   whether the reference has its class, or the one that its label misspells
         """
         return self._tables[1]
 
@@ -117,6 +124,29 @@ class Run:
         files = Files(self.summary["cache_dir"], self.reading.archive_encoding, of_a_run=True)
         return ImageStore(self.root, self.files["file"].tolist(), files, tuple(self.reading.bands))
 
+    @cached_property
+    def annotators(self) -> pd.DataFrame | None:
+        """With `--annotators`, the table of annotators.csv."""
+        return self._read(ANNOTATORS_PARQUET, pd.read_parquet) if self.summary["votes"] else None
+
+    @cached_property
+    def reference(self) -> Manifest | None:
+        """With `--against`, the dataset that the batch was judged by."""
+        if not (about := self.summary["reference"]):
+            return None
+        table = self._read(references.ROWS, pd.read_parquet)
+        return references.restored(table, about, self.store.files)
+
+    @cached_property
+    def reference_examples(self) -> dict[str, np.ndarray]:
+        """Some `rows` of the reference, and their `features`."""
+        return self._read(references.EXAMPLES, lambda file: dict(np.load(file)))
+
+    @property
+    def gate(self) -> dict[str, Any] | None:
+        """The result of the last `--fail-on` or `--fail-above`, with its `passed` and `share`."""
+        return atomic.read_json(self.folder / GATE, {}) or None
+
     def image(self, row: int) -> Place:
         """Where the image of a row of the report is."""
         return self.store.location(row)
@@ -130,6 +160,11 @@ class Run:
 
     def require_classifier(self) -> None:
         self.require_labels("classifier")
+        if self.summary["reference"]:
+            raise InputError(
+                f"{self.folder} was audited with --against, which trains no classifier. For a "
+                "model of the old and the new images, give --model model.onnx to clean or apply."
+            )
         if name := self.summary["settings"]["embeddings"]:
             raise InputError(
                 f"{self.folder} was audited with --embeddings {name}. The network that made them "

@@ -18,6 +18,7 @@ QUESTIONS = {
     "copies": "judge_copies",
     "defects": "judge_defects",
     "shortcuts": "judge_shortcuts",
+    "novelty": "judge_novelty",
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.cleaning import result, splits
+from cleanlab_cs.cleaning import merging, result, splits
 from cleanlab_cs.cleaning.answers.decided import AnswerFiles, as_paths, outcome_of
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.changed_files import with_changed_files
@@ -71,6 +71,7 @@ def apply(
     group_column  A column, such as a patient's id, whose groups must stay in one split.
     model         An .onnx file, for a classifier trained on the result's training split.
 
+    A run with `--against` is written together with its reference.
     The other arguments are the flags of `nlclean apply`. The result is an `Applied`.
     """
     require_range("--accept-above", accept_above, 0, 1)
@@ -86,22 +87,34 @@ def apply(
         as_tree=destination.is_tree,
     )
     run = open_run(run, root=root, observer=observer)
+    if reference := run.reference:
+        merging.refuse_new_splits(split)
+        choices = replace(choices, reference=merging.old_rows(reference, group_column))
     if group_column:
-        values = splits.group_values(
-            run.source_columns, group_column, run.report["split"], choices.shares
-        )
+        given = (reference or run).rows["split"]
+        values = splits.group_values(run.source_columns, group_column, given, choices.shares)
         choices = replace(choices, group_column=group_column, column_values=values)
     edited = answers if isinstance(answers, pd.DataFrame) else None
     files = [] if isinstance(answers, pd.DataFrame) else as_paths(answers)
     images = map(run.image, range(len(run.store)))
     destination.check([*_sources(run), *filter(Path.is_file, files)], images, auto, observer)
+    if reference:
+        destination.check_apart(reference)
+        digest = run.summary["reference"]["source_digest"]
+        merging.require_unchanged(reference, digest, choices.copies_files)
 
     outcome = outcome_of(run, files, new_classes, observer, edited)
     named = some(files) or "the DataFrame" * (edited is not None)
-    _require_something_to_do(run, outcome, named, choices, bool(model or convert), observer)
+    _require_something_to_do(
+        run, outcome, named, choices, bool(model or convert or reference), observer
+    )
     _mention_the_format(run, choices, observer)
     plan = make_plan(with_changed_files(run, choices.copies_files, observer), outcome, choices)
     dataset, report_rows = result.dataset_of(run, plan)
+    if reference:
+        dataset, report_rows = merging.with_reference(
+            dataset, report_rows, reference, choices, observer
+        )
     changes, conflicts = result.changes_of(run, plan), result.conflicts_of(run, outcome)
     for notice in plan.notices:
         observer.notice(notice)

@@ -8,11 +8,12 @@ from typing import Any
 from cleanlab_cs import workspace
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
-from cleanlab_cs.dataset.source import BandsFlag, Source
+from cleanlab_cs.dataset.source import BandsFlag, Names, Source
 from cleanlab_cs.methods.table import DEFAULT_METHOD
 from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.read import Sources, read
 from cleanlab_cs.progress import LOG, Observer, Stopwatch
+from cleanlab_cs.reports import gate
 from cleanlab_cs.run import Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.training.recipe_files import with_recipe
@@ -51,6 +52,10 @@ def audit(
     label_pattern: str | None = None,
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
+    annotators: Names = None,
+    against: Source | None = None,
+    fail_on: Names = None,
+    fail_above: float | str | None = None,
     observer: Observer = LOG,
 ) -> Run:
     """Find wrong labels, off-topic images, duplicates and defects. No input file is changed.
@@ -62,14 +67,21 @@ def audit(
     train      How much of the backbone learns: frozen, finetune, scratch, or auto to choose.
     test       A second source with trusted labels, on which the classifier is scored.
     decisions  A reviewed run or files of answers, which are taken as true.
+    against    A trusted dataset. `source` is then a new batch, and only its images are judged.
+    annotators The column that says who answered, or the columns that each hold one's answers.
+    fail_on    The kinds of flag that fail the gate, if their share is above `fail_above`. Nothing
+               is raised: the result's `gate` says whether it `passed`.
 
     The other arguments are the flags of `nlclean audit`. The result is the finished `Run`, whose
     `report` has one row for each image, most suspect first.
     """
     sources, settings = requested(locals())
+    asked_gate = gate.gate_of(fail_on, fail_above, against is not None)
     watch, place = Stopwatch(), workspace.RunPlace(Path(out).expanduser() if out else None)
     datasets = read(sources, settings, place, observer)
-    return run_audit(datasets, settings, place, cache_folder(cache_dir), watch, observer)
+    run = run_audit(datasets, settings, place, cache_folder(cache_dir), watch, observer)
+    gate.record(run, asked_gate)
+    return run
 
 
 def requested(flags: Mapping[str, Any]) -> tuple[Sources, Settings]:

@@ -9,7 +9,7 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import classes
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import verified
-from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
+from cleanlab_cs.dataset.source import BandsFlag, Names, Source, read_source
 from cleanlab_cs.dataset.storage.places import Place
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.destinations import check_output
@@ -38,6 +38,7 @@ def check(
     label_pattern: str | None = None,
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
+    annotators: Names = None,
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Checked:
@@ -55,6 +56,7 @@ def check(
         label_pattern=label_pattern,
         archive_encoding=archive_encoding,
         bands=bands,
+        annotators=annotators,
         cache_dir=cache_dir,
         observer=observer,
     )

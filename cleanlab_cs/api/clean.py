@@ -12,7 +12,7 @@ from cleanlab_cs.api.apply import Applied, apply
 from cleanlab_cs.api.audit import audit, requested
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
-from cleanlab_cs.cleaning import advice, splits
+from cleanlab_cs.cleaning import advice, merging, splits
 from cleanlab_cs.cleaning.answers.decided import has_answers
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.cleaning.output import require_writable
@@ -23,7 +23,7 @@ from cleanlab_cs.pipeline.audit import run_audit
 from cleanlab_cs.pipeline.model_file import require_model_name
 from cleanlab_cs.pipeline.read import hashed, read, request_of
 from cleanlab_cs.progress import LOG, QUIET, Observer, Stopwatch
-from cleanlab_cs.reports import shortcuts
+from cleanlab_cs.reports import gate, shortcuts
 from cleanlab_cs.run import RUNS_FOLDER, Run
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.signatures import with_parameters_of
@@ -54,6 +54,7 @@ def clean(
 
     A finished run of the same images, labels and flags is used again, with its answers. Unless
     `thorough` is given, a larger backbone also judges a dataset in which many labels look wrong.
+    If a gate fails, no dataset is written, and `run.gate` of the result says why.
     """
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "TORCHELASTIC_RUN_ID" in os.environ:
         raise InputError(
@@ -62,7 +63,10 @@ def clean(
     destination = Destination.of(out, link, convert, overwrite)
     shares = splits.parse_shares(split) if split else {}
     sources, settings = requested(flags | {"source": source, "thorough": bool(thorough)})
-    if thorough is None and _has_the_default_features(settings):
+    is_batch = sources.against is not None
+    asked_gate = gate.gate_of(flags["fail_on"], flags["fail_above"], is_batch)
+    merging.refuse_new_splits(is_batch and split)
+    if thorough is None and not is_batch and _has_the_default_features(settings):
         settings = replace(settings, thorough_if_noisy=True)
     model_file = Path(model).expanduser().absolute() if model else None
     if model_file:
@@ -70,17 +74,20 @@ def clean(
         destination.check_outside(model_file, "The model", "--model")
         settings = _for_a_model(settings, bool(shares))
     place = workspace.RunPlace(Path(run_dir).expanduser() if run_dir else None, "--run-dir", True)
-    destination.check(_named_places(source), [], True, QUIET)
+    for each in (source, sources.against):
+        destination.check(_named_places(each), [], True, QUIET)
     destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")
 
     # Check the output and the flags now, so that a mistake does not cost a whole audit.
     watch = Stopwatch()
     datasets = read(sources, settings, place, observer)
-    manifest, images = datasets.manifest, datasets.manifest.images()
-    destination.check(manifest.inputs(), map(images.location, range(len(images))), True, QUIET)
-    if group_column:
-        splits.group_values(manifest.extra, group_column, manifest.rows["split"], shares)
-    require_writable(manifest.select(manifest.present()), destination)
+    manifest, reference = datasets.manifest, datasets.reference
+    for dataset in filter(None, (manifest, reference)):
+        destination.check_apart(dataset)
+        if group_column:
+            given_splits = (reference or manifest).rows["split"]
+            splits.group_values(dataset.extra, group_column, given_splits, shares)
+        require_writable(dataset.select(dataset.present()), destination)
 
     earlier, run = workspace.finished_runs(place), None
     if any(place.folder or each.summary["source"] == str(manifest.source) for each in earlier):
@@ -98,6 +105,8 @@ def clean(
         observer.notice(f"Warning: {warning}")
     if notice := shortcuts.notice(run.summary):
         observer.notice(notice)
+    gate.record(run, asked_gate)
+    dry_run = dry_run or not (run.gate or {}).get("passed", True)
     done = apply(
         out=out,
         run=run,
@@ -129,7 +138,7 @@ def clean(
     return done
 
 
-def _named_places(source: Source) -> list[Place]:
+def _named_places(source: Source | None) -> list[Place]:
     """The inputs that are known before the source is read. Data in memory has none."""
     given = [source] if isinstance(source, str | Path) else source
     return [as_place(each) for each in given] if isinstance(given, Sequence) else []

@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import label_arrays
 from cleanlab_cs.dataset.classes import MIN_CLASS_SIZE
+from cleanlab_cs.dataset.votes import in_words
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.pipeline.from_arrays import judge_arrays
 from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.reports.annotators import annotator_table
 from cleanlab_cs.reports.report import label_columns
 from cleanlab_cs.reports.summary import verdict_warnings
+from cleanlab_cs.verdicts.labels.evidence import Votes
 
 _SUGGESTED = ("predicted_label", "alternative_label")
 
@@ -31,13 +34,17 @@ def find_label_issues(
 
     A higher `error_probability` means that the label is more likely to be wrong.
 
-    labels      N texts or whole numbers. Empty text means unlabelled.
+    labels      N texts or whole numbers. Empty text means unlabelled. Or an N × annotators table
+                of votes, with NaN for no answer: see below.
     features    N × width embeddings, from any model.
     pred_probs  N × C probabilities, from a classifier that never saw that row's label.
     classes     The class of each column of `pred_probs`. By default a DataFrame's own column
                 names, else the labels as column numbers, else the distinct labels, sorted.
+
+    With votes, `given_label` is the majority's and `predicted_label` the consensus.
+    `pd.DataFrame(result.attrs["annotators"])` is the table of annotators.
     """
-    given = label_arrays.as_labels(labels, "labels")
+    cast, given = label_arrays.as_votes(labels) or (None, label_arrays.as_labels(labels, "labels"))
     if features is None and pred_probs is None:
         raise InputError("Labels alone cannot be judged. Give features, pred_probs or both.")
     sizes = given[given != ""].value_counts()
@@ -56,9 +63,9 @@ def find_label_issues(
         chances = chances[:, columns.get_indexer(judged)]
 
     numbers = pd.Index(judged, dtype=object).get_indexer(given.astype(object))
-    verdicts, outlier_score = judge_arrays(
-        numbers, len(judged), embeddings, chances, small=((given != "") & (numbers < 0)).to_numpy()
-    )
+    small = ((given != "") & (numbers < 0)).to_numpy()
+    votes = None if cast is None else Votes.of(cast, given.index, judged)
+    verdicts, outlier_score = judge_arrays(numbers, len(judged), embeddings, chances, small, votes)
     for warning in verdict_warnings(verdicts, judged, of_images=False):
         observer.notice(warning)
 
@@ -69,7 +76,10 @@ def find_label_issues(
     table = _typed_like(table, given).assign(status=status)
     if outlier_score is not None:
         table["outlier_score"] = outlier_score
-    return table.set_axis(labels.index) if isinstance(labels, pd.Series) else table
+    if cast is not None and votes:
+        table["votes"] = in_words(cast).reindex(table.index, fill_value="")
+        table.attrs["annotators"] = annotator_table(cast, votes, verdicts, judged).to_dict("list")
+    return table.set_axis(labels.index) if isinstance(labels, pd.Series | pd.DataFrame) else table
 
 
 def _typed_like(table: pd.DataFrame, given: pd.Series) -> pd.DataFrame:

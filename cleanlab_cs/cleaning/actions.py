@@ -77,6 +77,7 @@ def decide(
             actions.by_model[row] = actions.auto_drop[row] = False
 
     free &= ~kept(rows, outcome, "copy")
+    _drop_repeats(actions, rows, choices, available & actions.stays & free, unattended)
     if {"copies", "leaks"} & choices.drops:
         live = available & actions.stays
         _drop_copies_as_asked(actions, rows, outcome, choices.drops, live, free)
@@ -154,6 +155,17 @@ def _drop_unusable(
 
     if choices.as_tree and not choices.auto and not (unlabelled := actions.label == "").all():
         drop(unlabelled, "unlabeled", "it has no label")
+
+
+def _drop_repeats(
+    actions: Actions, rows: pd.DataFrame, choices: Choices, live: np.ndarray, unattended: np.ndarray
+) -> None:
+    """A copy of the reference's image gives way in any split, since the reference never does."""
+    repeats, leaks = live & (rows["copy_of"] >= 0).to_numpy(), rows["is_leak_of_old"].to_numpy()
+    asked = ("copies" in choices.drops) | (leaks & ("leaks" in choices.drops))
+    for row in np.flatnonzero(repeats & (asked | unattended)).tolist():
+        why = _of(f"the reference's {rows['repeats'].iat[row]}", leaks[row])
+        actions.drop(row, "copy", why, not asked[row])
 
 
 def _drop_copies_as_asked(

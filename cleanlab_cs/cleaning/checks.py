@@ -115,6 +115,7 @@ def about_copies(change: Change) -> Iterator[str]:
     table = change.table.assign(
         path=rows["path"], reason=pd.Series(actions.reason), sound=rows["defects"] == ""
     )
+    table = table[rows["copy_of"][table.index] < 0]  # The reference has those pictures.
     if actions.last_copy.any():
         yield (
             f"Kept {count(actions.last_copy.sum(), 'file')} called spare, since no other usable "

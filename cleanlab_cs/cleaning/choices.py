@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from cleanlab_cs.errors import require_choice
 
@@ -24,6 +25,8 @@ class Choices:
     seed: int = 0
     copies_files: bool = False  # The result holds the images, so it cannot list a missing one.
     as_tree: bool = False
+    # With `--against`: the `label`, `split` and `group` of each old image, by row of the reference.
+    reference: pd.DataFrame | None = None
 
 
 def parse_drops(drop: str | Sequence[str] | None) -> frozenset[str]:

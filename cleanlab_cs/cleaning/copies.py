@@ -25,6 +25,7 @@ def last_copies(
     """
     useless, flawed = rows["sure_defect"].to_numpy(), (rows["defects"] != "").to_numpy()
     copied = np.isin(groups, groups[spare]) & (rows["status"] != "dropped").to_numpy()
+    copied &= (rows["copy_of"] < 0).to_numpy()  # or else the reference has the last one
     for members in groups_among(groups, rows["copy_rank"].to_numpy(), copied):
         files = [row for row in members if available[row]]
         best = min(files, key=lambda row: (useless[row], spare[row], flawed[row]), default=None)

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from cleanlab_cs import atomic
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers import table_files
 from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix
 from cleanlab_cs.destinations import check_output
@@ -93,6 +94,11 @@ class Destination:
         for file in filter(Path.is_file, outputs):
             if file == self.path or not ours:
                 observer.notice(f"Replacing {file}.")
+
+    def check_apart(self, dataset: Manifest) -> None:
+        """Refuse a destination that would overwrite any of that dataset."""
+        images = dataset.images()
+        self.check(dataset.inputs(), map(images.location, range(len(images))), True, QUIET)
 
     def _require_replaceable(
         self, inputs: Sequence[Place], images: Iterable[Place], ours: bool, careful: bool

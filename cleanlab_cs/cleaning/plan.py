@@ -4,13 +4,13 @@ The report, the review page and `apply` all read it, so they cannot disagree.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning import checks, splits
+from cleanlab_cs.cleaning import batch_splits, checks, splits
 from cleanlab_cs.cleaning.actions import Actions, decide
 from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome, with_carried
 from cleanlab_cs.cleaning.choices import Choices
@@ -66,7 +66,9 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     actions, withheld = _within_the_checks(rows, outcome, choices, ~held)
     similar = similar_groups(rows["similar_group"], groups)
     real = ~rows["no_picture"].to_numpy()
-    loose = too_large_to_bind(similar, groups, actions.label, actions.stays & real & ~held)
+    # A batch's share of a class that the reference has says nothing of what is left of it.
+    own = ~rows["established"].to_numpy()
+    loose = too_large_to_bind(similar, groups, actions.label, actions.stays & real & ~held & own)
     bound = np.where(loose, -1 - groups, similar)
     if "leaks" in choices.drops:
         _drop_leaking_relatives(actions, rows, outcome, bound)
@@ -76,8 +78,11 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
     column_values = None if choices.column_values is None else choices.column_values[stay]
     split = rows["split"].copy()
-    split.iloc[stay], notices = splits.assign(
-        rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
+    placed = rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
+    split.iloc[stay], notices = (
+        splits.assign(*placed)
+        if choices.reference is None
+        else batch_splits.assign(*placed, rows["relative"].to_numpy()[stay])
     )
 
     held_back = ""
@@ -93,7 +98,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         yield from filter(None, [held_back])
         yield from checks.about_files(change)
         yield from checks.about_held_out(change)
-        yield from checks.about_classes(change, split)
+        yield from checks.about_classes(replace(change, counted=change.counted & own), split)
         yield from checks.about_copies(change)
         yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
         if column_values is not None:
@@ -141,7 +146,7 @@ def _within_the_checks(
 
     Holding some actions back can make others harmful, so it repeats until none is.
     """
-    withheld, real = mask(rows, ()), ~rows["no_picture"].to_numpy()
+    withheld, real = mask(rows, ()), ~(rows["no_picture"] | rows["established"]).to_numpy()
     while True:
         actions = decide(rows, outcome, choices, ~withheld & choices.auto)
         if not (actions.auto_label | actions.auto_drop).any():
@@ -159,6 +164,7 @@ def _drop_leaking_relatives(
         ~rows["changed"].to_numpy() & ~mask(rows, outcome.conflicts) & ~kept(rows, outcome, "copy")
     )
     leaking = giving_way(rows["split"], bound, actions.stays & ~rows["sure_defect"].to_numpy())
+    leaking |= rows["is_leak_of_old"].to_numpy() & actions.stays
     actions.drop(leaking & free, "leak", "a near relative lies in another split")
 
 
@@ -200,7 +206,7 @@ def _doubts(
         "label": (doubted & ~answered & (actions.label == texts(rows["given_label"])))
         | mask(rows, outcome.conflicts),
         "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
-        "copy": spare & ~wanted,
+        "copy": (spare | (rows["copy_of"] >= 0)) & ~wanted,
         "leak": giving_way(split, bound, live) & ~wanted,
     }
     doubts = np.select([np.asarray(case) & live for case in cases.values()], list(cases), "")

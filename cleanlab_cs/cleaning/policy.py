@@ -32,6 +32,7 @@ class Policy(NamedTuple):
     # are as likely to be unusual members, and are soon reviewed. The higher of the two bars holds.
     junk_shares: tuple[float, ...] = (0.004, 0.012)
     rare_junk: tuple[float, ...] = (0.999, 0.7)
+    junk_in_a_batch: float = 0.95
 
 
 POLICY = Policy()
@@ -52,10 +53,14 @@ def sure_labels(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -
     return flagged & (odds > np.exp(bar)) & (report["defects"] == "") & reliable
 
 
-def sure_junk(report: pd.DataFrame, reliable: bool, policy: Policy = POLICY) -> pd.Series:
+def sure_junk(
+    report: pd.DataFrame, reliable: bool, policy: Policy = POLICY, known: int = 0
+) -> pd.Series:
+    """`known` counts the images of a reference, which show the classes too."""
     chance, judged = report["off_topic_probability"], _judged(report)
     bar = max(
-        np.interp(judged.sum(), policy.images, policy.junk),
+        np.interp(judged.sum() + known, policy.images, policy.junk),
+        policy.junk_in_a_batch * bool(known),
         np.interp(_least_share(chance > 0.5, judged), policy.junk_shares, policy.rare_junk),
     )
     return (chance > bar) & reliable

@@ -12,6 +12,7 @@ _OF_FILES = [
     *("digest", "source_row", "copy_rank", "kept", "answer"),
     *("sure_label", "sure_junk", "sure_defect", "sure_copy"),
 ]
+_OF_A_BATCH = {"copy_of": -1, "relative": -1, "is_leak_of_old": False, "established": False}
 _OF_REPORT = [
     *("path", "given_label", "original_label", "predicted_label", "predicted_probability"),
     *("error_probability", "off_topic_probability", "status", "note", "split", "reviewed"),
@@ -23,7 +24,9 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     return (
         report[_OF_REPORT]
         .join(files[_OF_FILES])
+        .assign(**{name: files.get(name, usual) for name, usual in _OF_A_BATCH.items()})
         .assign(
+            repeats=report["copy_of"] if "copy_of" in files else "",
             is_label_issue=is_true(report["is_label_issue"]),
             is_off_topic=is_true(report["is_off_topic"]),
             # A file with no digest could not be opened, so its content may be perfectly good.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -75,7 +75,7 @@ def assign(
     if not (choices.shares or fills):
         return splits.to_numpy(object), notices
 
-    unit = _units(len(splits), [bound] if column_values is None else [bound, column_values])
+    unit = units_of(len(splits), [bound] if column_values is None else [bound, column_values])
     anchor = splits.mask(trains).groupby(unit).transform("first")
     joins = blank & anchor.notna()
     for name, number in anchor[joins].value_counts().items():
@@ -96,7 +96,7 @@ def assign(
     useful = pd.Series((labels != "") | (labels == "").all()).groupby(unit).transform("any")
     if (free := (trains & anchor.isna() & useful).to_numpy()).any() and shares:
         fractions = [1 - sum(shares.values()), *shares.values()]
-        chosen = _deal(unit[free], bound[free], labels[free], fractions, choices.seed)
+        chosen = deal(unit[free], bound[free], labels[free], fractions, choices.seed)
         placed[free] = np.where(chosen == 0, placed[free], np.array(["", *shares], object)[chosen])
     for name in (name for name in shares if not (placed == name).any()):
         why = (
@@ -117,7 +117,7 @@ def _one_spelling(splits: pd.Series) -> tuple[pd.Series, list[str]]:
     return splits.replace(respelt), notices
 
 
-def _units(rows: int, ties: list[np.ndarray]) -> np.ndarray:
+def units_of(rows: int, ties: list[np.ndarray]) -> np.ndarray:
     if not rows:
         return np.zeros(0, int)
     starts, ends = np.tile(np.arange(rows), len(ties)), []
@@ -130,22 +130,33 @@ def _units(rows: int, ties: list[np.ndarray]) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _deal(
-    unit: np.ndarray, bound: np.ndarray, labels: np.ndarray, shares: list[float], seed: int
+def deal(
+    unit: np.ndarray,
+    bound: np.ndarray,
+    labels: np.ndarray,
+    shares: list[float],
+    seed: int,
+    earlier: Sequence[Counter[str]] = (),
 ) -> np.ndarray:
     """Give each unit of rows, largest first, to the split that most lacks its classes.
 
     Copies and relatives count as one image, or a video's frames would outweigh a whole class.
+    `earlier` counts the labels that each split has already.
     """
-    table = pd.DataFrame({"unit": unit, "bound": bound, "label": pd.factorize(labels)[0]})
+    table = pd.DataFrame({"unit": unit, "bound": bound, "label": labels})
     distinct, files = table.drop_duplicates(), Counter(unit.tolist())
-    members: dict[int, Counter[int]] = {}
+    members: dict[int, Counter[str]] = {}
     for number, label in zip(distinct["unit"].tolist(), distinct["label"].tolist(), strict=True):
         members.setdefault(number, Counter())[label] += 1
-    sizes, dealt, chosen = Counter(distinct["label"].tolist()), [Counter[int]() for _ in shares], {}
+    dealt, chosen = [have.copy() for have in earlier] or [Counter[str]() for _ in shares], {}
+    sizes = sum(dealt, Counter(distinct["label"].tolist()))
     to_come = Counter(label for own in members.values() for label in own)
     # A class that only one unit has must be in training, or it cannot be learnt.
-    sole = {number for number, own in members.items() if min(to_come[c] for c in own) == 1}
+    sole = {
+        number
+        for number, own in members.items()
+        if any(to_come[c] == 1 and not dealt[0][c] for c in own)
+    }
     order, room = np.random.default_rng(seed).permutation(list(members)), shares[0] * len(distinct)
     for number in sorted(order.tolist(), key=lambda n: (n not in sole, -files[n])):
         own = members[number]

@@ -12,7 +12,9 @@ import cleanlab_cs
 from cleanlab_cs.commands.options import (
     BACKBONE,
     FINDING,
+    GATE,
     TRAINING,
+    Annotators,
     ArchiveEncoding,
     Backbone,
     Bands,
@@ -29,7 +31,7 @@ from cleanlab_cs.commands.options import (
     Weights,
     flag,
 )
-from cleanlab_cs.commands.summary import PROBLEMS, print_next_steps, print_summary
+from cleanlab_cs.commands.summary import PROBLEMS, exit_by_gate, print_next_steps, print_summary
 from cleanlab_cs.commands.terminal import Terminal, say
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS
@@ -54,6 +56,7 @@ def check(
     label_pattern: LabelPattern = None,
     archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
+    annotators: Annotators = None,
     cache_dir: CacheDir = None,
 ) -> None:
     """Show how a dataset is read, and which files are broken.
@@ -71,6 +74,7 @@ def check(
         label_pattern=label_pattern,
         archive_encoding=archive_encoding,
         bands=bands,
+        annotators=annotators,
         cache_dir=cache_dir,
         observer=Terminal(),
     )
@@ -110,6 +114,27 @@ def audit(
     ] = None,
     seed: Seed = 0,
     cache_dir: CacheDir = None,
+    against: Annotated[
+        list[str] | None,
+        flag(
+            FINDING,
+            "Take SOURCE as a new batch, and judge only its images, by this dataset that you "
+            "trust. If that has one file for each split, repeat the flag.",
+        ),
+    ] = None,
+    annotators: Annotators = None,
+    fail_on: Annotated[
+        list[str] | None,
+        flag(
+            GATE,
+            "Fail if images are flagged as any of these kinds: labels,off-topic,copies,leaks,"
+            "defects,new-classes,doubts,outliers.",
+        ),
+    ] = None,
+    fail_above: Annotated[
+        str | None,
+        flag(GATE, "Fail only if more than this share of the images is, such as 2%. Default: 0."),
+    ] = None,
     thorough: Annotated[
         bool,
         flag(
@@ -239,11 +264,16 @@ def audit(
             label_pattern=label_pattern,
             archive_encoding=archive_encoding,
             bands=bands,
+            annotators=annotators,
+            against=against or None,
+            fail_on=fail_on or None,
+            fail_above=fail_above,
             observer=Terminal() if speaks else QUIET,
         )
     if speaks:
         print_summary(run.summary)
         print_next_steps(run.summary, run.folder, ["--run", run.folder] if out else [])
+        exit_by_gate(run.gate, run.folder)
 
 
 def cache(

@@ -17,7 +17,7 @@ from cleanlab_cs.commands.options import (
     Sources,
     flag,
 )
-from cleanlab_cs.commands.summary import print_doubts
+from cleanlab_cs.commands.summary import exit_by_gate, print_annotators, print_doubts, print_summary
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 from cleanlab_cs.signatures import with_parameters_of
@@ -105,6 +105,11 @@ def clean(
             observer=Terminal(),
             **flags,
         )
+    if (gate := done.run.gate) and not gate["passed"]:
+        print_summary(done.run.summary, with_warnings=False)
+        say(f"\nNo dataset was written. The report is {done.run.folder / 'report.html'}.")
+        exit_by_gate(gate, done.run.folder)
+    print_annotators(done.run.summary)
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
@@ -112,6 +117,7 @@ def clean(
         print_doubts(
             done.run.summary, done.run.folder, "clean", "--overwrite", folder_flag=named_by
         )
+    exit_by_gate(gate, done.run.folder)
 
 
 def apply(
@@ -187,8 +193,9 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
     from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally, totals
     from cleanlab_cs.evaluation.model_scores import lines
 
+    is_batch = bool(done.run.summary["reference"])
     say(
-        f"{totals(done.changes, done.splits)}."
+        f"{totals(done.changes, done.splits)}{', with those of the reference' * is_batch}."
         + (f" You kept {count(done.confirmed, 'label')} unchanged." if done.confirmed else "")
     )
     if (done.changes["action"] == "drop").any():

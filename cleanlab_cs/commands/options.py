@@ -12,6 +12,7 @@ from cleanlab_cs.settings import DEFAULT_BACKBONE
 CHANGING = "Further changes"
 WRITING = "How the dataset is written"
 FINDING = "What the audit looks for, and what it may use"
+GATE = "A gate for CI, which exits with 3 if it fails"
 READING = "How the source is read (needed only if nlclean guesses wrongly)"
 BACKBONE = "The backbone, a pretrained network that turns each image into features"
 TRAINING = "Training (the defaults need no tuning)"
@@ -21,7 +22,17 @@ class SectionedCommand(TyperCommand):
     """Typer shows sections only in Rich's boxes, which leave little room for the text."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        titles = ("Arguments", "Options", CHANGING, WRITING, FINDING, READING, BACKBONE, TRAINING)
+        titles = (
+            "Arguments",
+            "Options",
+            CHANGING,
+            WRITING,
+            FINDING,
+            GATE,
+            READING,
+            BACKBONE,
+            TRAINING,
+        )
         sections: dict[str, list[Any]] = {title: [] for title in titles}
         for parameter in self.get_params(ctx):
             usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
@@ -82,6 +93,15 @@ LabelPattern = Annotated[
 ArchiveEncoding = Annotated[
     str | None,
     flag(READING, "The code page of the names in a zip or tar that is not UTF-8, such as gbk."),
+]
+Annotators = Annotated[
+    str | None,
+    flag(
+        FINDING,
+        "Weigh several people's answers. Name the manifest's column that says who answered, or "
+        "the columns that each hold one person's labels, with commas between. For a Label Studio "
+        "export, give completed_by.",
+    ),
 ]
 Bands = Annotated[
     str | None, flag(READING, "Which bands of a TIFF to use as red, green and blue, such as 4,3,2.")

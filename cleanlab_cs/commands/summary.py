@@ -1,11 +1,12 @@
 """What `audit` prints at its end."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 from cleanlab_cs import shell
 from cleanlab_cs.commands.terminal import command, say
-from cleanlab_cs.errors import count
+from cleanlab_cs.errors import count, some
 
 _CLASSES, _NAME = 10, 20
 _FEWEST_DOUBTS = 10  # fewer are not worth a second audit
@@ -22,7 +23,7 @@ PROBLEMS = {
 }
 
 
-def print_summary(summary: dict[str, Any]) -> None:
+def print_summary(summary: dict[str, Any], with_warnings: bool = True) -> None:
     from cleanlab_cs.reports import shortcuts  # imports pandas, which would slow down --help
 
     counts = summary["counts"]
@@ -37,6 +38,9 @@ def print_summary(summary: dict[str, Any]) -> None:
     leaks = counts["extra_copies_across_splits"]
     disputed = counts["duplicate_groups_with_different_labels"]
     details = [f"{leaks:,} across splits"] * bool(leaks)
+    if (batch := summary["batch"]) and batch["copies"]:
+        held = ", ".join(f"{size:,} in {name}" for name, size in batch["copies_by_split"].items())
+        details = [f"{batch['copies']:,} of the reference's images{f' ({held})' * bool(held)}"]
     details += [f"{count(disputed, 'picture')} under different labels"] * bool(disputed)
     _finding("Spare copies", counts["extra_copies"], details)
     _finding("Defects", counts["defects"], [f"{n:,} {k}" for k, n in summary["defects"].items()])
@@ -51,30 +55,57 @@ def print_summary(summary: dict[str, Any]) -> None:
         say(f"The classifier learnt from {', '.join(splits)} only.")
     if summary["quality"]:
         _print_quality(summary["quality"], summary["class_names"])
-    for warning in summary["warnings"]:
-        say(f"\nWarning: {warning}")
-    if notice := shortcuts.notice(summary):
-        say(f"\n{notice}")
+    print_annotators(summary)
+    if with_warnings:
+        for warning in summary["warnings"]:
+            say(f"\nWarning: {warning}")
+        if notice := shortcuts.notice(summary):
+            say(f"\n{notice}")
+
+
+def print_annotators(summary: dict[str, Any]) -> None:
+    if not (votes := summary["votes"]) or votes["accuracy"] is None:
+        return
+    say(
+        f"\nOf {count(votes['answers'], 'answer')} by {count(votes['annotators'], 'annotator')}, "
+        f"about {votes['accuracy']:.0%} are right. The run's annotators.csv lists everybody."
+    )
+    for row in (row for row in votes["poorest"] if row["high"] < votes["accuracy"]):
+        mistake = f", and most often labels {row['usual_mistake']}" * bool(row["usual_mistake"])
+        say(
+            f"  {some([row['annotator']])} is right in {row['low']:.0%} to {row['high']:.0%} of "
+            f"{count(row['answers'], 'answer')}{mistake}."
+        )
+
+
+def exit_by_gate(result: dict[str, Any] | None, folder: Path) -> None:
+    from cleanlab_cs.reports.gate import in_words  # imports pandas, which would slow down --help
+
+    if result:
+        say(f"\n{in_words(result)} {folder / 'summary.md'} is a summary for a pull request.")
+        if not result["passed"]:
+            sys.exit(3)
 
 
 def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:
     from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
 
-    counts = summary["counts"]
-    if counts["off_topic"] and not summary["settings"]["use_names"]:
+    counts, is_batch = summary["counts"], bool(summary["reference"])
+    if counts["off_topic"] and not (summary["settings"]["use_names"] or is_batch):
         say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
     say(
         f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
     print_doubts(summary, folder, "audit", folder_flag="--out" if which else None)
-    if counts["auto_relabel"] or counts["auto_drop"]:
+    if counts["auto_relabel"] or counts["auto_drop"] or is_batch:
         say(
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
-            f"looking, which leaves {counts['needs_review']:,} for review, run:\n"
+            f"looking, which leaves {counts['needs_review']:,} for review, "
+            f"{'and to write the batch together with the reference, ' * is_batch}run:\n"
             f"  {command('apply', '--auto', '--out', unused_folder(summary['source']), *which)}"
         )
-    if summary["classes"] and not summary["settings"]["embeddings"]:
+    if summary["classes"] and not (summary["settings"]["embeddings"] or is_batch):
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
 
 
@@ -98,11 +129,14 @@ def print_doubts(
 
 
 def _print_labels(summary: dict[str, Any]) -> None:
-    counts = summary["counts"]
-    say(
-        f"\n{counts['label_issues']:,} of {counts['ok']:,} labels look wrong. "
-        f"The estimated share of wrong labels is {summary['estimated_noise_rate']:.1%}."
-    )
+    counts, whose = summary["counts"], "majority " * bool(summary["votes"])
+    if (rate := summary["estimated_noise_rate"]) is None:
+        say(f"\n{count(counts['images'], 'image')}, with no label that could be judged.")
+    else:
+        say(
+            f"\n{counts['label_issues']:,} of {counts['ok']:,} {whose}labels look wrong. "
+            f"The estimated share of wrong labels is {rate:.1%}."
+        )
     _finding("Another class", counts["other_class"], [])
     for confusion in summary["confusions"][:5]:
         pair = confusion["given_label"], confusion["predicted_label"]

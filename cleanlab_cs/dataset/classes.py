@@ -81,11 +81,15 @@ def lookalike_names(labels: pd.Series) -> list[list[str]]:
     """Groups of class names that are probably one class, such as `Cat` and `cat `."""
     groups: dict[str, list[str]] = {}
     for name in sorted(labels.unique()):
-        key = unicodedata.normalize("NFKC", name).casefold().strip()
-        if number := re.fullmatch(r"0*(\d+)(?:\.0+)?", key):
-            key = number[1]
-        groups.setdefault(re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", key), []).append(name)
+        groups.setdefault(name_key(name), []).append(name)
     return [names for key, names in groups.items() if key and len(names) > 1]
+
+
+def name_key(name: str) -> str:
+    key = unicodedata.normalize("NFKC", name).casefold().strip()
+    if number := re.fullmatch(r"0*(\d+)(?:\.0+)?", key):
+        key = number[1]
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", key)
 
 
 def _are_lists(labels: pd.Series) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cleanlab_cs.dataset import votes
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.classes import MAX_CLASSES, one_spelling
 from cleanlab_cs.errors import InputError, some
@@ -17,8 +18,7 @@ def as_labels(values: Any, name: str) -> pd.Series:
     array = _as_array(values, name, object)
     if array.ndim != 1 or not len(array):
         raise InputError(
-            f"{name} has the shape {array.shape}. Give a flat list with one class for each row. "
-            "If the rows are one-hot, take argmax(axis=1)."
+            f"{name} has the shape {array.shape}. Give a flat list with one class for each row."
         )
     if len(empty := np.flatnonzero(pd.isna(array))):
         raise InputError(
@@ -45,6 +45,37 @@ def as_labels(values: Any, name: str) -> pd.Series:
             "Judge it in parts."
         )
     return labels
+
+
+def as_votes(values: Any) -> tuple[pd.DataFrame, pd.Series] | None:
+    """The votes and each row's majority, if `values` has a column for each annotator."""
+    array = _as_array(values, "labels", object)
+    if array.ndim != 2 or not array.size:
+        return None
+    answered = ~pd.isna(array)
+    answered[answered] = array[answered] != ""
+    if not answered.any():
+        raise InputError("labels has no answer. Give each annotator's classes in a column.")
+    rows, columns = np.nonzero(answered)
+    labels = as_labels(array[answered], "labels")
+    if answered.all() and labels.isin([0, 1]).all() and (array.sum(1) == 1).all():
+        raise InputError("The rows of labels are one-hot. Take argmax(axis=1).")
+    if labels.dtype.kind != "O" and not pd.api.types.is_string_dtype(labels):
+        _require_numbers_that_are_answers(labels, answered)
+    names = values.columns if isinstance(values, pd.DataFrame) else range(array.shape[1])
+    people = np.array(list(map(str, names)), object)[columns]
+    cast = votes.counted(pd.DataFrame({"row": rows, "annotator": people, "label": labels}))
+    return cast, votes.majority(cast).reindex(range(len(array)), fill_value="")
+
+
+def _require_numbers_that_are_answers(labels: pd.Series, answered: np.ndarray) -> None:
+    if len(silent := np.flatnonzero(~answered.any(1))):
+        raise InputError(
+            f"Nobody has answered in row {silent[0]} of labels. Leave such rows out, or give the "
+            "classes as text."
+        )
+    if answered.all() and labels.min() == -1 and labels.nunique() > 2:
+        raise InputError("labels holds -1. If that means no answer, write NaN. Else renumber it.")
 
 
 def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:

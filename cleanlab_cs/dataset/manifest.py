@@ -55,7 +55,8 @@ class Manifest:
     `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`, `shards`
     or `parquet`. `reading` is what else is needed to read or write the source again. `answers`
     gives the decision on each reviewed row: `label`, `drop` or `off-topic`. `left_out` gives the
-    reason for each part of the source that may hold images, but has no row.
+    reason for each part of the source that may hold images, but has no row. With `--annotators`,
+    `votes` has everybody's answers, as `votes.counted` gives them.
     """
 
     source: Place
@@ -67,6 +68,7 @@ class Manifest:
     reading: SourceDetails = field(default_factory=SourceDetails)
     answers: Mapping[int, str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
+    votes: pd.DataFrame | None = None
 
     @classmethod
     def listing(

@@ -12,7 +12,8 @@ import pandas as pd
 
 from cleanlab_cs.dataset import addresses, classes, decoding, tables
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
-from cleanlab_cs.dataset.readers import in_memory, label_patterns, several, shards
+from cleanlab_cs.dataset.readers import in_memory, label_patterns, several, shards, vote_columns
+from cleanlab_cs.dataset.readers.annotators import with_votes
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.folders import LAYOUT
 from cleanlab_cs.dataset.readers.locating import Locator
@@ -28,6 +29,7 @@ from cleanlab_cs.progress import LOG, Observer
 
 Source: TypeAlias = str | Path | pd.DataFrame | in_memory.HubDataset | Sequence[str | Path]
 BandsFlag = str | Sequence[int] | None
+Names = str | Sequence[str] | None
 
 
 def read_source(
@@ -40,9 +42,11 @@ def read_source(
     label_pattern: str | None = None,
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
+    annotators: Names = None,
     cache_dir: str | Path | None = None,
     labelled: bool = True,
     need_files: bool = True,
+    is_batch: bool = False,
     beside: Manifest | None = None,
     observer: Observer = LOG,
 ) -> Manifest:
@@ -50,15 +54,17 @@ def read_source(
 
     With `labelled` off, labels are optional and a single image file is a source too.
     With `need_files` off, a manifest may name images that are not there.
+    A batch may have as many classes as images, so its labels are checked against its reference.
     `beside` is a source that was read before, whose images must not be confused with these.
     """
-    _check_flags(label_column, label_level, label_pattern)
+    voting = (annotators,) if isinstance(annotators, str) else tuple(annotators or ())
+    _check_flags(label_column, label_level, label_pattern, voting)
     code_pages.require_known(archive_encoding)
     chosen_bands = _bands(bands)
     files = beside.files if beside else Files(cache_dir, archive_encoding, observer)
     asked = Asked(
         addresses.root(root, files) if root else None,
-        *(path_column, label_column, label_level, label_pattern, labelled, need_files),
+        *(path_column, label_column, label_level, label_pattern, labelled, need_files, voting),
     )
     if isinstance(source, pd.DataFrame):
         manifest = _read_frame(source, asked, files, observer)
@@ -74,19 +80,26 @@ def read_source(
     for why, number in Counter(manifest.left_out.values()).items():
         paths = [path for path, reason in manifest.left_out.items() if reason == why]
         observer.notice(f"Left out {count(number, 'entry', 'entries')} ({why}): {some(paths, 3)}.")
+    if voting:
+        manifest = with_votes(manifest, voting, observer)
     if labelled:
         labels = classes.one_spelling(manifest.rows["label"])
         manifest = manifest.assign(label=labels, original_label=labels)
-        classes.refuse_non_classes(manifest)
+        if not is_batch:
+            classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, observer)
     return downloaded(manifest, observer) if need_files else manifest
 
 
-def _check_flags(column: str | None, level: int | None, pattern: str | None) -> None:
+def _check_flags(
+    column: str | None, level: int | None, pattern: str | None, voting: Sequence[str]
+) -> None:
     if level is not None and level < 1:
         raise InputError(f"--label-level {level} is out of range. The first folder is 1.")
     label_patterns.require_valid(pattern)
     flags = {"--label-column": column, "--label-level": level, "--label-pattern": pattern}
+    if voting and (level or pattern or len(vote_columns.names_in(voting)) > 1):
+        flags["--annotators"] = voting[0]
     if len(given := [flag for flag, value in flags.items() if value]) > 1:
         raise InputError(f"{' and '.join(given)} each say where the label is. Give one of them.")
 
@@ -159,7 +172,8 @@ def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
                 f"{some(strange)} is not known as the name of a validation or test split, so its "
                 "images train the classifier. If they must not, rename it val or test."
             )
-    for names in classes.lookalike_names(rows["label"])[:10]:
+    labels = (rows if manifest.votes is None else manifest.votes)["label"]
+    for names in classes.lookalike_names(labels)[:10]:
         observer.notice(f"Classes {some(names)} look like one name. They are kept apart.")
     if manifest.layout == "manifest":
         listed = rows[rows["status"] != "missing"]

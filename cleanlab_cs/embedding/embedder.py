@@ -3,7 +3,7 @@
 import contextlib
 import heapq
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -52,6 +52,14 @@ class Embeddings:
     @property
     def plain(self) -> np.ndarray:
         return self.features[: len(self.images)]
+
+    def take(self, rows: np.ndarray) -> "Embeddings":
+        """The plain views of those images, in memory."""
+        arrays = {name: getattr(self, name)[rows] for name in ("features", "middle", "pixels")}
+        keys = [self.keys[row] for row in rows]
+        return replace(
+            self, **arrays, styled=self.styled[:0], images=self.images.take(rows), keys=keys
+        )
 
 
 class Job(NamedTuple):

@@ -35,15 +35,20 @@ def run_audit(
     from cleanlab_cs.pipeline import read_once, setup
 
     with ranks.joined(devices.choose_device(settings.device, observer)) as device:
-        asked, (settings, backbone) = settings, setup.resolve(settings, device)
+        is_batch, asked = datasets.reference is not None, settings
+        settings, backbone = setup.resolve(settings, device, is_batch)
         cache = machine_folder(cache, ranks.own_machine())
         extras = setup.extra_models(settings, backbone, cache)
-        observer.notice(setup.describe(settings))
+        observer.notice(setup.describe(settings, is_batch))
         datasets = read_once.hash_and_embed(datasets, settings, backbone, cache, observer)
         request = request_of(datasets, asked)
         with setup.claim(place, setup.job(datasets, settings, backbone), observer) as folders:
             # The stages have their own function so that their memory-mapped arrays are closed
             # before the scratch files are deleted.
+            if is_batch and backbone:
+                return _batch_stages(
+                    datasets, settings, backbone, request, *folders, cache, watch, observer
+                )
             return _stages(
                 datasets, settings, backbone, extras, request, *folders, cache, watch, observer
             )
@@ -132,5 +137,33 @@ def _stages(
         watch.lap("final head")
         results = data, backbone, trained, model, findings
         return write.write(folder, *results, names.shown, settings, request, cache, watch, observer)
+
+    return on_rank_zero(conclude)
+
+
+def _batch_stages(
+    datasets: Datasets,
+    settings: Settings,
+    backbone: "Backbone",
+    request: str,
+    folder: Path,
+    work: Path,
+    cache: Path,
+    watch: Stopwatch,
+    observer: Observer,
+) -> Run:
+    from cleanlab_cs.models.ranks import on_rank_zero
+    from cleanlab_cs.pipeline import embed_batch, judge_batch, write
+
+    assert datasets.reference is not None
+    pair = datasets.manifest, datasets.reference
+    data = embed_batch.embed(*pair, settings, backbone, cache, work, observer)
+    watch.lap("embedding")
+
+    def conclude() -> Run:
+        findings = judge_batch.judge(data, cache, observer)
+        watch.lap("verdicts")
+        results, names = (data.new, backbone, None, None, findings), datasets.names.shown
+        return write.write(folder, *results, names, settings, request, cache, watch, observer)
 
     return on_rank_zero(conclude)

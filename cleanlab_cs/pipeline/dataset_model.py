@@ -1,6 +1,7 @@
 """`--model`: a classifier trained on the training split of a written dataset, and its scores.
 
-In both functions, `report_rows[i]` is the row of the run's report for the dataset's i-th row.
+In both functions, `report_rows[i]` is the row of the run's report for the dataset's i-th row. It
+is -1 for a row of a reference.
 """
 
 from pathlib import Path
@@ -25,9 +26,12 @@ def check_model(
 ) -> None:
     """Refuse, before anything is written, a model that cannot be made or fairly scored."""
     model_file.require_model_name(file)
-    run.require_classifier()
-    if not (run.folder / MODEL).is_file():
-        raise InputError(f"{run.folder / MODEL} is missing. Copy the run again, or audit again.")
+    if not run.summary["reference"]:
+        run.require_classifier()
+        if not (run.folder / MODEL).is_file():
+            raise InputError(
+                f"{run.folder / MODEL} is missing. Copy the run again, or audit again."
+            )
     learns, scored = _sides(dataset)
     if len(classes := dataset.rows["label"][learns].unique()) < 2:
         named = f" ({some(classes)})" if len(classes) else ""
@@ -54,7 +58,9 @@ def write_model(
     from cleanlab_cs.pipeline.refit import refit  # a dry run need not wait for torch
 
     learns, scored = _sides(dataset)
+    is_old = report_rows < 0
     group = model_file.group_of_each_row(run)[report_rows]
+    group[is_old] = len(run.report) + 1 + pd.factorize(dataset.rows["digest"][is_old])[0]
     repeats = dataset.rows.assign(group=group)[learns].duplicated(["group", "label"])
     training = dataset.select(repeats.index[~repeats])
     classes, is_own_trunk = sorted(training.rows["label"].unique()), bool(_how_trunk_learnt(run))
@@ -62,9 +68,10 @@ def write_model(
     classifier = refit(run, training, labels, is_own_trunk, observer)
 
     learnt = model_file.rows_learnt_in_audit(run) & is_own_trunk
-    learnt[report_rows[learns]] = True
-    model_file.write_onnx(run, classifier, classes, learnt, file, observer)
-    if leaks := int(model_file.with_copies(run, learnt)[report_rows[scored]].sum()):
+    learnt[report_rows[learns & ~is_old]] = True
+    old = dataset.rows["digest"][learns & is_old]
+    model_file.write_onnx(run, classifier, classes, learnt, file, observer, old)
+    if leaks := int(model_file.with_copies(run, learnt)[report_rows[scored & ~is_old]].sum()):
         observer.notice(
             f"The model learnt from copies of {count(leaks, 'validation or test image')}, so its "
             "accuracy there is too high."

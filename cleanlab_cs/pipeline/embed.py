@@ -27,7 +27,7 @@ from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.features.mixing import Mixer
 from cleanlab_cs.verdicts.features.normalising import normalised
-from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures
+from cleanlab_cs.verdicts.labels.evidence import ThoroughFeatures, Votes
 
 _MEASURED_AT = 168  # pixels, as with the default backbone on a CPU
 
@@ -61,6 +61,11 @@ class EmbeddedDataset:
         """The mask of the labelled rows that a model may learn from."""
         return trainable(self.manifest)[self.rows.index].to_numpy()
 
+    @cached_property
+    def votes(self) -> Votes | None:
+        cast = self.manifest.votes
+        return None if cast is None else Votes.of(cast, self.rows.index, self.classes)
+
     def with_computed(self, earlier: int) -> "EmbeddedDataset":
         """So many of the views that came from the cache were put there by this same run."""
         computed = min(len(self.embeddings.features), self.embeddings.computed + earlier)
@@ -79,9 +84,11 @@ def embed(
     device, from_scratch = torch.device(settings.device), settings.train == "scratch"
     # Random features serve only to find copies, so they are not worth keeping or speeding up.
     folder, off = work / "cache" if from_scratch else cache, settings.switched_off
-    embedder = Embedder(backbone, device, *_present(manifest), folder, observer, off, from_scratch)
+    embedder = Embedder(
+        backbone, device, *present_images(manifest), folder, observer, off, from_scratch
+    )
     views: Variants = "plain" if settings.no_labels else "styled"
-    embeddings = embedder.embed(*_present(manifest), work / "images", views=views)
+    embeddings = embedder.embed(*present_images(manifest), work / "images", views=views)
     measures = ranks.on_rank_zero(lambda: embedder.measures(embeddings.images, embeddings.keys))
     data = _dataset(manifest, embeddings, measures, settings)
     if test_set:
@@ -93,7 +100,7 @@ def with_features(
     manifest: Manifest, features: np.ndarray, settings: Settings, work: Path, observer: Observer
 ) -> EmbeddedDataset:
     """`features` are the user's, one for each manifest row. Copies and defects need pixels too."""
-    (images, keys), size = _present(manifest), settings.image_size or _MEASURED_AT
+    (images, keys), size = present_images(manifest), settings.image_size or _MEASURED_AT
     pixels = on_disk(work / "pixels", np.uint8, (len(images), 3, COPY_SIZE, COPY_SIZE))
     measures, failures, readable = list[bytes](), dict[int, UnreadableImage](), list[int]()
     prepared = decode_all(images, partial(prepare, size=size))
@@ -123,7 +130,7 @@ def _dataset(
     manifest: Manifest, embeddings: Embeddings, measures: np.ndarray, settings: Settings
 ) -> EmbeddedDataset:
     """Images that failed to decode may leave a class too small, so classes are settled again."""
-    manifest = _without_failures(manifest, embeddings)
+    manifest = without_failures(manifest, embeddings)
     manifest, classes = (
         (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
     )
@@ -143,8 +150,8 @@ def _dataset(
 def _embed_test_set(
     manifest: Manifest, embedder: Embedder, classes: list[str], work: Path
 ) -> EmbeddedTestSet:
-    embeddings = embedder.embed(*_present(manifest), work / "test", "Embedding the test set")
-    rows = manifest.rows[_without_failures(manifest, embeddings).present()]
+    embeddings = embedder.embed(*present_images(manifest), work / "test", "Embedding the test set")
+    rows = manifest.rows[without_failures(manifest, embeddings).present()]
     labels = class_indices(rows["label"], classes)
     if not (labels >= 0).any():
         raise InputError(
@@ -153,12 +160,12 @@ def _embed_test_set(
     return EmbeddedTestSet(embeddings, labels, rows["digest"].to_numpy(), len(manifest.rows))
 
 
-def _present(manifest: Manifest) -> tuple[ImageStore, list[ItemKey]]:
+def present_images(manifest: Manifest) -> tuple[ImageStore, list[ItemKey]]:
     present = manifest.select(manifest.present())
     images = present.images()
     return images, images.item_keys(present.rows["digest"])
 
 
-def _without_failures(manifest: Manifest, embeddings: Embeddings) -> Manifest:
+def without_failures(manifest: Manifest, embeddings: Embeddings) -> Manifest:
     rows = manifest.rows.index[manifest.present()]
     return with_failures(manifest, {rows[at]: why for at, why in embeddings.failures.items()})

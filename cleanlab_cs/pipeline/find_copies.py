@@ -26,6 +26,7 @@ def find_copies(
     labels: np.ndarray | None,
     cache: Path,
     observer: Observer,
+    asking: np.ndarray | None = None,
 ) -> tuple[CopyVerdicts, Neighbours]:
     """The verdict, and each row's nearest distinct files. `digests` identify identical files."""
     same_bytes = first_of_each(np.array(digests, object))
@@ -35,7 +36,9 @@ def find_copies(
         neighbours = nearest(features, WITH_SPARES, among)
         advance(1)
     compare = _by_pixels(embeddings.images, embeddings.keys, cache, observer)
-    copies = judge_copies(same_bytes, neighbours.first(), embeddings.pixels, compare, labels)
+    copies = judge_copies(
+        same_bytes, neighbours.first(), embeddings.pixels, compare, labels, asking
+    )
     return copies, neighbours
 
 

@@ -9,9 +9,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
 
 from cleanlab_cs.verdicts.copies.judge import first_of_each
-from cleanlab_cs.verdicts.features.groups import duplicate_groups
+from cleanlab_cs.verdicts.features.groups import DuplicateGroups, duplicate_groups
+from cleanlab_cs.verdicts.features.neighbours import Neighbours
 from cleanlab_cs.verdicts.features.normalising import normalised
-from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores
+from cleanlab_cs.verdicts.labels.evidence import Evidence, ModelScores, ReferenceScores, Votes
 from cleanlab_cs.verdicts.labels.initial_scores import likeliest
 from cleanlab_cs.verdicts.labels.judge import judge_labels
 from cleanlab_cs.verdicts.labels.predictions.judge import judge_predictions
@@ -31,6 +32,7 @@ def judge_arrays(
     features: np.ndarray | None,
     pred_probs: np.ndarray | None,
     small: np.ndarray,
+    votes: Votes | None = None,
 ) -> tuple[LabelVerdicts, np.ndarray | None]:
     """The verdict on labels and, if there are `features`, the outlier scores.
 
@@ -39,14 +41,14 @@ def judge_arrays(
     """
     if features is None:
         assert pred_probs is not None
-        return judge_predictions(pred_probs, given), None
+        return _from_predictions(pred_probs, given, votes), None
     centred, hashes = normalised(features), [hash(row.tobytes()) for row in features]
     groups = duplicate_groups(centred, first_of_each(np.array(hashes)))
     topics = judge_topics(groups, features, given, given >= 0)
     off_topic = np.where(small, np.nan, expit(topics.log_odds)[groups.of_row])
     if features.shape[1] <= _NARROW:
         chances = _predictions(features, given) if pred_probs is None else pred_probs
-        verdicts = judge_predictions(chances, given)
+        verdicts = _from_predictions(chances, given, votes)
     else:
         evidence = Evidence(
             features=centred,
@@ -56,9 +58,31 @@ def judge_arrays(
             confirmed=np.full(len(given), -1),
             off_topic=off_topic > 0.5,
             model=None if pred_probs is None else _model_scores(pred_probs, given),
+            votes=votes,
         )
         verdicts = judge_labels(evidence)
     return with_off_topic(verdicts, off_topic), outlier_scores(groups, verdicts.corrected(given))
+
+
+def _from_predictions(chances: np.ndarray, given: np.ndarray, votes: Votes | None) -> LabelVerdicts:
+    """Votes are weighed as in a batch, where the image's side is also a finished classifier."""
+    alone = judge_predictions(chances, given)
+    if not (votes and votes.worth_weighing()):
+        return alone
+    rows, (candidates, scores, _) = np.arange(len(given)), _model_scores(chances, given)
+    evidence = Evidence(
+        features=chances,
+        groups=DuplicateGroups(
+            rows, rows, chances, Neighbours(rows[:, None], np.ones((len(rows), 1)))
+        ),
+        given=given,
+        classes=chances.shape[1],
+        confirmed=np.full(len(given), -1),
+        off_topic=np.zeros(len(given), bool),
+        votes=votes,
+        reference=ReferenceScores(candidates, scores, alone.trust),
+    )
+    return judge_labels(evidence)
 
 
 def _model_scores(pred_probs: np.ndarray, given: np.ndarray) -> ModelScores:

@@ -52,6 +52,9 @@ def judge(
 
 def evidence_of(data: EmbeddedDataset, issues: ImageIssues) -> Evidence:
     """All that is known of the labels before any network has been trained."""
+    votes = data.votes
+    if votes:  # Where the class names have overruled the majority, they overrule its votes.
+        votes = votes.among((issues.labels == data.labels)[votes.row])
     return Evidence(
         features=data.features,
         groups=issues.groups,
@@ -60,6 +63,7 @@ def evidence_of(data: EmbeddedDataset, issues: ImageIssues) -> Evidence:
         confirmed=np.where(data.rows["reviewed"], issues.labels, -1),
         off_topic=issues.is_off_topic,
         thorough=data.thorough,
+        votes=votes,
     )
 
 

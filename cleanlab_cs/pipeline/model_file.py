@@ -1,6 +1,7 @@
 """What `export` and `--model` share. Torch is imported late, so that a refusal need not wait."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,12 +67,13 @@ def write_onnx(
     learnt: np.ndarray,
     file: Path,
     observer: Observer,
+    also_learnt: Iterable[str] = (),
 ) -> None:
-    """`learnt` is a mask over the report: the images that the classifier learnt from."""
+    """`learnt` masks the report's images that it learnt from. `also_learnt` are others' digests."""
     from cleanlab_cs.models.export import export_onnx
 
     settings = run.summary["settings"]
-    record = TrainingRecord.of(run.files["digest"][with_copies(run, learnt)])
+    record = TrainingRecord.of([*run.files["digest"][with_copies(run, learnt)], *also_learnt])
     metadata = {
         "classes": json.dumps(classes),
         "image_size": str(settings["image_size"]),

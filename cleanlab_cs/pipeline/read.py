@@ -18,10 +18,11 @@ from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.own_features import load_features
 from cleanlab_cs.dataset.scanning import Digests, with_digests
-from cleanlab_cs.dataset.source import BandsFlag, Source, read_source
+from cleanlab_cs.dataset.source import BandsFlag, Names, Source, read_source
 from cleanlab_cs.dataset.storage.places import joined
 from cleanlab_cs.errors import InputError, count, some
-from cleanlab_cs.progress import QUIET, Observer
+from cleanlab_cs.pipeline import references
+from cleanlab_cs.progress import QUIET, Held, Observer
 from cleanlab_cs.settings import Settings
 
 
@@ -31,6 +32,8 @@ class Sources:
 
     source: Source
     test: Source | None = None
+    against: Source | None = None
+    annotators: Names = None
     root: str | Path | None = None
     path_column: str | None = None
     label_column: str | None = None
@@ -51,6 +54,7 @@ class Datasets(NamedTuple):
     features: np.ndarray | None  # of `--embeddings`, by row of the manifest
     is_hashed: bool  # if not, the manifest's digests are empty: see `hashed`
     computed: int = 0  # views that were embedded meanwhile
+    reference: Manifest | None = None  # of `--against`
 
 
 def read(
@@ -67,6 +71,10 @@ def read(
         )
     if settings.embeddings and tested:
         raise InputError("--embeddings has no rows for --test. Put those images in a test split.")
+    if settings.no_labels and sources.annotators:
+        raise InputError("--no-labels does not go with --annotators. Leave one out.")
+    if sources.against is not None:
+        return _read_batch(sources, sources.against, settings, place, observer)
     manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
     manifest = manifest.without_labels() if settings.no_labels else manifest
     workspace.check_destination(place, manifest)
@@ -79,13 +87,47 @@ def read(
     if settings.no_labels:
         return Datasets(require_images(manifest.without_labels()), None, names, features, is_hashed)
     manifest, classes = settle_classes(manifest)
-    if sources.names:
-        labels = sorted(set(manifest.rows["label"]) - {""})
-        names = read_names(Path(sources.names).expanduser(), labels, observer)
-    test = None
+    names, test = _names(sources, [manifest], observer), None
     if sources.test is not None:
         test = _read_test_set(manifest, sources.test, sources, classes, observer)
     return Datasets(manifest, test, names, features, is_hashed)
+
+
+def _read_batch(
+    sources: Sources,
+    against: Source,
+    settings: Settings,
+    place: workspace.RunPlace,
+    observer: Observer,
+) -> Datasets:
+    """Its classes are settled later, since the images tell a misspelt one from a new one."""
+    references.refuse_other_flags(settings, sources.test is not None)
+    batch = listed(sources.source, sources, observer, is_batch=True)
+    workspace.check_destination(place, batch)
+    try:
+        # The batch's `--root` comes second, as it may hold other files under the same names.
+        reference = read_beside(batch, against, replace(sources, root=None), held := Held(observer))
+    except InputError as error:
+        if not sources.root:
+            raise InputError(f"--against: {error}") from error
+        reference = read_beside(batch, against, sources, held := Held(observer))
+    for notice in held.notices:
+        observer.notice(f"--against: {notice}")
+    workspace.check_destination(place, reference)
+    references.check_pair(batch, reference, observer)
+    labels = set(reference.rows["label"])
+    batch = with_digests(batch, observer)
+    batch = with_decisions(batch, sources.decisions, sources.new_classes, observer, labels)
+    references.require_an_image(batch)
+    names = _names(sources, [reference, batch], observer)
+    return Datasets(batch, None, names, None, True, reference=reference)
+
+
+def _names(sources: Sources, manifests: list[Manifest], observer: Observer) -> ClassNames:
+    if not sources.names:
+        return ClassNames({}, {})
+    labels = {label for manifest in manifests for label in manifest.rows["label"].unique()}
+    return read_names(Path(sources.names).expanduser(), sorted(labels - {""}), observer)
 
 
 def hashed(
@@ -111,7 +153,7 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
     def digest(table: pd.DataFrame) -> str:
         return str(pd.util.hash_pandas_object(table).sum())
 
-    manifest, test_set, names, *_ = datasets
+    manifest, test_set, names, *_, reference = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
     return flags | {
@@ -122,6 +164,9 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
         "--bands": list(manifest.reading.bands),
         "--names": repr(names),
         "--test": test_set and digest(test_set.rows),
+        "--against": reference
+        and [str(reference.root), digest(reference.rows.join(reference.extra, rsuffix=" "))],
+        "--annotators": None if manifest.votes is None else digest(manifest.votes),
         "nlclean's version": __version__,
     }
 
@@ -153,6 +198,7 @@ def listed(
     observer: Observer,
     labelled: bool = True,
     beside: Manifest | None = None,
+    is_batch: bool = False,
 ) -> Manifest:
     return read_source(
         source,
@@ -164,7 +210,9 @@ def listed(
         archive_encoding=sources.archive_encoding,
         bands=sources.bands,
         cache_dir=sources.cache_dir,
+        annotators=sources.annotators if beside is None else None,
         labelled=labelled,
+        is_batch=is_batch,
         beside=beside,
         observer=observer,
     )

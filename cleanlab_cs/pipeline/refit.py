@@ -11,14 +11,16 @@ from cleanlab_cs.embedding.cache import UnusableCache
 from cleanlab_cs.embedding.embedder import Embedder, Embeddings
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import devices
-from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.backbones import Backbone, load_backbone
 from cleanlab_cs.models.classifier import Classifier
 from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.pipeline.choose_features import helpful_mixer
+from cleanlab_cs.pipeline.embed import present_images
 from cleanlab_cs.pipeline.finish import head_weights
 from cleanlab_cs.pipeline.model_file import stored_classifier
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.run import Run
+from cleanlab_cs.training.recipe import Architecture
 from cleanlab_cs.verdicts.features.normalising import Normaliser, main_axes, normalised
 from cleanlab_cs.verdicts.features.sparse import table
 from cleanlab_cs.verdicts.labels import initial_scores
@@ -29,9 +31,7 @@ def refit(
     run: Run, training: Manifest, labels: np.ndarray, is_own_trunk: bool, observer: Observer
 ) -> Classifier:
     """`labels` are class indices for the rows of `training`, and every class has an image."""
-    stored, classes = stored_classifier(run), int(labels.max()) + 1
-    trunk = stored.trunk
-    assert isinstance(trunk, Backbone)
+    (trunk, size), classes = _trunk_of(run), int(labels.max()) + 1
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
         try:
             # Weights that exist only in this run stay out of the shared cache.
@@ -49,7 +49,6 @@ def refit(
         head_features = mixer(embeddings.plain, embeddings.middle) if mixer else features
         del embeddings  # its arrays are mapped from files in `work`
     with observer.task("Fitting the classifier", 1) as advance, own_generator():
-        size = stored.content.out_features
         classifier = Classifier(trunk.width, classes, size, 0, torch.tensor(centre), trunk.cpu())
         classifier.add_final_head(head_weights(_head(head_features, labels, classes), mixer))
         # The run's content layer learnt from labels that may now be held out.
@@ -58,6 +57,17 @@ def refit(
         )
         advance(1)
     return classifier.eval()
+
+
+def _trunk_of(run: Run) -> tuple[Backbone, int]:
+    """With the width of the content layer. A batch's run has no classifier to take them from."""
+    if about := run.summary["reference"]:
+        settings, weights = run.summary["settings"], about["weights"] and Path(about["weights"])
+        trunk = load_backbone(settings["backbone"], settings["image_size"], weights, True)
+        return trunk, Architecture().content_size
+    stored = stored_classifier(run)
+    assert isinstance(stored.trunk, Backbone)
+    return stored.trunk, stored.content.out_features
 
 
 def _embeddings(
@@ -75,6 +85,7 @@ def _embeddings(
     read = np.flatnonzero(run.report["embedding_row"].notna())
     audited = run.store.take(read)
     probed = audited, audited.item_keys(run.files["digest"].iloc[read])
+    probed = present_images(run.reference) if run.reference else probed
     cache = work / "cache" if without_cache else images.files.cache
     embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=without_cache)
     embeddings = embedder.embed(images, images.item_keys(training.rows["digest"]), work / "images")

@@ -55,8 +55,8 @@ def screen(
     observer: Observer,
 ) -> ImageIssues:
     """People's earlier answers, from `--decisions`, overrule each verdict."""
-    copies, groups = _copies(data, cache, observer)
-    defects = _defects(data)
+    copies, groups = copies_of(data, cache, observer)
+    defects = defects_of(data)
 
     off_topic, labels, names = np.full(len(data.rows), np.nan), data.labels, None
     # Before training from scratch the features are random, and cannot tell junk from anything.
@@ -65,9 +65,8 @@ def screen(
         if reader:
             names = _names(data, groups, topics, train_mask, reader, descriptions, observer)
             labels = np.where(data.rows["reviewed"], labels, names.labels)
-        answered = groups.of_row[data.rows["reviewed"] | _kept(data, "topic")]
         off_topic = expit((names or topics).log_odds)[groups.of_row]
-        off_topic[np.isin(groups.of_row, answered)] = 0
+        off_topic[called_on_topic(data, groups)] = 0
         off_topic[data.rows["status"] == "too_few"] = np.nan
 
     rows = np.flatnonzero(data.trainable & (labels >= 0))
@@ -83,21 +82,22 @@ def screen(
     )
 
 
-def _copies(
-    data: EmbeddedDataset, cache: Path, observer: Observer
+def copies_of(
+    data: EmbeddedDataset, cache: Path, observer: Observer, asking: np.ndarray | None = None
 ) -> tuple[CopyVerdicts, DuplicateGroups]:
+    """With the mask `asking`, only copies of those rows are looked for."""
     digests, given = data.rows["digest"], data.rows["label"]
     # Labels go by name here, since `data.labels` leaves out the classes too small to judge.
     labels = pd.factorize(given.where((given != "") & ~held_out(data.rows["split"])))[0]
     copies, neighbours = find_copies(
-        data.embeddings, data.features, digests.tolist(), labels, cache, observer
+        data.embeddings, data.features, digests.tolist(), labels, cache, observer, asking
     )
     own_group = -1 - pd.factorize(digests)[0]
     first = first_of_each(np.where(_kept(data, "distinct"), own_group, copies.representative))
     return copies._replace(representative=first), duplicate_groups(data.features, first, neighbours)
 
 
-def _defects(data: EmbeddedDataset) -> DefectVerdicts:
+def defects_of(data: EmbeddedDataset) -> DefectVerdicts:
     found = judge_defects(data.measures, data.labels, ~held_out(data.rows["split"]).to_numpy())
     accepted = _kept(data, "defect")
     useless = found.useless & ~accepted
@@ -149,6 +149,11 @@ def _names(
     for text in naming.notices(names, data.classes):
         observer.notice(text)
     return names
+
+
+def called_on_topic(data: EmbeddedDataset, groups: DuplicateGroups) -> np.ndarray:
+    """The rows that a person has labelled or kept, and their copies."""
+    return np.isin(groups.of_row, groups.of_row[data.rows["reviewed"] | _kept(data, "topic")])
 
 
 def _kept(data: EmbeddedDataset, question: str) -> np.ndarray:

@@ -20,14 +20,17 @@ from cleanlab_cs.progress import Observer
 from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
 
-def resolve(settings: Settings, device: torch.device) -> tuple[Settings, Backbone | None]:
+def resolve(
+    settings: Settings, device: torch.device, is_batch: bool = False
+) -> tuple[Settings, Backbone | None]:
     """Settings with nothing left to choose, and their backbone, if they need one."""
     torch.set_num_threads(min(torch.get_num_threads(), cpu_count()))
     if settings.embeddings:
         return replace(settings, device=str(device), train="frozen"), None
     on_cpu, depth = device.type == "cpu", settings.train
     if depth == "auto":
-        depth = "finetune" if device.type == "cuda" and not settings.no_labels else "frozen"
+        trains = not (settings.no_labels or is_batch)
+        depth = "finetune" if device.type == "cuda" and trains else "frozen"
     if depth == "scratch":
         name = settings.backbone or SCRATCH_BACKBONE
         backbone = random_backbone(name, settings.image_size, settings.seed, on_cpu)
@@ -59,13 +62,13 @@ def extra_models(settings: Settings, backbone: Backbone | None, cache: Path) -> 
     return ExtraModels(larger, reader_of_names(settings, cache))
 
 
-def describe(settings: Settings) -> str:
+def describe(settings: Settings, is_batch: bool) -> str:
     place = "the CPU" if settings.device == "cpu" else f"the GPU ({settings.device})"
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
     if settings.embeddings:
         return f"Auditing the features in {settings.embeddings} with {settings.method} on {place}."
-    if settings.no_labels:
+    if settings.no_labels or is_batch:
         return f"Auditing on {place}, with {settings.backbone} at {settings.image_size} px."
     return (
         f"Auditing on {place}, with the method {settings.method} and the backbone "

@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs import __version__, atomic, run
+from cleanlab_cs import __version__, atomic, reference, run
 from cleanlab_cs.dataset.digests import file_digest, tables_digest
 from cleanlab_cs.dataset.manifest import held_out
+from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
@@ -20,8 +21,9 @@ from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.finish import FinalModel
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
-from cleanlab_cs.reports.findings import Findings
-from cleanlab_cs.reports.html_report import write_html_report
+from cleanlab_cs.reports import annotators, gate
+from cleanlab_cs.reports.findings import BatchFindings, Findings
+from cleanlab_cs.reports.html_report import Extras, write_html_report
 from cleanlab_cs.reports.report import build_report, write_report
 from cleanlab_cs.reports.summary import summarise
 from cleanlab_cs.settings import Settings
@@ -42,13 +44,15 @@ def write(
     watch: Stopwatch,
     observer: Observer,
 ) -> run.Run:
-    manifest, embeddings = data.manifest, data.embeddings
+    manifest, embeddings, batch = data.manifest, data.embeddings, findings.batch
     with ThreadPoolExecutor(1) as beside:  # the weights mostly wait for the disk
         training = beside.submit(_write_training, folder, data, backbone, trained, model)
+        answers = model.answers if model else batch.predicted if batch else None
         report, files, source_columns = build_report(
-            manifest, data.classes, findings, model.answers if model else None, names
+            manifest, data.classes, findings, answers, names
         )
         write_report(folder, report, files, findings, observer)
+    people, about_votes = _write_annotators(folder, data, findings, observer)
     summary = {
         "format_version": run.FORMAT_VERSION,
         "request": request,
@@ -65,6 +69,8 @@ def write(
         ),
         **summarise(report, data.classes, findings, names),
         **training.result(),
+        "votes": about_votes,
+        "reference": batch and _write_reference(folder, batch, settings),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
@@ -75,18 +81,39 @@ def write(
             "precision": embeddings.precision,
             "middle_blocks": data.mixer is not None,
             "computed": embeddings.computed,
-            "cached": len(embeddings.features) - embeddings.computed,
+            "cached": max(0, len(embeddings.features) - embeddings.computed),
             "licence": backbone and backbone.licence,
         },
         "versions": _versions(),
     }
     images = manifest.images().take(files["source_row"])
     thumbnails = Thumbnails(images, images.item_keys(files["digest"]), cache)
-    write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, findings.content)
+    extras = Extras(findings.content, people, batch.reference if batch else None, files)
+    write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, extras)
+    gate.write_markdown(folder, summary, report)
     watch.lap("writing")
     summary["timings"] = watch.laps
     atomic.write_text(folder / run.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
     return run.Run(folder)
+
+
+def _write_annotators(
+    folder: Path, data: EmbeddedDataset, findings: Findings, observer: Observer
+) -> tuple[pd.DataFrame | None, dict[str, Any] | None]:
+    """Their table, and the summary's part about them."""
+    if (cast := data.manifest.votes) is None or not (data.votes and findings.labels):
+        return None, None
+    table = annotators.annotator_table(cast, data.votes, findings.labels.verdicts, data.classes)
+    write_for_people(table, folder / run.ANNOTATORS_CSV, observer)
+    with atomic.writing(folder / run.ANNOTATORS_PARQUET) as scratch:
+        table.to_parquet(scratch, index=False)
+    return table, annotators.described(table, cast)
+
+
+def _write_reference(folder: Path, batch: BatchFindings, settings: Settings) -> dict[str, Any]:
+    about = reference.store(folder, batch.reference, batch.example_rows, batch.example_features)
+    # The run holds no backbone, so `--model` has to load it again.
+    return about | {"weights": settings.weights and str(settings.weights.resolve())}
 
 
 def _write_training(

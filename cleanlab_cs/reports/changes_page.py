@@ -11,6 +11,7 @@ from PIL import Image
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
 from cleanlab_cs.cleaning.plan import Plan
+from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.reports.pages import template, with_pictures
 from cleanlab_cs.run import Run
@@ -32,8 +33,15 @@ def write_changes_page(
 
     dropped = rows[~plan.stays]
     paired = dropped["reason"].isin(["copy", "leak"]) & (dropped["keeper"] >= 0)
+    paired |= (dropped["reason"] == "copy") & (dropped["copy_of"] >= 0)
     copies, others = part(dropped[paired], _PAIRS), dropped[~paired & ~dropped["no_picture"]]
-    keepers = rows.loc[[card["keeper"] for card in copies["cards"]]]
+
+    def keeper_of(card: dict[str, Any]) -> dict[str, Any]:
+        if card["copy_of"] < 0 or not (old := run.reference):
+            return with_pictures(rows.loc[[card["keeper"]]], picture_of)[0]
+        shown = old.select(pd.Index([card["copy_of"]]))
+        return with_pictures(shown.rows, lambda _: shown.images().picture(0, THUMBNAIL_SIDE))[0]
+
     relabelled = rows[rows["action"] == "relabel"].sort_values("predicted_probability")
     doubted = rows[plan.needs_review]
     page = template("changes.html").render(
@@ -47,7 +55,7 @@ def write_changes_page(
         dropped=len(dropped),
         dropped_as=tally(dropped["reason"], DROPPED_AS),
         reasons={DROPPED_AS[str(why)][1]: part(each) for why, each in others.groupby("reason")},
-        copies=copies | {"keepers": with_pictures(keepers, picture_of)},
+        copies=copies | {"keepers": list(map(keeper_of, copies["cards"]))},
         no_pictures=dropped[dropped["no_picture"]],
         lines=_LINES,
         doubted=part(doubted.sort_values("doubt", kind="stable")),

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
+from cleanlab_cs.verdicts.novelty.new_classes import NewClass
+from cleanlab_cs.verdicts.novelty.shift import Shift
 from cleanlab_cs.verdicts.off_topic.names import NameVerdicts
 from cleanlab_cs.verdicts.shortcuts.judge import Shortcut
 from cleanlab_cs.verdicts.shortcuts.style import StyleScore
@@ -16,9 +19,26 @@ class LabelFindings:
     content: np.ndarray
     clean_probability: np.ndarray
     confident: np.ndarray
-    mixture: dict[str, list[float]]
+    mixture: dict[str, list[float]] | None  # None for a batch, as no network is trained
     names: NameVerdicts | None
     memorised: bool = False  # The last networks memorised the labels, so earlier ones judged them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchFindings:
+    """What `--against` adds."""
+
+    reference: Manifest
+    example_rows: np.ndarray  # of the reference, for the review page to show
+    example_features: np.ndarray  # one for each of those
+    copy_of: np.ndarray  # a row of the reference, or -1
+    relative: np.ndarray  # the same for a copy or a near relative
+    predicted: np.ndarray  # from the image alone
+    clump: np.ndarray  # a number from 1, or 0
+    shift: Shift
+    differences: list[str]  # the cues that tell an unlike batch from the reference
+    new_classes: list[NewClass]
+    outlier_threshold: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +55,7 @@ class Findings:
     missed_relatives: bool = False  # so `similar` may be incomplete
     shortcuts: list[Shortcut] = field(default_factory=list)
     style: StyleScore | None = None  # with CS-Isolate
+    batch: BatchFindings | None = None
 
     @property
     def content(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from PIL import Image
 
 from cleanlab_cs import atomic, shell
 from cleanlab_cs.cleaning.advice import unused_folder
+from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
+from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.reports import charts, quality, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
@@ -19,7 +21,16 @@ from cleanlab_cs.reports.pages import data_url, template, with_pictures
 
 _SUSPECTS, _GROUPS, _COPIES, _OUTLIERS = 96, 16, 4, 16
 _CLASSES, _HEAT_CLASSES, _MAP_POINTS, _UNUSABLE = 30, 20, 1000, 20
-_SWEPT, _SHORTCUTS, _WORST = 48, 6, 5
+_SWEPT, _SHORTCUTS, _WORST, _ANNOTATORS = 48, 6, 5, 100
+
+
+class Extras(NamedTuple):
+    """What the page shows beside the report."""
+
+    content: np.ndarray  # each image's content factor
+    annotators: pd.DataFrame | None = None
+    reference: Manifest | None = None
+    files: pd.DataFrame | None = None  # which says what each row repeats of the reference
 
 
 def write_html_report(
@@ -27,7 +38,7 @@ def write_html_report(
     summary: dict[str, Any],
     report: pd.DataFrame,
     picture_of: Callable[[int], Image.Image],
-    content: np.ndarray,
+    extras: Extras,
 ) -> None:
     """`picture_of` takes a row of the report."""
     cards = partial(with_pictures, picture_of=picture_of)
@@ -48,7 +59,10 @@ def write_html_report(
         defects=cards(report[report["defects"] != ""].head(_SWEPT)),
         review=shell.line(["nlclean", "review", *folder]),
         fix=shell.line(["nlclean", "apply", "--auto", "--out", out, *folder]),
-        **(_about_labels(summary, report, issues, content) if summary["classes"] else {}),
+        **(_about_labels(summary, issues) if summary["classes"] else {}),
+        **(_about_training(summary, report, extras.content) if summary["quality"] else {}),
+        **(_about_the_batch(report, cards, extras) if summary["batch"] else {}),
+        annotators=[] if extras.annotators is None else _people(extras.annotators),
         shortcuts=[
             (each, [cards(_rows(report, each[side])) for side in ("examples", "other_examples")])
             for each in shown
@@ -61,8 +75,46 @@ def write_html_report(
     atomic.write_text(file, page)
 
 
-def _about_labels(
-    summary: dict[str, Any], report: pd.DataFrame, issues: pd.DataFrame, content: np.ndarray
+def _about_labels(summary: dict[str, Any], issues: pd.DataFrame) -> dict[str, Any]:
+    names = ["images", "label_issues", "estimated_noise_rate"]
+    by_class = pd.DataFrame.from_dict(summary["noise_by_class"], "index", columns=names)
+    by_class = by_class.astype({"estimated_noise_rate": float})
+    noises = [*summary["noise_by_class"].values(), *summary["noise_by_split"].values()]
+    flagged = by_class[by_class["label_issues"] > 0]
+    return {
+        "worst": flagged.nlargest(_WORST, "estimated_noise_rate").to_dict("index"),
+        "noisiest": by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
+        "most_noise": max([0.05, *(row["estimated_noise_rate"] for row in noises)]),
+        "heat": _heat(issues),
+    }
+
+
+def _about_the_batch(
+    report: pd.DataFrame, cards: Callable[[pd.DataFrame], list[dict[str, Any]]], extras: Extras
+) -> dict[str, Any]:
+    assert extras.reference is not None
+    assert extras.files is not None
+    images, old = extras.reference.images(), extras.files["copy_of"]
+    repeats = report[old >= 0].sort_values("is_leak", ascending=False, kind="stable").head(_SWEPT)
+    originals = extras.reference.rows.loc[old[repeats.index]]
+    shown = with_pictures(originals, lambda row: images.picture(row, THUMBNAIL_SIDE))
+    new = report[report["is_new_class"] & report["embedding_row"].notna()].groupby("given_label")
+    return {
+        "repeats": list(zip(cards(repeats), shown, strict=True)),
+        "clumps": [cards(rows.head(_GROUPS)) for _, rows in report.groupby("clump")],
+        "new_classes": [
+            cards(new.get_group(label).head(_COPIES))
+            for label in new.size().nlargest(_GROUPS).index
+        ],
+    }
+
+
+def _people(table: pd.DataFrame) -> list[Any]:
+    return list(table.dropna(subset="accuracy").head(_ANNOTATORS).itertuples())
+
+
+def _about_training(
+    summary: dict[str, Any], report: pd.DataFrame, content: np.ndarray
 ) -> dict[str, Any]:
     by_class = pd.DataFrame.from_dict(summary["noise_by_class"], orient="index")
     colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
@@ -77,13 +129,7 @@ def _about_labels(
         [colours.get(label, charts.OTHERS) for label in mapped["given_label"]],
         is_true(mapped["is_label_issue"]).to_numpy(),
     )
-    noises = [*summary["noise_by_class"].values(), *summary["noise_by_split"].values()]
-    flagged = by_class[by_class["label_issues"] > 0]
     return {
-        "worst": flagged.nlargest(_WORST, "estimated_noise_rate").to_dict("index"),
-        "noisiest": by_class.nlargest(_CLASSES, "estimated_noise_rate").to_dict("index"),
-        "most_noise": max(0.05, *(row["estimated_noise_rate"] for row in noises)),
-        "heat": _heat(issues),
         "accuracy": quality.headline(summary["quality"]),
         "caveats": quality.caveats(summary["quality"]),
         "weakest": quality.weakest_classes(summary["quality"], _CLASSES).to_dict("index"),
@@ -113,7 +159,7 @@ def _heat(issues: pd.DataFrame) -> pd.DataFrame:
 
 def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
     """The duplicate groups to show: first those whose labels differ, then those that leak."""
-    groups = report.groupby("duplicate_group")
+    groups = report[report["duplicate_group"].duplicated(keep=False)].groupby("duplicate_group")
     urgency = 2 * (groups["given_label"].nunique() > 1) + groups["is_leak"].any().astype(int)
     chosen = urgency.sort_values(ascending=False, kind="stable").index[:_GROUPS]
     return [

@@ -9,11 +9,13 @@ from cleanlab_cs import atomic, run
 from cleanlab_cs.cleaning import policy
 from cleanlab_cs.cleaning.plan import with_auto_columns
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
+from cleanlab_cs.dataset import votes
 from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.reports.columns import NAMED, completed, source_names
+from cleanlab_cs.reports import annotators, batch
+from cleanlab_cs.reports.columns import NAMED, completed, in_another_class, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.summary import is_reliable
 from cleanlab_cs.verdicts.copies.judge import group_numbers
@@ -34,26 +36,35 @@ def build_report(
         named = np.array(classes, object)
         scores = scores.join(_model_columns(readable, named, findings.labels))
         scores["model_label"] = named[model_class]
-    names = source_names(manifest.extra, NAMED if class_names else ())
     report = completed(rows.rename(columns={"label": "given_label"}).join(scores))
     for name, column in NAMED.items() if class_names else ():
         report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
+    if manifest.votes is not None:
+        report["votes"] = votes.in_words(manifest.votes).reindex(rows.index, fill_value="")
+    if findings.batch:
+        report = report.join(batch.report_columns(findings.batch, rows, readable.index))
+    names = source_names(manifest.extra, report)
     report = report.join(manifest.extra.rename(columns=names))
 
     key = "error_probability" if findings.labels else "outlier_score"
     order = report.sort_values(key, ascending=False, kind="stable").index
     ranks = pd.Series(findings.copy_rank, readable.index).reindex(rows.index, fill_value=0)
     reliable = findings.labels is None or is_reliable(findings.labels.verdicts)
+    known = len(findings.batch.reference.rows) if findings.batch else 0
     files = rows[["file", "digest"]].assign(
         source_row=rows.index,
         copy_rank=ranks,
         kept=rows["kept"],
         answer=[manifest.answers.get(row, "") for row in rows.index],
         sure_label=policy.sure_labels(report, reliable),
-        sure_junk=policy.sure_junk(report, reliable),
+        sure_junk=policy.sure_junk(report, reliable, known=known),
         sure_defect=rows.index.isin(readable.index[findings.useless]),
         sure_copy=True,
     )
+    if manifest.votes is not None:  # A tie's given label was only our own choice.
+        files["sure_label"] |= annotators.is_tied(manifest.votes, report) & in_another_class(report)
+    if findings.batch:
+        files = batch.with_file_columns(files, findings.batch, report, readable.index)
     report, files = (table.loc[order].reset_index(drop=True) for table in (report, files))
     return with_auto_columns(report, files), files, names
 
@@ -107,12 +118,19 @@ def _model_columns(rows: pd.DataFrame, names: np.ndarray, findings: LabelFinding
 
 def _file_columns(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     wanted = rows["kept"].str.contains("copy").to_numpy()
+    repeats = related = leaks = np.zeros(len(rows), bool)
+    if old := findings.batch:
+        repeats, related, leaks = (
+            old.copy_of >= 0,
+            old.relative >= 0,
+            batch.leaks(old, rows["split"]),
+        )
     columns = {
         "embedding_row": np.arange(len(rows)),
-        "duplicate_group": group_numbers(findings.representative),
-        "similar_group": group_numbers(findings.similar),
-        "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])),
-        "is_extra_copy": (findings.copy_rank > 0) & ~wanted,
+        "duplicate_group": group_numbers(findings.representative, repeats),
+        "similar_group": group_numbers(findings.similar, related),
+        "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])) | leaks,
+        "is_extra_copy": ((findings.copy_rank > 0) | repeats) & ~wanted,
         "outlier_score": findings.outlier_score,
         "defects": findings.defects,
         "width": findings.measures["width"],

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
-from cleanlab_cs.reports import naming, shortcuts
+from cleanlab_cs.reports import batch, naming, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.reports.findings import Findings, LabelFindings
@@ -46,16 +46,21 @@ def summarise(
     swapped = report[in_another_class(report)]
     confusions = swapped.groupby(["given_label", "predicted_label"]).size()
     confusions = confusions.sort_values(ascending=False, kind="stable").head(_CONFUSIONS)
-    threshold = outlier_threshold(findings.outlier_score)
+    old = findings.batch
+    threshold = old.outlier_threshold if old else outlier_threshold(findings.outlier_score)
     defects = report["defects"].str.split().explode().value_counts()
     counts = _counts(report, threshold)
     verdict = _about_the_verdict(findings.labels, classes, names or {})
-    if counts["extra_copies"] >= _MANY_COPIES * len(report):
+    about_batch = old and batch.described(old, report)
+    if about_batch:
+        verdict["warnings"] += batch.warnings(about_batch)
+    elif counts["extra_copies"] >= _MANY_COPIES * len(report):
         verdict["warnings"].append(_AUGMENTED.format(counts["extra_copies"] / len(report)))
     verdict["warnings"] += [_MISSED_RELATIVES] * findings.missed_relatives
+    noise = report["error_probability"].mean()
     return {
         "counts": counts | {"other_class": len(swapped)},
-        "estimated_noise_rate": float(report["error_probability"].mean()) if classes else None,
+        "estimated_noise_rate": None if pd.isna(noise) else float(noise),
         "classes": classes,
         "noise_by_class": _noise_by(report, "given_label"),
         "noise_by_split": _noise_by(report, "split") if (report["split"] != "").any() else {},
@@ -67,6 +72,7 @@ def summarise(
         "shortcuts": shortcuts.described(findings.shortcuts, classes, report),
         "style_factor": findings.style and findings.style._asdict(),
         "outlier_threshold": threshold,
+        "batch": about_batch,
         **verdict,
     }
 
@@ -80,6 +86,9 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
     labelled_copies = report[report["given_label"] != ""].groupby("duplicate_group")["given_label"]
     sides = pd.Series(sides_of(report["split"]))
     kept_in = sides.where(~spare).groupby(report["duplicate_group"]).transform("first")
+    crosses = (sides != kept_in).where(
+        kept_in.notna(), is_true(report["is_leak"]) & ("copy_of" in report)
+    )
     return {
         "images": len(report),
         "label_issues": int(report["is_label_issue"].sum()),
@@ -91,7 +100,7 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
         "extra_copies": int(spare.sum()),
         "duplicate_groups_with_different_labels": int((labelled_copies.nunique() > 1).sum()),
         "leaks": int(report["is_leak"].sum()),
-        "extra_copies_across_splits": int((spare & kept_in.notna() & (sides != kept_in)).sum()),
+        "extra_copies_across_splits": int((spare & crosses).sum()),
         "defects": int((report["defects"] != "").sum()),
         "auto_relabel": int((report["auto_action"] == "relabel").sum()),
         "auto_drop": int((report["auto_action"] == "drop").sum()),

@@ -37,6 +37,7 @@ class Audited:
         self.picture = self.copies.groups([])
         self.kin = similar_groups(report["similar_group"], self.picture)
         self.copy_rank = run.files["copy_rank"].to_numpy()
+        self.copy_of = run.rows["copy_of"].to_numpy()  # a row of the reference, or -1
         groups = groups_among(self.picture, self.copy_rank, np.ones(len(report), bool))
         self._files = {self.picture[files[0]]: files for files in groups}
 

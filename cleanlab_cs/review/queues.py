@@ -11,9 +11,9 @@ from cleanlab_cs.review.state import ReviewState
 
 KINDS = (
     *("label", "other_class", "off_topic", "defect", "duplicate", "leak", "outlier"),
-    *("unlabeled", "too_few", "relative", "doubt", "spot", "browse", "like"),
+    *("unlabeled", "too_few", "relative", "doubt", "spot", "browse", "like", "repeat"),
 )
-_MINOR = ("outlier", "unlabeled", "too_few", "relative")
+_MINOR = ("outlier", "unlabeled", "too_few", "relative", "repeat")
 
 
 class Filters(NamedTuple):
@@ -111,6 +111,8 @@ def ordered(now: ReviewState, kind: str, like: int) -> np.ndarray:
             return _unskipped_first(rows, now.skipped_at("topic"))
         case "relative":
             return _unskipped_first(now.leaking_relatives, now.skipped_at("copy"))
+        case "repeat":
+            return _unskipped_first(np.flatnonzero(now.repeat_open), now.skipped_at("copy"))
         case "spot":
             is_open = now.label_open & (now.skipped_at("label") == 0)
             return audited.spot_order[is_open[audited.spot_order]]

@@ -73,6 +73,7 @@ class Screen:
 _TO_LOOK_THROUGH: dict[str, Any] = {"per_file": True, "paged": True}
 SCREENS = {
     "copies": Screen(kind="duplicate", question="copy"),
+    "repeats": Screen(kind="repeat", question="copy", usual="drop", per_file=True),
     "off-topic": Screen(
         kind="off_topic", question="topic", usual="drop", flags=lambda now: now.audited.is_off_topic
     ),
@@ -142,7 +143,7 @@ def meaning(now: ReviewState, name: str, row: int, gesture: str, label: int = 0)
         poor = [each for each in twins if reason[each] == "copy" and now.audited.has_defect[each]]
         return [{"action": "unusable"}, *({"action": "unusable", "row": each} for each in poor)]
     if gesture == "drop":
-        return [{"action": "spare" if screen.kind == "duplicate" else "drop"}]
+        return [{"action": "spare" if screen.kind in ("duplicate", "repeat") else "drop"}]
     if gesture not in ("keep", "label"):
         return [{"action": gesture}] * (gesture != "unmark")
     # To keep a file is also to take back whatever would drop it.

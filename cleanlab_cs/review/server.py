@@ -11,6 +11,7 @@ from cleanlab_cs.errors import InputError
 from cleanlab_cs.reports import TEMPLATES
 from cleanlab_cs.review import finish, queues, views
 from cleanlab_cs.review.decisions import Decision
+from cleanlab_cs.review.old_images import old_images
 from cleanlab_cs.review.overview import overview
 from cleanlab_cs.review.refusals import CHANGED, DecisionRefused, Sender
 from cleanlab_cs.review.screens import Place
@@ -93,7 +94,9 @@ def _serve_files(app: Flask, session: ReviewSession, heat: Callable[[int, int], 
     @app.get("/image/<any(small, large, original):size>/<int:row>")
     def image(size: str, row: int) -> Response:
         quality = 95 if size == "original" else 85
-        return _jpeg(session.run.store.preview(shown(session, row), _SIDES[size], quality))
+        old = old_images(session.run)
+        store, at = (old and old.image(row)) or (session.run.store, shown(session, row))
+        return _jpeg(store.preview(at, _SIDES[size], quality))
 
     @app.get("/heat/<any(given, suggested):side>/<int:row>")
     def heat_map(side: str, row: int) -> Response:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.review import history, listing, marking, overview, screens, stamps, views, words
+from cleanlab_cs.review.old_images import old_images
 from cleanlab_cs.review.screens import SCREENS, Answers, Place
 from cleanlab_cs.review.session import ReviewSession
 from cleanlab_cs.review.views import Json
@@ -119,6 +120,9 @@ class Sheet:
     def _beside(self, row: int) -> Json | None:
         """The image that explains why this one is on the screen, and what it is to this one."""
         now, other, anchor = self.now, -1, self.place.like or 0
+        is_repeat = now.audited.copy_of[row] >= 0 and self.screen.kind in ("repeat", "automatic")
+        if is_repeat and (old := old_images(now.run)):
+            return old.original(row)
         if self.screen.kind == "relative":
             other = next(iter(now.relatives(row)), -1)
         elif self.screen.kind == "automatic" and now.standing.automatic[row] == "copy":

@@ -81,6 +81,11 @@ class ReviewState:
         return self.live & self.audited.has_defect & ~kept(self.run.rows, self.outcome, "defect")
 
     @cached_property
+    def repeat_open(self) -> np.ndarray:
+        """Copies of the reference's images."""
+        return self.live & (self.audited.copy_of >= 0) & ~kept(self.run.rows, self.outcome, "copy")
+
+    @cached_property
     def class_open(self) -> np.ndarray:
         """The label of an off-topic image is asked about only once a person calls it on topic."""
         junk = self.audited.is_off_topic & self.topic_open
@@ -113,7 +118,8 @@ class ReviewState:
     @cached_property
     def groups(self) -> list[list[int]]:
         """The duplicate groups that still have a choice to make, each with its keeper first."""
-        groups = groups_among(self.outcome.group, self.audited.copy_rank, self.live)
+        among = self.live & (self.audited.copy_of < 0)
+        groups = groups_among(self.outcome.group, self.audited.copy_rank, among)
         return [g for g in groups if not all(self.outcome.is_kept(row, "copy") for row in g[1:])]
 
     def files(self, row: int) -> list[int]:

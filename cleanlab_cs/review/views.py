@@ -8,6 +8,7 @@ import pandas as pd
 from cleanlab_cs import shell
 from cleanlab_cs.cleaning import advice
 from cleanlab_cs.review import history, queues
+from cleanlab_cs.review.old_images import old_images
 from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.run import Run
 
@@ -75,6 +76,7 @@ def item(now: ReviewState, row: int, kind: str = "") -> Json:
     return {
         **{name: cell(name) for name in ("path", "split", "defects", "width", "height")},
         "row": row,
+        "votes": cell("votes") if now.run.summary["votes"] else "",
         "given": int(audited.given[row]),
         "label": int(now.label[row]),
         "suggested": int(audited.suggested[row]),
@@ -105,14 +107,17 @@ def related(now: ReviewState, row: int) -> Json:
     usable = ~now.dropped & (now.label == audited.given)
     copies = np.flatnonzero(group == group[row])[:_COPIES].tolist()
     sides = {"given": audited.given[row], "suggested": audited.suggested[row]}
+    old = old_images(now.run)
+
+    def examples(label: int) -> list[int]:
+        trusted = old.examples(row, label, _EXAMPLES) if old else []
+        return trusted or now.similarity.examples(row, label, audited.kin, usable, _EXAMPLES)
+
     return {
-        **{
-            side: now.similarity.examples(row, label, audited.kin, usable, _EXAMPLES)
-            for side, label in sides.items()
-        },
+        **{side: examples(label) for side, label in sides.items()},
         "copies": [item(now, other) for other in copies if other != row],
         "relatives": [item(now, other) for other in now.relatives(row)[:_EXAMPLES]],
-        "likeliest": now.similarity.likeliest_labels(row),
+        "likeliest": (old or now.similarity).likeliest_labels(row),
     }
 
 

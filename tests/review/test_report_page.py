@@ -8,7 +8,7 @@ from making import picture
 from playwright.sync_api import expect
 
 from cleanlab_cs.commands.summary import print_summary
-from cleanlab_cs.reports.html_report import write_html_report
+from cleanlab_cs.reports.html_report import Extras, write_html_report
 
 ALL_LOADED = "[...document.images].filter(i => i.checkVisibility()).every(i => i.naturalWidth)"
 FITS = "document.documentElement.scrollWidth <= innerWidth"
@@ -81,6 +81,6 @@ def test_the_summary_the_report_and_the_overview_account_for_every_outlier(
     print_summary(summary)
     assert "3 outliers (2 of them counted as off topic)" in capsys.readouterr().out
     file = tmp_path / "report.html"
-    write_html_report(file, summary, run.report, lambda _: picture(0, 0), run.embeddings)
+    write_html_report(file, summary, run.report, lambda _: picture(0, 0), Extras(run.embeddings))
     page.goto(file.as_uri())
     expect(page.locator("#outliers")).to_contain_text(sentence)

@@ -1,6 +1,6 @@
 """Gathers all of people's answers about a run, for `apply` and for `audit --decisions`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -86,14 +86,22 @@ def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observe
 
 
 def with_decisions(
-    manifest: Manifest, decisions: AnswerFiles, new_classes: bool, observer: Observer
+    manifest: Manifest,
+    decisions: AnswerFiles,
+    new_classes: bool,
+    observer: Observer,
+    other_labels: Collection[str] = (),
 ) -> Manifest:
-    """`manifest` with the decided labels and drops, and those rows marked `reviewed`."""
+    """`manifest` with the decided labels and drops, and those rows marked `reviewed`.
+
+    An answer may also name one of `other_labels`, which are a reference's.
+    """
     rows = manifest.rows
     if not (files := as_paths(decisions)):
         return manifest
     images = rows[["path", "digest", "original_label"]].assign(given_label=rows["label"])
-    matcher = Matcher(images, sorted(set(rows["label"]) - {""}))
+    voted = () if manifest.votes is None else manifest.votes["label"].unique()
+    matcher = Matcher(images, sorted({*rows["label"], *other_labels, *voted} - {""}))
     answers = [answer for file in files for answer in _answers_in(file, matcher)]
     if not answers:
         raise InputError(

@@ -13,6 +13,7 @@ class Asked(NamedTuple):
     label_pattern: str | None = None
     labelled: bool = True
     need_files: bool = True
+    annotators: tuple[str, ...] = ()
 
     @property
     def path_flag(self) -> str:

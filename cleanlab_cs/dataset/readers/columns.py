@@ -63,8 +63,8 @@ def is_unnamed(column: str) -> bool:
     return bool(_UNNAMED.fullmatch(column))
 
 
-def sample_of(table: pd.DataFrame) -> pd.DataFrame:
-    return table.iloc[:: max(1, len(table) // _SAMPLE)]
+def sample_of(table: pd.DataFrame, rows: int = _SAMPLE) -> pd.DataFrame:
+    return table.iloc[:: max(1, len(table) // rows)]
 
 
 def path_column(file: object, table: pd.DataFrame, locator: Locator) -> str:

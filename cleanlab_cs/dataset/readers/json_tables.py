@@ -8,7 +8,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.dataset.manifest import split_role
-from cleanlab_cs.dataset.readers import coco
+from cleanlab_cs.dataset.readers import coco, label_studio
 from cleanlab_cs.dataset.readers.columns import PATH_HEADERS, are_paths
 from cleanlab_cs.dataset.readers.headers import SAMPLE, has_image_name
 from cleanlab_cs.dataset.readers.locating import Locator
@@ -41,8 +41,12 @@ def read_json(location: str, text: str, label_column: str | None, locator: Locat
             f"{location} does not hold one record for each image. Write lines such as "
             '{"file_name": "1.jpg", "label": "cat"}.'
         )
+    questions = list[str]()
+    if label_studio.is_export(values):
+        values, questions = label_studio.records_of(location, values)
     cells = tables.as_text(pd.DataFrame(values, dtype=object))
-    return Table(location=location, cells=cells, locator=locator)
+    question = questions[0] if len(questions) == 1 else None
+    return Table(location=location, cells=cells, locator=locator, label_column=question)
 
 
 def _records(whole: dict[str, Any]) -> list[dict[str, Any]]:

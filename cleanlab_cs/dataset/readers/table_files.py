@@ -9,7 +9,14 @@ import pandas as pd
 
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.dataset.manifest import split_in_name
-from cleanlab_cs.dataset.readers import columns, json_tables, shards, spaced_lists, workbooks
+from cleanlab_cs.dataset.readers import (
+    columns,
+    json_tables,
+    shards,
+    spaced_lists,
+    vote_columns,
+    workbooks,
+)
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.headers import under_header
 from cleanlab_cs.dataset.readers.layout import is_named_like_masks
@@ -69,6 +76,7 @@ class TableReader:
         else:
             sheets = {"": tables.read_rows(file, location)}
         asked = [each for each in (self.asked.path_column, self.asked.label_column) if each]
+        asked += vote_columns.names_in(self.asked.annotators)
         frames, notices = {}, []
         for sheet, rows in sheets.items():
             if spaced_lists.has_commas_in_paths(rows, locator):

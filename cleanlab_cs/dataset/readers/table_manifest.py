@@ -3,7 +3,7 @@
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails, split_in_name, split_role
-from cleanlab_cs.dataset.readers import columns
+from cleanlab_cs.dataset.readers import columns, vote_columns
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.layout import split_of
 from cleanlab_cs.dataset.readers.table import Table
@@ -24,7 +24,7 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
         or columns.path_column(source, table.cells, locator),
     )
     others = table.cells.drop(columns=paths.used, errors="ignore")
-    labels, splits, others = _labels_and_splits(table, others, asked, observer)
+    labels, splits, others = _labels_and_splits(table, paths.values, others, asked, observer)
 
     cells = locator.files.remote.secrets.names_of(paths.values.tolist())
     found = {c: [c] for c in cells} if members else locator.locate_all(dict.fromkeys(cells))
@@ -61,7 +61,7 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
 
 
 def _labels_and_splits(
-    table: Table, others: pd.DataFrame, asked: Asked, observer: Observer
+    table: Table, paths: pd.Series, others: pd.DataFrame, asked: Asked, observer: Observer
 ) -> tuple[columns.Column | None, columns.Column | None, pd.DataFrame]:
     """Those two, and the columns that are left."""
     source, in_columns = table.location, asked.labelled and not asked.path_flag
@@ -77,9 +77,33 @@ def _labels_and_splits(
     others = others.drop(columns=[name] * bool(name))
     splits = columns.split_column(others, observer if asked.labelled else QUIET)
     others = others.drop(columns=splits.used if splits else [])
-    if in_columns and not labels and (labels := columns.label_column(source, others, observer)):
-        others = others.drop(columns=labels.used)
+    voting = list[str]()
+    if asked.annotators and in_columns:
+        voting = vote_columns.voting_columns(source, others, asked.annotators)
+    if len(voting) > 1:
+        return vote_columns.first_answers(others, voting), splits, others
+    if in_columns and not labels:
+        labels = _guessed_labels(source, paths, others.drop(columns=voting), asked, observer)
+        others = others.drop(columns=labels.used if labels else [])
+    if voting and not labels:
+        raise InputError(
+            f"--annotators {voting[0]!r} says who answered, and {source} has no column of labels. "
+            "If each annotator has a column, name them all, with commas between."
+        )
+    if labels and not voting and (hint := vote_columns.hint(paths, others, labels.values)):
+        observer.notice(hint)
     return labels, splits, others
+
+
+def _guessed_labels(
+    source: str, paths: pd.Series, others: pd.DataFrame, asked: Asked, observer: Observer
+) -> columns.Column | None:
+    try:
+        return columns.label_column(source, others, observer)
+    except InputError as error:
+        if asked.annotators or not (hint := vote_columns.hint(paths, others, None)):
+            raise
+        raise InputError(f"{error} {hint}") from error
 
 
 def _of_its_split(table: Table, files: list[str]) -> list[str]:

@@ -38,7 +38,7 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
     listing = list_images(tree, files)
     found, images = _describing(listing), without_masks(listing.images)[0]
     classes, are_sure = _classes(images)
-    flagged = asked.root or asked.path_column or asked.label_column
+    flagged = asked.root or asked.path_column or asked.label_column or asked.annotators
     in_folders = bool(images) and (classes > 1 or asked.path_flag)
     has_few = len(listing.images) < (1 if found.are_split_lists else _FEW_IMAGES)
     if found.names and (asked.labelled or has_few):
@@ -49,8 +49,8 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
             return new
     if flagged:
         raise InputError(
-            f"{tree} is a folder, but --root, --path-column and --label-column describe "
-            "a manifest. Leave them out, or give the manifest."
+            f"{tree} is a folder, but --root, --path-column, --label-column and --annotators "
+            "describe a manifest. Leave them out, or give the manifest."
         )
     manifest = read_folder(tree, listing, files, asked, observer)
     if not (found.names and asked.labelled):

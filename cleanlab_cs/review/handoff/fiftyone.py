@@ -16,7 +16,7 @@ _COLUMNS = ["given_label", "predicted_label", "error_probability", "outlier_scor
 
 
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
-    table = rows[_COLUMNS].fillna(0).assign(nl_path=rows["path"], question=questions(rows))
+    table = rows[_COLUMNS].fillna(0).assign(nl_path=rows["path"], question=questions(run, rows))
     table.insert(0, "filepath", list(map(str, provide(run, rows, folder, shown).values())))
     write_for_programs(table, folder / "labels.csv", observer)
     script = files("cleanlab_cs.review.handoff").joinpath("open_in_fiftyone.py.txt").read_text()

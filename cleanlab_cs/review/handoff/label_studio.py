@@ -63,7 +63,7 @@ def tasks(run: Run, rows: pd.DataFrame, files: dict[int, Path]) -> list[dict[str
     document_root = storage_folder(run, files).parent
     made = []
     numbers = rows.fillna({"error_probability": 0, "predicted_probability": 0})
-    asked = zip(numbers.itertuples(), questions(rows), suggestions(rows), strict=True)
+    asked = zip(numbers.itertuples(), questions(run, rows), suggestions(rows), strict=True)
     for row, question, suggestion in asked:
         file = files[row.Index]
         served = (file.parent.resolve() / file.name).relative_to(document_root).as_posix()

@@ -60,5 +60,8 @@ export const automaticOf = (item) =>
 export const newsOf = (item) =>
   item.changed && h("span", { className: "news" }, "Changed in another tab");
 
+export const votesOf = (item) =>
+  item.votes && h("span", { className: "votes", title: item.votes }, `Votes: ${item.votes}`);
+
 export const pathOf = (item) => h("small", { title: item.path }, h("bdi", {}, item.path));
 export const sizeOf = (item) => (item.width ? `${item.width} × ${item.height}` : "");

@@ -19,6 +19,14 @@ export const SCREENS = {
     left: "duplicate",
     asks: "Which file of each picture stays?",
   },
+  repeats: {
+    ...grid,
+    title: "Repeats",
+    minor: true,
+    left: "repeat",
+    asks: "The reference has this picture already.",
+    help: "Each is a copy of the old image below it, which stays. Keep any that is another picture.",
+  },
   "off-topic": {
     ...grid,
     title: "Off topic",

@@ -47,11 +47,13 @@ def judge_copies(
     pixels: np.ndarray,
     compare: Compare,
     labels: np.ndarray | None = None,
+    asking: np.ndarray | None = None,
 ) -> CopyVerdicts:
     """Compare the pairs that look alike, and join them into groups.
 
     `same_bytes` holds the first row with each row's file. Only such rows are among `neighbours`.
     `pixels` are 32 px thumbnails. `labels` are numbers, or -1 where none may be read.
+    With the mask `asking`, only pairs with one of its rows are proposed.
     """
     count, known = len(same_bytes), dict[Pair, Comparison]()
     cut_short = False
@@ -74,14 +76,21 @@ def judge_copies(
         cut_short |= related > copies
         return copies
 
+    def wanted(pairs: np.ndarray) -> np.ndarray:
+        return pairs if asking is None else pairs[np.isin(pairs, same_bytes[asking]).any(1)]
+
     distinct = np.unique(same_bytes)
-    work_through(joining_first(proposals.by_features(neighbours, distinct), count), finds, count)
-    work_through(joining_first(proposals.by_layout(pixels, distinct), count), finds, count)
-    work_through(proposals.by_bars(neighbours, pixels, distinct), finds, count, _PATIENCE_WITH_BARS)
+    for ranked in (
+        proposals.by_features(neighbours, distinct),
+        proposals.by_layout(pixels, distinct),
+    ):
+        work_through(joining_first(wanted(ranked), count), finds, count)
+    barred = wanted(proposals.by_bars(neighbours, pixels, distinct))
+    work_through(barred, finds, count, _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
     while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not cut_short:
-        work_through(proposals.by_layout(pixels, firsts), finds, len(firsts))
+        work_through(wanted(proposals.by_layout(pixels, firsts)), finds, len(firsts))
         similar, before = _components(count, linked(Relation.RELATIVES)), len(firsts)
 
     links = linked(Relation.EDITED_COPY)
@@ -145,9 +154,12 @@ def _centres(
     return centres
 
 
-def group_numbers(representative: np.ndarray) -> pd.Series:
-    """1, 2, ... shared by the copies of a picture, and empty for a picture with none."""
-    copied = np.bincount(representative)[representative] > 1
+def group_numbers(representative: np.ndarray, elsewhere: np.ndarray | bool = False) -> pd.Series:
+    """1, 2, ... shared by the copies of a picture, and empty for a picture with none.
+
+    `elsewhere` marks the rows that have a copy which is not among these.
+    """
+    copied = (np.bincount(representative)[representative] > 1) | elsewhere
     return pd.Series(representative).where(copied).rank(method="dense").astype("Int64")
 
 

@@ -16,12 +16,17 @@ def copy_ranks(
 
     Test before validation before training, then the likeliest label, then the least of `edits`.
     """
-    order_of = {name: _SPLIT_ORDER.get(split_role(name) or "", 2) for name in set(splits)}
-    keys = [group, pd.Series(splits).map(order_of), np.nan_to_num(error, nan=2), *edits]
+    keys = [group, split_order(splits), np.nan_to_num(error, nan=2), *edits]
     order = np.lexsort(keys[::-1])
     ranks = np.empty(len(group), int)
     ranks[order] = pd.Series(order).groupby(group[order]).cumcount()
     return ranks
+
+
+def split_order(splits: np.ndarray) -> np.ndarray:
+    """0 for a test split, 1 for validation, and otherwise 2."""
+    order_of = {name: _SPLIT_ORDER.get(split_role(name) or "", 2) for name in set(splits)}
+    return np.asarray(pd.Series(splits).map(order_of))
 
 
 def signs_of_editing(

@@ -63,6 +63,13 @@ def by_layout(pixels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return _ranked(rows, rows[others], near, -cosines)
 
 
+def alike_in_layout(pixels: np.ndarray, old: int) -> np.ndarray:
+    """Those of the first `old` rows that `by_layout` might pair with a later one."""
+    rows = np.arange(len(pixels))
+    others, cosines = nearest(_layouts(pixels, rows), _BY_LAYOUT, rows[:old], rows[old:])
+    return np.unique(others[cosines > _ALIKE])
+
+
 def _shares_of_farthest(neighbours: Neighbours, count: int) -> np.ndarray:
     """The distance to the first few, as a share of that from either end to its last neighbour."""
     last = 1 - neighbours.cosines[:, -1]

@@ -41,13 +41,14 @@ def normalised(features: np.ndarray) -> np.ndarray:
     return normaliser_of(features)(features)
 
 
-def anchored(features: np.ndarray) -> np.ndarray:
+def anchored(features: np.ndarray, measured: int | None = None) -> np.ndarray:
     """Of length 1, and centred only as far as DINOv2's features of photographs are by nature.
 
     Full centring hides what all the images share, which is the very thing that junk lacks. With
-    none, some backbones and subjects would give every two images a cosine near 1.
+    none, some backbones and subjects would give every two images a cosine near 1. The centre is
+    that of the first `measured` rows, or else of all.
     """
-    sample = sample_of(features)
+    sample = sample_of(features[:measured])
     centre = sample.mean(0)
     shared, spread = float(centre @ centre), float(sample.var(0).sum())
     wanted = _SHARED / (1 - _SHARED) * spread

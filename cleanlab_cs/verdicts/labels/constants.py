@@ -91,6 +91,23 @@ class Constants:
     # as many mistakes, but fewer of them are false flags.
     caution: Annotated[float, Origin.TUNED] = 0.6
 
+    # Several annotators. See `annotators/consensus.py`. Over this range of the crowd labels'
+    # inverse temperature, people count as misled by the same images.
+    misled_from: Annotated[Range, Origin.TUNED] = (1.3, 1.8)
+    crowd_rounds: Annotated[int, Origin.TUNED] = 2
+    vote_rounds: Annotated[int, Origin.COST] = 3
+    vote_candidates: Annotated[int, Origin.COST] = 12
+
+    # A batch beside a reference. One with fewer labels than the least is taken to have this rate
+    # of errors. It is too small to show the signs of human ones, so its inverse temperature grows
+    # with that rate instead.
+    batch_least: Annotated[int, Origin.RULE] = 30
+    batch_rate: Annotated[float, Origin.RULE] = 0.04
+    batch_rates: Annotated[Range, Origin.TUNED] = (0.015, 0.03)
+    batch_inverse_temperature: Annotated[Range, Origin.TUNED] = (1, 1.25)
+    batch_rate_strength: Annotated[float, Origin.TUNED] = 200.0
+    batch_least_rate: Annotated[float, Origin.TUNED] = 0.001
+
     # How many images the larger backbone of `--thorough` embeds: so many for each class, within a
     # range of shares of the set, and no fewer than a least number.
     thorough_per_class: Annotated[int, Origin.TUNED] = 50
@@ -117,4 +134,6 @@ class Constants:
 
 CONSTANTS = Constants()
 # For the first ranking.
-QUICK = Constants(landmarks=300, folds=3, rounds=2, mixture_rounds=0, further_rounds=0)
+QUICK = Constants(
+    landmarks=300, folds=3, rounds=2, mixture_rounds=0, further_rounds=0, crowd_rounds=1
+)

@@ -6,12 +6,14 @@ import numpy as np
 
 from cleanlab_cs.verdicts.features.sparse import at
 from cleanlab_cs.verdicts.labels import posterior
+from cleanlab_cs.verdicts.labels.annotators.consensus import Consensus
 from cleanlab_cs.verdicts.labels.answers import after_answers
-from cleanlab_cs.verdicts.labels.constants import CONSTANTS, Constants
+from cleanlab_cs.verdicts.labels.constants import CONSTANTS, QUICK, Constants
 from cleanlab_cs.verdicts.labels.disputes import find_disputes, with_disputes_settled
 from cleanlab_cs.verdicts.labels.evidence import Evidence
 from cleanlab_cs.verdicts.labels.mixture import fit_mixture
 from cleanlab_cs.verdicts.labels.posterior import Fitted
+from cleanlab_cs.verdicts.labels.reference import fit_beside_reference
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.labels.rounds import Rounds
 from cleanlab_cs.verdicts.labels.thorough import with_thorough_features
@@ -19,6 +21,19 @@ from cleanlab_cs.verdicts.labels.thorough import with_thorough_features
 
 def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelVerdicts:
     """Learn class scores and the pattern of errors from the whole set, then apply Bayes' rule."""
+    if not (votes := evidence.votes and evidence.votes.worth_weighing()):
+        return posterior.score(_fit(evidence, constants), constants)
+    evidence = replace(evidence, votes=votes)
+    consensus = Consensus(_fit(evidence, QUICK), evidence, constants)
+    for _ in range(constants.crowd_rounds):
+        fitted = _fit(replace(evidence, given=consensus.crowd_labels()), constants)
+        consensus = Consensus(fitted, evidence, constants)
+    return consensus.verdicts()
+
+
+def _fit(evidence: Evidence, constants: Constants) -> Fitted:
+    if evidence.reference:
+        return _with_answers(fit_beside_reference(evidence, constants))
     rounds, groups = Rounds(evidence, constants), evidence.groups
     fitted, mixture = rounds.first(), None
     if constants.mixture_rounds and fitted.trust:
@@ -41,7 +56,7 @@ def judge_labels(evidence: Evidence, constants: Constants = CONSTANTS) -> LabelV
     if thorough := evidence.thorough:
         better = with_thorough_features(corrected, thorough, evidence.train_mask, constants)
         corrected = with_consistent_errors(replace(fitted, scores=better.scores))
-    return posterior.score(corrected, constants)
+    return corrected
 
 
 def _with_answers(fitted: Fitted) -> Fitted:

@@ -25,6 +25,10 @@ class LabelVerdicts:
         """The given class where it stands, and otherwise the alternative."""
         return np.where(self.error_probability <= 0.5, given, self.alternative)
 
+    def where(self, mask: np.ndarray, other: "LabelVerdicts") -> "LabelVerdicts":
+        """With the rows of the mask taken from another verdict on the same rows."""
+        return _from_both(self, other, np.arange(len(mask)) + len(mask) * mask)
+
 
 def with_off_topic(verdicts: LabelVerdicts, off_topic: np.ndarray) -> LabelVerdicts:
     """One choice between three: the label is right, another class is right, or no class is."""
@@ -40,9 +44,8 @@ def with_off_topic(verdicts: LabelVerdicts, off_topic: np.ndarray) -> LabelVerdi
 
 def merged(first: LabelVerdicts, second: LabelVerdicts, from_second: np.ndarray) -> LabelVerdicts:
     """Two verdicts on the same rows as one. The mask chooses between them for each row."""
-    rows = np.arange(len(from_second)) + len(from_second) * from_second
     return replace(
-        _from_both(first, second, rows),
+        first.where(from_second, second),
         inverse_temperature=(first.inverse_temperature + second.inverse_temperature) / 2,
         trust=min(first.trust, second.trust),
         inseparable=sorted({*first.inseparable, *second.inseparable}),

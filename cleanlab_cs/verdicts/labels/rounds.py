@@ -23,12 +23,8 @@ class Rounds:
 
     def __init__(self, evidence: Evidence, constants: Constants = CONSTANTS) -> None:
         self.groups, self.classes, self.constants = evidence.groups, evidence.classes, constants
-        keys = self.groups.of_row, evidence.given, evidence.confirmed, evidence.train_mask
-        pairs, rows, self.pair_of_row = np.unique(
-            np.stack(keys, 1), axis=0, return_index=True, return_inverse=True
-        )
-        self.group, self.given, self.confirmed, train_mask = pairs.T
-        self.train = train = np.flatnonzero(train_mask)
+        self.pair_of_row, rows, train, self.group, self.given, self.confirmed = evidence.pairs()
+        self.train = train
         self.candidates, self.initial = (each[rows] for each in initial_scores(evidence, constants))
         self.transition = NoiseTransition(
             self.candidates[train], self.given[train], self.classes, constants
@@ -115,7 +111,7 @@ class Rounds:
         likelihood = self.transition.uniform(self.candidates == self.given[:, None])
         likelihood[self.train] = self.transition.likelihood
         return Fitted(
-            pair_of_row=self.pair_of_row.ravel(),
+            pair_of_row=self.pair_of_row,
             group=self.group,
             train_rows=self.train,
             given=self.given,

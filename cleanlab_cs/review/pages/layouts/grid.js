@@ -1,5 +1,5 @@
 // A page of tiles to sweep. A person marks the exceptions, and one key confirms the page.
-import { labelOf } from "../controls.js";
+import { labelOf, votesOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, filters, menu, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
@@ -47,7 +47,7 @@ function caption(item) {
     defects: `Defect: ${item.defects}`,
     relatives: `In ${item.split || "no split"}`,
   }[state.place.screen];
-  return [labelOf(item), evidence && h("span", { className: "soft" }, evidence)];
+  return [labelOf(item), evidence && h("span", { className: "soft" }, evidence), votesOf(item)];
 }
 
 function ownMenu() {

@@ -1,6 +1,6 @@
 // One label at a time, beside examples of the given and the suggested class.
 import { about, chooseClass, decide, enlarge, moreLike, zoom } from "../actions.js";
-import { automaticOf, command, example, newsOf, savedOf, sizeOf } from "../controls.js";
+import { automaticOf, command, example, newsOf, savedOf, sizeOf, votesOf } from "../controls.js";
 import { h } from "../dom.js";
 import { bar, ending, filters, marksLink, turning } from "../lists.js";
 import { go, screen } from "../loading.js";
@@ -67,6 +67,7 @@ function facts(item) {
     {},
     newsOf(item),
     h("span", { className: "soft" }, h("bdi", { id: "path" }, path), ` ${sizeOf(item)}`),
+    votesOf(item),
     savedOf(item),
     automaticOf(item),
     item.copies > 0 && h("span", { id: "reach" }, copies),

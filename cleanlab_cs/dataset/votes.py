@@ -1,0 +1,50 @@
+"""Several annotators' answers, as a table with the columns `row`, `annotator` and `label`."""
+
+import numpy as np
+import pandas as pd
+
+_SHOWN = 10  # classes for an image, and names for a class
+
+
+def counted(answers: pd.DataFrame) -> pd.DataFrame:
+    """Without blank and repeated answers, and with a `weight`.
+
+    A person has one vote on an image. If they gave it several classes, those share the vote.
+    Answers with no annotator's name may be anybody's, so each counts.
+    """
+    answers = answers[answers["label"] != ""]
+    is_named = answers["annotator"] != ""
+    votes = answers[~(answers.duplicated() & is_named)].reset_index(drop=True)
+    classes = votes.groupby(["row", "annotator"])["label"].transform("size")
+    return votes.assign(weight=np.where(votes["annotator"] == "", 1.0, 1 / classes))
+
+
+def majority(votes: pd.DataFrame) -> pd.Series:
+    """By row. In a tie, those win who agree with others most often, and then the first name."""
+    others = votes.groupby("row")["weight"].transform("sum") - votes["weight"]
+    alike = votes.groupby(["row", "label"])["weight"].transform("sum") - votes["weight"]
+    agreed, compared = (
+        each.groupby(votes["annotator"]).transform("sum") for each in (alike, others)
+    )
+    sums = votes.assign(standing=(agreed + 1) / (compared + 2)).groupby(["row", "label"])
+    ranked = sums[["weight", "standing"]].sum().round(6).reset_index()
+    ranked = ranked.sort_values(["weight", "standing"], ascending=False, kind="stable")
+    return ranked.drop_duplicates("row").set_index("row")["label"].sort_index()
+
+
+def in_words(votes: pd.DataFrame) -> pd.Series:
+    """By row, such as `cat (2): ann, bo; dog (1): cy`."""
+    by_row: dict[int, dict[str, list[str]]] = {}
+    for row, name, label in zip(*(votes[c].tolist() for c in votes.columns[:3]), strict=True):
+        by_row.setdefault(row, {}).setdefault(label, []).append(name or "unnamed")
+
+    def of_image(names: dict[str, list[str]]) -> str:
+        ranked = sorted(names.items(), key=lambda each: (-len(each[1]), each[0]))
+        return _first([f"{c} ({len(who)}): {_first(sorted(who), ', ')}" for c, who in ranked], "; ")
+
+    return pd.Series({row: of_image(names) for row, names in by_row.items()}, dtype=str)
+
+
+def _first(texts: list[str], separator: str) -> str:
+    more = [f"and {len(texts) - _SHOWN:,} more"] * (len(texts) > _SHOWN)
+    return separator.join(texts[:_SHOWN] + more)

@@ -1,0 +1,56 @@
+"""Labels that the reference lacks: a misspelling, another name for a class, or a new class."""
+
+import re
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cleanlab_cs.dataset.classes import name_key
+
+_LOOK_ALIKE, _USUAL_NOVELTY = 0.7, 1.0  # the share of its images, and their median
+_IF_SPELT_ALIKE = 0.5, 2.0  # the same two, where the name is evidence too
+_LONG = 8  # letters, from which two may be wrong
+
+
+class NewClass(NamedTuple):
+    label: str
+    images: int
+    looks_like: str  # the reference's class that its images seem to be of, or ""
+    is_misspelt: bool  # if so, it stands for that class
+
+
+def new_classes(
+    labels: pd.Series, known: set[str], nearest: np.ndarray, novelty: np.ndarray
+) -> list[NewClass]:
+    """`nearest` has the labels of each new image's neighbours in the reference."""
+    by_key, found = pd.Series(sorted(known)).groupby(list(map(name_key, sorted(known)))), []
+    spelt_alike = by_key.first()[by_key.size() == 1].to_dict()
+    for label, rows in labels.groupby(labels).indices.items():
+        if not label or label in known:
+            continue
+        shares = (
+            pd.Series(nearest[rows].ravel()).loc[lambda s: s != ""].value_counts(normalize=True)
+        )
+        like, share = next(iter(shares.items()), ("", 0))
+        far = np.median(novelty[rows])
+        if (key := name_key(str(label))) in spelt_alike:
+            found.append(NewClass(str(label), len(rows), spelt_alike[key], True))
+            continue
+        is_misspelt = share >= _IF_SPELT_ALIKE[0] and far < _IF_SPELT_ALIKE[1]
+        is_misspelt = is_misspelt and is_a_slip(key, name_key(like))
+        is_alike = is_misspelt or (share >= _LOOK_ALIKE and far < _USUAL_NOVELTY)
+        found.append(NewClass(str(label), len(rows), like * bool(is_alike), bool(is_misspelt)))
+    return sorted(found, key=lambda each: -each.images)
+
+
+def is_a_slip(first: str, second: str) -> bool:
+    """Whether they differ by a letter or two. Those that number or letter a series do not."""
+    if re.findall(r"\d+", first) != re.findall(r"\d+", second) or min(len(first), len(second)) < 3:
+        return False
+    if first[:-1] == second[:-1]:
+        return False
+    shared = sum(block.size for block in SequenceMatcher(None, first, second).get_matching_blocks())
+    longest = max(len(first), len(second))
+    return longest - shared <= 1 + (min(len(first), len(second)) >= _LONG)
