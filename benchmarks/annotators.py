@@ -36,7 +36,7 @@ def dawid_skene(votes: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
 def compare(
     name: str, votes: pd.DataFrame, truth: pd.DataFrame, scratch: Path, accuracy: pd.Series | None
 ) -> None:
-    """`votes` has numbers for rows of `truth` and classes. With no `accuracy`, theirs is counted."""
+    """`votes` numbers the rows of `truth` and the classes. With no `accuracy`, it is counted."""
     true, classes = pd.factorize(truth["label"], sort=True)
     answers = {"path": truth["path"].to_numpy()[votes["row"]], "label": classes[votes["label"]]}
     votes.assign(**answers).drop(columns="row").to_csv(file := scratch / f"{name}.csv", index=False)

@@ -80,16 +80,20 @@ def planted(data: Path, scratch: Path) -> None:
         wrong, junk, copy, good = (
             rows[rows["kind"] == k] for k in ("wrong", "junk", "copy", "good")
         )
+        lost = (good["auto_action"] == "drop") & ~good["is_extra_copy"]
+        shares = {
+            "wrong labels found": wrong["is_label_issue"],
+            "and relabelled": wrong["auto_action"] == "relabel",
+            "junk found": junk["is_off_topic"],
+            "and dropped": junk["auto_action"] == "drop",
+            "copies found": copy["copy_of"] != "",
+            "good images flagged": good["suggested_action"] != "keep",
+            "relabelled": good["auto_action"] == "relabel",
+            "lost": lost,
+        }
         print(
-            f"{name}: found {wrong['is_label_issue'].mean():.1%} of {len(wrong)} wrong labels, "
-            f"{junk['is_off_topic'].mean():.1%} of junk, {(copy['copy_of'] != '').mean():.1%} of "
-            f"copies. Of {len(good):,} good images, {(good['suggested_action'] != 'keep').mean():.2%}"
-            f" are flagged, {(good['copy_of'] != '').mean():.2%} as copies; clean relabels "
-            f"{(good['auto_action'] == 'relabel').sum()} and drops "
-            f"{((good['auto_action'] == 'drop') & ~good['is_extra_copy']).sum()} that are no copies."
-            f" It relabels {(wrong['auto_action'] == 'relabel').mean():.0%} of the wrong, and drops "
-            f"{(junk['auto_action'] == 'drop').mean():.0%} of the junk.",
-            flush=True,
+            f"{name}:",
+            "; ".join(f"{k} {v.sum()}/{len(v)} {v.mean():.2%}" for k, v in shares.items()),
         )
 
 

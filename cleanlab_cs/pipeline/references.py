@@ -41,9 +41,10 @@ def check_pair(batch: Manifest, reference: Manifest, observer: Observer) -> None
     except InputError as error:
         raise InputError(f"--against: {error}") from error
     labels = batch.rows["label"][batch.rows["label"] != ""]
-    if labels.isin(reference.rows["label"]).mean() < 0.5:
+    is_known = labels.isin(reference.rows["label"].unique())
+    if is_known.mean() < 0.5:
         refuse_non_classes(batch)
-    if labels.nunique() > 1 and not labels.isin(reference.rows["label"]).any():
+    if labels.nunique() > 1 and not is_known.any():
         observer.notice(
             f"None of the batch's labels ({some(labels.unique(), 3)}) is one of the reference's "
             f"({some(classes, 3)}). Check that both name their classes in the same way."

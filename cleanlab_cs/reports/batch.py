@@ -50,7 +50,8 @@ def with_file_columns(
         copy_of=of_every_row(batch.copy_of, -1),
         relative=of_every_row(batch.relative, -1),
         is_leak_of_old=of_every_row(leaks(batch, report["split"][readable]), False),
-        established=report["original_label"].isin(batch.reference.rows["label"]) | meant.notna(),
+        established=report["original_label"].isin(batch.reference.rows["label"].unique())
+        | meant.notna(),
     )
 
 

@@ -15,7 +15,7 @@ from cleanlab_cs.cleaning.advice import unused_folder
 from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.reports import charts, quality, shortcuts
+from cleanlab_cs.reports import quality, shortcuts
 from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.pages import data_url, template, with_pictures
 
@@ -116,6 +116,8 @@ def _people(table: pd.DataFrame) -> list[Any]:
 def _about_training(
     summary: dict[str, Any], report: pd.DataFrame, content: np.ndarray
 ) -> dict[str, Any]:
+    from cleanlab_cs.reports import charts  # slow to import, and a batch has none
+
     by_class = pd.DataFrame.from_dict(summary["noise_by_class"], orient="index")
     colours = dict(zip(by_class["images"].nlargest(10).index, charts.COLOURS, strict=False))
     mapped = report[report["status"] == "ok"]

@@ -24,6 +24,7 @@ from cleanlab_cs.verdicts.features.neighbours import Neighbours
 Compare = Callable[[list[Pair]], list[Comparison]]
 
 _PATIENCE_WITH_BARS = 4  # few images have bars, and features rank their pairs poorly
+_PATIENCE_WITH_A_BATCH = 0.4  # its lists hold only the pairs with a new image
 
 
 class CopyVerdicts(NamedTuple):
@@ -79,14 +80,14 @@ def judge_copies(
     def wanted(pairs: np.ndarray) -> np.ndarray:
         return pairs if asking is None else pairs[np.isin(pairs, same_bytes[asking]).any(1)]
 
-    distinct = np.unique(same_bytes)
+    distinct, patience = np.unique(same_bytes), 1 if asking is None else _PATIENCE_WITH_A_BATCH
     for ranked in (
         proposals.by_features(neighbours, distinct),
         proposals.by_layout(pixels, distinct),
     ):
-        work_through(joining_first(wanted(ranked), count), finds, count)
+        work_through(joining_first(wanted(ranked), count), finds, count, patience)
     barred = wanted(proposals.by_bars(neighbours, pixels, distinct))
-    work_through(barred, finds, count, _PATIENCE_WITH_BARS)
+    work_through(barred, finds, count, patience * _PATIENCE_WITH_BARS)
     # A fixed camera's frames are first grouped by subject. Comparing those groups joins the scene.
     similar, before = _components(count, linked(Relation.RELATIVES)), count
     while 1 < len(firsts := np.flatnonzero(np.bincount(similar) > 1)) < before and not cut_short:

@@ -35,10 +35,10 @@ def joining_first(ranked: np.ndarray, images: int) -> np.ndarray:
 
 
 def work_through(
-    ranked: np.ndarray, finds: Callable[[np.ndarray], int], images: int, patience: int = 1
+    ranked: np.ndarray, finds: Callable[[np.ndarray], int], images: int, patience: float = 1
 ) -> None:
     """Call `finds` on ever later pairs. It compares them, and says how many are related."""
-    usual = patience * max(_LEAST_TRIED, round(_TRIED_SHARE * images))
+    usual = round(patience * max(_LEAST_TRIED, round(_TRIED_SHARE * images)))
     start, size = 0, usual
     # Where most pairs are related, one long stretch lets those of an image share its decoding.
     while (

@@ -56,7 +56,8 @@ def anchored(features: np.ndarray, measured: int | None = None) -> np.ndarray:
     result = features - np.float32(1 - kept) * centre
     if shared < _CENTRED * spread:  # nothing is left in common, so add a constant feature
         result = np.c_[result, np.full(len(result), np.sqrt(wanted), np.float32)]
-    result /= np.linalg.norm(result, axis=1, keepdims=True).clip(1e-12)
+    for part in chunks(len(result)):
+        result[part] /= np.linalg.norm(result[part], axis=1, keepdims=True).clip(1e-12)
     return result
 
 
