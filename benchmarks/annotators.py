@@ -21,13 +21,13 @@ _IMAGES, _BUSY = 5000, 20
 
 
 def dawid_skene(votes: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
-    """Thirty rounds of EM from the votes' shares, with a little smoothing."""
+    """Thirty rounds of EM from the votes' shares, smoothed towards right answers."""
     classes, chances = counts.shape[1], counts / counts.sum(1, keepdims=True)
     cells = votes["row"], pd.factorize(votes["annotator"])[0] * classes + votes["label"]
     shape = len(counts), votes["annotator"].nunique() * classes
     said = sparse.csr_array((np.ones(len(votes)), cells), shape)
     for _ in range(30):
-        habits = (said.T @ chances).reshape(-1, classes, classes) + 0.1  # person, answer, truth
+        habits = (said.T @ chances).reshape(-1, classes, classes) + 0.1 + np.eye(classes)
         habits = np.log(habits / habits.sum(1, keepdims=True)).reshape(-1, classes)
         chances = softmax(said @ habits + np.log(chances.mean(0)), axis=1)
     return chances.argmax(1)

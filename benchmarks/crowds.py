@@ -12,6 +12,7 @@ class Crowd(NamedTuple):
     people: int = 40
     spammers: float = 0  # this share ignores the image: half guess, and half have one answer
     biased: float = 0  # this share mostly gives three classes the same wrong names
+    bias: float = 0.75  # how often they do
     votes: tuple[int, int] = (1, 5)  # for an image, at least and at most
     misled: float = 0  # an honest answer starts this often from a real person's, right or wrong
 
@@ -20,6 +21,7 @@ CROWDS = {
     "honest": Crowd(),
     "spammers": Crowd(spammers=0.4),
     "biased": Crowd(biased=0.5),
+    "mostly-biased": Crowd(spammers=0.1, biased=0.6, bias=0.9),
     "both": Crowd(spammers=0.25, biased=0.35),
     "both-one-vote": Crowd(spammers=0.25, biased=0.35, votes=(1, 1)),
     "both-five-votes": Crowd(spammers=0.25, biased=0.35, votes=(5, 5)),
@@ -40,7 +42,7 @@ def answers_of(
     habits[: spammers // 2] = np.eye(classes)[rng.integers(classes, size=(spammers // 2, 1))]
     for real, named in rng.permutation(classes)[:6].reshape(3, 2):
         group = habits[spammers : spammers + biased]
-        group[:, real] = 0.25 * group[:, real] + 0.75 * group[:, named]
+        group[:, real] = (1 - crowd.bias) * group[:, real] + crowd.bias * group[:, named]
 
     counts = rng.integers(crowd.votes[0], crowd.votes[1] + 1, len(truth))
     busy = rng.lognormal(0, 1 if crowd.people < len(truth) / 5 else 0, crowd.people)

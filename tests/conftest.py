@@ -11,6 +11,7 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import batches
 import hypothesis
 import pytest
 from filelock import FileLock
@@ -109,6 +110,30 @@ def audited(made_once, tiny):
 def run(audited, tmp_path):
     """A copy of that run, for a test to decide in."""
     return cleanlab_cs.Run(shutil.copytree(audited.run.folder, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def week(made_once, tiny):
+    """A folder with a reference, `old`, a batch, `new`, and their `run`. Do not change it."""
+
+    def make(folder):
+        new = batches.new_set(folder / "new", batches.old_set(folder / "old"))
+        cleanlab_cs.audit(new, against=folder / "old", out=folder / "run", **tiny)
+
+    return made_once("week", make)
+
+
+@pytest.fixture
+def batch_run(week, tmp_path):
+    return cleanlab_cs.Run(shutil.copytree(week / "run", tmp_path / "run"))
+
+
+@pytest.fixture
+def crowd_run(made_once, tiny, tmp_path):
+    def make(folder):
+        cleanlab_cs.audit(batches.crowd(folder), annotators="worker", out=folder / "run", **tiny)
+
+    return cleanlab_cs.Run(shutil.copytree(made_once("crowd", make) / "run", tmp_path / "run"))
 
 
 @pytest.fixture

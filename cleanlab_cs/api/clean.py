@@ -74,8 +74,7 @@ def clean(
         destination.check_outside(model_file, "The model", "--model")
         settings = _for_a_model(settings, bool(shares))
     place = workspace.RunPlace(Path(run_dir).expanduser() if run_dir else None, "--run-dir", True)
-    for each in (source, sources.against):
-        destination.check(_named_places(each), [], True, QUIET)
+    destination.check([*_named_places(source), *_named_places(sources.against)], [], True, QUIET)
     destination.check_outside(place.folder or RUNS_FOLDER, "The run", "--run-dir")
 
     # Check the output and the flags now, so that a mistake does not cost a whole audit.

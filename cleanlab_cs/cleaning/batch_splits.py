@@ -34,13 +34,12 @@ def assign(
     own = _as_the_reference_spells(given, old_splits)
     unit = units_of(len(given), [bound] if column_values is None else [bound, column_values])
 
-    beside = pd.Series(relative).map(old_splits)
+    beside = pd.Series(relative).map(old_splits).astype(object)
     if column_values is not None:
         named = old["group"] != ""
-        of_group = _first_of(old_splits[named], old["group"][named].to_numpy())
-        beside = beside.fillna(pd.Series(column_values).map(of_group))
-    beside = beside.fillna(pd.Series(unit).map(_first_of(beside, unit)))
-    placed = beside.fillna(own).fillna(pd.Series(unit).map(_first_of(own, unit))).astype(object)
+        beside = _filled(beside, column_values, old_splits[named], old["group"][named].to_numpy())
+    beside = _filled(beside, unit, beside, unit)
+    placed = _filled(beside.where(beside.notna(), own), unit, own, unit)
     notices = [
         f"{count(number, 'new image')} went into {name!r}, where the reference has a copy, a near "
         "relative or the group of each."
@@ -75,8 +74,11 @@ def _as_the_reference_spells(given: pd.Series, old: pd.Series) -> pd.Series:
     return given.map(theirs).astype(object)
 
 
-def _first_of(splits: pd.Series, groups: np.ndarray) -> pd.Series:
-    """Each group's split. Of several, a test split comes first, and then validation."""
-    known = splits.notna().to_numpy()
-    order = np.argsort(split_order(splits.to_numpy(object)[known]), kind="stable")
-    return splits[known].iloc[order].astype(object).groupby(groups[known][order]).first()
+def _filled(
+    splits: pd.Series, groups: np.ndarray, known: pd.Series, known_groups: np.ndarray
+) -> pd.Series:
+    """A row with no split gets its group's `known` one: test first, and then validation."""
+    table = pd.DataFrame({"split": known.to_numpy(object), "group": known_groups}).dropna()
+    table = table.iloc[np.argsort(split_order(table["split"].to_numpy(object)), kind="stable")]
+    of_group = table.drop_duplicates("group").set_index("group")["split"]
+    return splits.where(splits.notna(), of_group.reindex(groups).to_numpy(object))

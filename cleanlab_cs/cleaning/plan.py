@@ -164,7 +164,7 @@ def _drop_leaking_relatives(
         ~rows["changed"].to_numpy() & ~mask(rows, outcome.conflicts) & ~kept(rows, outcome, "copy")
     )
     leaking = giving_way(rows["split"], bound, actions.stays & ~rows["sure_defect"].to_numpy())
-    leaking |= rows["is_leak_of_old"].to_numpy() & actions.stays
+    leaking = leaking | rows["is_leak_of_old"].to_numpy() & actions.stays
     actions.drop(leaking & free, "leak", "a near relative lies in another split")
 
 

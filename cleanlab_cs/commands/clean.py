@@ -224,6 +224,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
     which = ["--run", done.run.folder, *(["--root", root] if root else [])]
     again = "--auto --overwrite" if done.written else "--auto"
     hint = "" if auto else f"Add {again} to fix those that the audit is sure of.\n"
+    hint += "A later batch would take them as right, so settle them first.\n" * is_batch
     say(
         f"Left {count(len(doubts), 'flagged image')} unchanged: {tally(doubts, DOUBTED_AS)}.\n"
         f"{hint}To look at them and decide, run:\n"

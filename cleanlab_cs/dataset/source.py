@@ -54,7 +54,7 @@ def read_source(
 
     With `labelled` off, labels are optional and a single image file is a source too.
     With `need_files` off, a manifest may name images that are not there.
-    A batch may have as many classes as images, so its labels are checked against its reference.
+    With `is_batch`, the labels are left to be checked against the reference's.
     `beside` is a source that was read before, whose images must not be confused with these.
     """
     voting = (annotators,) if isinstance(annotators, str) else tuple(annotators or ())
@@ -87,7 +87,7 @@ def read_source(
         manifest = manifest.assign(label=labels, original_label=labels)
         if not is_batch:
             classes.refuse_non_classes(manifest)
-        _say_what_was_seen(manifest, observer)
+        _say_what_was_seen(manifest, is_batch, observer)
     return downloaded(manifest, observer) if need_files else manifest
 
 
@@ -161,7 +161,7 @@ def _bands(given: BandsFlag) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
-def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
+def _say_what_was_seen(manifest: Manifest, is_batch: bool, observer: Observer) -> None:
     rows = manifest.rows
     if (rows["split"] != "").any():
         sizes = rows["split"].value_counts(sort=False)
@@ -173,7 +173,7 @@ def _say_what_was_seen(manifest: Manifest, observer: Observer) -> None:
                 "images train the classifier. If they must not, rename it val or test."
             )
     labels = (rows if manifest.votes is None else manifest.votes)["label"]
-    for names in classes.lookalike_names(labels)[:10]:
+    for names in () if is_batch else classes.lookalike_names(labels)[:10]:
         observer.notice(f"Classes {some(names)} look like one name. They are kept apart.")
     if manifest.layout == "manifest":
         listed = rows[rows["status"] != "missing"]

@@ -20,7 +20,10 @@ def counted(answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def majority(votes: pd.DataFrame) -> pd.Series:
-    """By row. In a tie, those win who agree with others most often, and then the first name."""
+    """By row. In a tie, those win who agree with others most often.
+
+    After that it is a fixed draw, since always taking the first name could wipe out a class.
+    """
     others = votes.groupby("row")["weight"].transform("sum") - votes["weight"]
     alike = votes.groupby(["row", "label"])["weight"].transform("sum") - votes["weight"]
     agreed, compared = (
@@ -28,7 +31,8 @@ def majority(votes: pd.DataFrame) -> pd.Series:
     )
     sums = votes.assign(standing=(agreed + 1) / (compared + 2)).groupby(["row", "label"])
     ranked = sums[["weight", "standing"]].sum().round(6).reset_index()
-    ranked = ranked.sort_values(["weight", "standing"], ascending=False, kind="stable")
+    ranked["draw"] = pd.util.hash_pandas_object(ranked[["row", "label"]].astype(str), index=False)
+    ranked = ranked.sort_values(["weight", "standing", "draw"], ascending=False, kind="stable")
     return ranked.drop_duplicates("row").set_index("row")["label"].sort_index()
 
 

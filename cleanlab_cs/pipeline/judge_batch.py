@@ -119,6 +119,7 @@ def _novelty(
     batch = Batch(
         features=both.features[is_new],
         anchored=data.anchored[is_new],
+        texture=both.embeddings.middle[is_new],
         labels=labels,
         classes=len(both.classes),
         predicted=predicted,
@@ -130,6 +131,7 @@ def _novelty(
         & ~names.isin([each.label for each in unknown]).to_numpy(),
         old_features=both.features[sample],
         old_anchored=data.anchored[sample],
+        old_texture=both.embeddings.middle[sample],
         old_labels=both.labels[sample],
     )
     found = judge_novelty(batch)

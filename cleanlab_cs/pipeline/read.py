@@ -113,7 +113,8 @@ def _read_batch(
         reference = read_beside(batch, against, sources, held := Held(observer))
     for notice in held.notices:
         observer.notice(f"--against: {notice}")
-    workspace.check_destination(place, reference)
+    if reference.layout == "folders":
+        workspace.check_destination(place, reference)
     references.check_pair(batch, reference, observer)
     labels = set(reference.rows["label"])
     batch = with_digests(batch, observer)
@@ -165,7 +166,7 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
         "--names": repr(names),
         "--test": test_set and digest(test_set.rows),
         "--against": reference
-        and [str(reference.root), digest(reference.rows.join(reference.extra, rsuffix=" "))],
+        and [str(reference.root), digest(pd.concat([reference.rows, reference.extra], axis=1))],
         "--annotators": None if manifest.votes is None else digest(manifest.votes),
         "nlclean's version": __version__,
     }

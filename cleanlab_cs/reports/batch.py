@@ -90,9 +90,9 @@ def warnings(about: dict[str, Any]) -> list[str]:
             "them for you. If they are a class, give them a label of their own."
         )
     if about["is_unlike"]:
-        cues = f", for example in {' and '.join(about['differences'][:2])}"
+        cues = f"Its files also differ in {' and '.join(about['differences'][:2])}. "
         found.append(
-            f"The batch as a whole looks unlike the reference{cues * bool(about['differences'])}. "
+            f"The batch as a whole looks unlike the reference. {cues * bool(about['differences'])}"
             "Its verdicts are less sure, and clean drops none of it as off topic. Check where it "
             "came from, and how it was processed."
         )

@@ -77,7 +77,7 @@ def record(run: Run, gate: Gate | None) -> None:
 
 
 def in_words(result: dict[str, Any]) -> str:
-    found = ", ".join(f"{size:,} {kind}" for kind, size in result["by_kind"].items() if size)
+    found = ", ".join(f"{kind}: {size:,}" for kind, size in result["by_kind"].items() if size)
     return (
         f"The gate {'passed' if result['passed'] else 'failed'}: {result['flagged']:,} of "
         f"{count(result['images'], 'image')} ({result['share']:.1%}) "

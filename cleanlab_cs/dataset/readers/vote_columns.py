@@ -10,7 +10,9 @@ from cleanlab_cs.dataset.readers import columns, label_studio
 from cleanlab_cs.dataset.tables import column_key, whole_number
 from cleanlab_cs.errors import InputError, some
 
-_PERSON = re.compile(r"annotator|worker|rater|label+er|voter|reviewer|user|completedby|expert")
+_PERSON = re.compile(
+    r"annotator|worker|rater|ratedby|label+er|voter|reviewer|user|completedby|expert"
+)
 _OF_A_REPORT = re.compile(r"^(?:given|predicted|model|alternative|original|true|old|new)")
 _REPEATED, _SHARED = 0.1, 0.9  # shares of the rows, by rule of thumb
 _MOST_NAMED = 50
@@ -89,10 +91,10 @@ def _holding_answers(others: pd.DataFrame, labels: pd.Series | None) -> list[str
     compared = by_row.transform("size") - 1
     alike = answers.groupby([answers.index.get_level_values(0), answers]).transform("size") - 1
     chance = (answers.value_counts(normalize=True) ** 2).sum()
-    is_telling = alike.sum() > compared.sum() * (chance + (1 - chance) / 4)
+    is_named = all(_PERSON.search(column_key(name)) for name in names)
+    is_telling = alike.sum() > compared.sum() * (chance + (1 - chance) / 4) or is_named
     # Beside a label, columns of small numbers are more often attributes.
     is_numbers = labels is not None and all(whole_number(c) is not None for c in classes - {""})
-    is_named = all(_PERSON.search(column_key(name)) for name in names)
     return names if len(names) > 1 and is_telling and (is_named or not is_numbers) else []
 
 

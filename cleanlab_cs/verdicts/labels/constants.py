@@ -94,6 +94,7 @@ class Constants:
     # Several annotators. See `annotators/consensus.py`. Over this range of the crowd labels'
     # inverse temperature, people count as misled by the same images.
     misled_from: Annotated[Range, Origin.TUNED] = (1.3, 1.8)
+    unexplained_from: Annotated[Range, Origin.RULE] = (0.01, 0.03)  # the same, beside a reference
     crowd_rounds: Annotated[int, Origin.TUNED] = 2
     vote_rounds: Annotated[int, Origin.COST] = 3
     vote_candidates: Annotated[int, Origin.COST] = 12

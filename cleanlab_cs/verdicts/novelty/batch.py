@@ -7,10 +7,11 @@ import numpy as np
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    """Arrays have a row for each new image, but for the last three."""
+    """Arrays have a row for each new image, but for the last four."""
 
     features: np.ndarray  # centred, and of length 1
     anchored: np.ndarray  # see `features/normalising.py`
+    texture: np.ndarray  # the backbone's middle blocks, which see colour and blur. It may be empty.
     labels: np.ndarray  # class indices, or -1
     classes: int
     predicted: np.ndarray  # by a classifier that the reference taught
@@ -20,4 +21,5 @@ class Batch:
     # The same for a random sample of the reference.
     old_features: np.ndarray
     old_anchored: np.ndarray
+    old_texture: np.ndarray
     old_labels: np.ndarray

@@ -11,12 +11,11 @@ from cleanlab_cs.verdicts.novelty.batch import Batch
 _FEWEST, _USUAL_SIZE, _MOST_CLUMPS = 5, 10, 5
 _POOL, _SEEDS, _ROUNDS = (40, 400), 40, 7
 _OUTRANKED = 0.03  # the share of a class's worth of old images that a member lies behind, as a rule
-_CONVINCING = 20  # the sum of the members' log-likelihood ratios
+_CONVINCING = 15  # the sum of the members' log-likelihood ratios
 _COHESION = 0.5  # of a class's, or the members are only junk of many kinds
-_IF_UNLIKE = 1.0  # the mean suspicion that is needed where all new images differ from the old
 
 
-def find_clumps(batch: Batch, suspicion: np.ndarray, is_unlike: bool) -> np.ndarray:
+def find_clumps(batch: Batch, suspicion: np.ndarray) -> np.ndarray:
     """Each image's clump, from 1, or 0. `suspicion` is its own log-likelihood ratio for one."""
     clump, counted = np.zeros(len(suspicion), int), np.flatnonzero(batch.counted)
     size = int(np.clip(len(counted) // 4, *_POOL))
@@ -25,12 +24,18 @@ def find_clumps(batch: Batch, suspicion: np.ndarray, is_unlike: bool) -> np.ndar
     least = _COHESION * np.median(
         [_cohesion(batch.old_anchored[batch.old_labels == c]) for c in np.unique(batch.old_labels)]
     )
-    own = suspicion[pool] - np.log(max(len(counted), 4 * _USUAL_SIZE))
+    # Where the batch has much of a class, its images lie close together by chance.
+    new, old = (
+        np.bincount(x, minlength=batch.classes)
+        for x in (batch.predicted[counted], batch.old_labels)
+    )
+    crowding = (new - _USUAL_SIZE / 2) * len(batch.old_labels) / old.clip(1)
+    own = suspicion[pool] - np.log(
+        crowding[batch.predicted[pool]].clip(max(len(counted), 4 * _USUAL_SIZE))
+    )
 
     def is_like_a_class(members: np.ndarray) -> bool:
-        rows = pool[members]
-        stands_out = not is_unlike or suspicion[rows].mean() > _IF_UNLIKE
-        return len(rows) >= _FEWEST and stands_out and _cohesion(batch.anchored[rows]) > least
+        return len(members) >= _FEWEST and _cohesion(batch.anchored[pool[members]]) > least
 
     for number in range(1, 1 + _MOST_CLUMPS):
         free = np.where(clump[pool] == 0, own, -np.inf)

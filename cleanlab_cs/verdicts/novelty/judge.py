@@ -27,18 +27,25 @@ class NoveltyVerdicts(NamedTuple):
 
 
 def judge_novelty(batch: Batch) -> NoveltyVerdicts:
-    novelty, shift = batch.novelty, shift_of(batch)
-    if len(counted := novelty[batch.counted]):
-        # What the whole batch shares, beyond chance, is no sign that one image is junk.
-        novelty = novelty - np.clip(
-            np.median(counted) - 2.5 / len(counted) ** 0.5, 0, _MOST_EXCUSED
-        )
+    shift = shift_of(batch)
+    novelty = _own_novelty(batch, shift)
     surprise = _surprise(batch.chance_of_label, batch.classes) * (batch.labels >= 0)
     evidence = (_SLOPE * (novelty - _NEUTRAL) + surprise).clip(-30, 30)
     off_topic = expit(evidence + _prior_log_odds(evidence, batch.counted))
-    clump = find_clumps(batch, surprise + (novelty - 0.5).clip(-3, 2), shift.is_unlike)
+    # In an unlike batch, each class would be a clump.
+    suspicion = surprise + (novelty - 0.5).clip(-3, 2)
+    clump = np.zeros(len(novelty), int) if shift.is_unlike else find_clumps(batch, suspicion)
     off_topic = np.where(clump > 0, np.maximum(off_topic, _IN_A_CLUMP), off_topic)
     return NoveltyVerdicts(off_topic, clump, shift)
+
+
+def _own_novelty(batch: Batch, shift: Shift) -> np.ndarray:
+    """What the whole batch shares, beyond chance, is no sign that one image is junk."""
+    if not len(counted := batch.novelty[batch.counted]):
+        return batch.novelty
+    middle, high = np.quantile(counted, (0.5, 0.84))  # a standard deviation apart
+    shared = np.clip(middle - 2.5 / len(counted) ** 0.5, 0, _MOST_EXCUSED)
+    return (batch.novelty - shared) / (max(1, high - middle) if shift.is_unlike else 1)
 
 
 def _surprise(chance: np.ndarray, classes: int) -> np.ndarray:

@@ -35,7 +35,12 @@ def shift_of(batch: Batch) -> Shift:
         for label in np.unique(batch.predicted[rows])
         for own in [rows[batch.predicted[rows] == label]]
     ]
-    sides = [np.r_[batch.features[new], batch.old_features[old]] for new, old in pairs]
+    ours, theirs = (
+        (batch.texture, batch.old_texture)
+        if batch.texture.size
+        else (batch.features, batch.old_features)
+    )
+    sides = [np.r_[ours[new], theirs[old]].astype(np.float32) for new, old in pairs]
     features = np.concatenate([both - both.mean(0) for both in sides])
     is_new = np.concatenate([np.arange(len(new) + len(old)) < len(new) for new, old in pairs])
     scores, fold = np.empty(len(is_new)), np.empty(len(is_new), int)

@@ -51,9 +51,12 @@ class Consensus:
     def verdicts(self) -> LabelVerdicts:
         """On the given labels. `fitted` is the verdict on the crowd labels."""
         fitted, constants = self.fitted, self.constants
-        misled = float(np.interp(fitted.inverse_temperature, constants.misled_from, (0, 1)))
-        misled = 1 if self.evidence.reference else misled  # a batch is too small to tell
-        chances = misled * self._if_misled() + (1 - misled) * self._if_independent()
+        if_misled, if_independent = self._if_misled(), self._if_independent()
+        if self.evidence.reference:  # Its inverse temperature is not measured, but this can be.
+            misled = np.interp(self._share_unexplained(), constants.unexplained_from, (0, 1))
+        else:
+            misled = np.interp(fitted.inverse_temperature, constants.misled_from, (0, 1))
+        chances = misled * if_misled + (1 - misled) * if_independent
         rows, evidence = fitted.pair_of_row, self.evidence
         candidates, chances = self.candidates[rows], chances[rows]
         current = np.where(evidence.confirmed >= 0, evidence.confirmed, evidence.given)
@@ -93,6 +96,18 @@ class Consensus:
             chances = softmax(factor * scores + by_votes, axis=1)
             self.habits.learn(chances)
         return chances
+
+    def _share_unexplained(self) -> float:
+        """Of images whose votes agree on a class that calibrated scores do not bear out."""
+        rows, by_votes = self.fitted.train_rows, softmax(self.habits.log_likelihood(), axis=1)
+        explained = (softmax(self._few(self.fitted.scores), axis=1) * by_votes).sum(1)[rows]
+        unexplained = by_votes.mean(1)[rows]
+        return float(
+            minimize_scalar(
+                lambda share: -np.log((1 - share) * explained + share * unexplained).sum(),
+                bounds=(0, 1),
+            ).x
+        )
 
     def _few(self, values: np.ndarray) -> np.ndarray:
         return np.take_along_axis(values, self.columns, 1)
