@@ -44,7 +44,7 @@ def main() -> None:
         flags = {"train": "frozen", "method": "ce", "image_size": 224, "weights": args.weights}
         summary = cleanlab_cs.audit(noisy, out=scratch / "frozen", **flags, **shared).summary
         rate = summary["embedding"]["computed"] / summary["timings"]["embedding"]
-        print(f"embedding at 224 px, with the search for neighbours: {rate:,.0f} images a second")
+        print(f"the embedding stage at 224 px: {rate:,.0f} images a second")
         flags = {"recipe": "fashion-mnist", "epochs": args.epochs, "test": test}
         summary = cleanlab_cs.audit(noisy, out=scratch / "run", **flags, **shared).summary
     epochs = summary["epochs"]

@@ -2,6 +2,7 @@
 
 import copy
 
+import batches
 import numpy as np
 import pytest
 import timm
@@ -44,6 +45,16 @@ def audit(tmp_path, tiny, monkeypatch):
         return run, card
 
     return call
+
+
+def test_a_batch_is_embedded_on_the_card_and_trains_nothing(tmp_path, tiny):
+    old, flags = batches.old_set(tmp_path / "old"), {"device": "auto", "cache_dir": tmp_path / "c"}
+    misplaced = tree(tmp_path / "new", batches.CLASSES, each=4, wrong=1, first=100)
+    with simulated():
+        run = cleanlab_cs.audit(tmp_path / "new", against=old, out=tmp_path / "run", **tiny | flags)
+    assert run.summary["embedding"]["precision"] == "cuda-bfloat16"
+    assert run.summary["settings"]["train"] == "frozen"
+    assert set(run.report.query("is_label_issue")["path"]) == set(misplaced)
 
 
 def test_a_frozen_transformer(audit, tmp_path):

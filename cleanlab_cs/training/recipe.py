@@ -61,7 +61,7 @@ class Optimisation:
     weight_decay: Weight = 0.01
     mixup_alpha: Positive = 4.0  # α
     compile: bool = False
-    cuda_graphs: bool = True
+    cuda_graphs: bool = True  # off where one of timm's backbones learns, as that is untried
 
 
 @dataclass(frozen=True, kw_only=True)

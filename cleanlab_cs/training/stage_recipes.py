@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
+from cleanlab_cs.settings import SCRATCH_BACKBONE, Settings
 from cleanlab_cs.training.recipe import STAGE_KEYS, Recipe
 
 _LARGEST_BATCH = 1024
@@ -37,7 +37,7 @@ def finetune_recipe(settings: Settings, images: int, classes: int, convolutional
         lr=0.0005,
         trunk_lr=1e-4 if convolutional else 5e-6,
         mixup_alpha=0.5,  # as the papers have it for a pretrained backbone
-        cuda_graphs=_can_be_recorded(settings),
+        cuda_graphs=False,
     )
     return _as_asked(recipe, settings, "finetune")
 
@@ -45,7 +45,9 @@ def finetune_recipe(settings: Settings, images: int, classes: int, convolutional
 def scratch_recipe(settings: Settings, classes: int) -> Recipe:
     """Nearly all of it comes from `recipes/`, through `settings.tuning`."""
     recipe = Recipe().with_values(
-        most_steps=None, content_size=_content_size(classes), cuda_graphs=_can_be_recorded(settings)
+        most_steps=None,
+        content_size=_content_size(classes),
+        cuda_graphs=settings.backbone == SCRATCH_BACKBONE,
     )
     return _as_asked(recipe, settings, "scratch")
 
@@ -78,11 +80,6 @@ def _on_features(settings: Settings, images: int, classes: int) -> Recipe:
     if settings.algorithm.selection == "me-momentum":  # it runs its epochs many times over
         return recipe.with_values(warmup_epochs=3, epochs=2)
     return recipe
-
-
-def _can_be_recorded(settings: Settings) -> bool:
-    """Another of timm's backbones may do something that a CUDA graph cannot hold."""
-    return settings.backbone in (DEFAULT_BACKBONE, SCRATCH_BACKBONE)
 
 
 def _content_size(classes: int) -> int:
