@@ -143,6 +143,18 @@ def unlike(data: Path, scratch: Path) -> None:
             print(f"{name}, {way}: {about}, {found}, {len(run.summary['batch']['clumps'])} clumps")
 
 
+def mostly_junk(data: Path, scratch: Path) -> None:
+    """Forty pictures from another set under random labels, beside as many good ones or none."""
+    sets, rng = clean_sets(data), np.random.default_rng(0)
+    for name, other in zip(sets, np.roll(list(sets), 1), strict=True):
+        rows = sets[name].sample(frac=1, random_state=0).assign(kind="good")
+        junk = sets[other].sample(40, random_state=0)
+        junk = junk.assign(label=rng.choice(rows["label"], 40), kind="junk")
+        for good in (40, 0):
+            report = judged(pd.concat([rows[:good], junk]), rows[40:], scratch).report
+            print(f"{name}, {good} good:", report.groupby("kind")["is_off_topic"].sum().to_dict())
+
+
 def speed(data: Path, scratch: Path) -> None:
     """Each command meets the reference in the cache, and 400 images that it has never seen."""
     old, fresh = (read_rows(data / f"cifar10n/{name}.csv") for name in ("truth", "test"))
@@ -168,4 +180,4 @@ def speed(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, planted, untouched, clumps, unlike, speed)
+    run_parts(__doc__, planted, untouched, clumps, unlike, mostly_junk, speed)

@@ -23,7 +23,7 @@ CROWDS = {
     "biased": Crowd(biased=0.5),
     "mostly-biased": Crowd(spammers=0.1, biased=0.6, bias=0.9),
     "both": Crowd(spammers=0.25, biased=0.35),
-    "both-one-vote": Crowd(spammers=0.25, biased=0.35, votes=(1, 1)),
+    "both-few-votes": Crowd(spammers=0.25, biased=0.35, votes=(1, 2)),  # CROWDLAB refuses 1 only
     "both-five-votes": Crowd(spammers=0.25, biased=0.35, votes=(5, 5)),
     "both-misled": Crowd(spammers=0.25, biased=0.35, misled=0.7),
     "5000-people": Crowd(people=5000, spammers=0.25, biased=0.35),

@@ -95,6 +95,7 @@ class Run:
         sure_*        whether each verdict is sure enough for `clean` to act on
         copy_of, relative  its copy, and its copy or relative, among the reference's rows, or -1
         established   whether the reference has its class, or the one that its label misspells
+        respelt       that class, if the label is misspelt
         """
         return self._tables[1]
 

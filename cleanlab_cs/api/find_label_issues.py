@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.votes import in_words
 from cleanlab_cs.errors import InputError, count
 from cleanlab_cs.pipeline.from_arrays import judge_arrays
 from cleanlab_cs.progress import LOG, Observer
-from cleanlab_cs.reports.annotators import annotator_table
+from cleanlab_cs.reports.annotators import annotator_table, with_ties_settled
 from cleanlab_cs.reports.report import label_columns
 from cleanlab_cs.reports.summary import verdict_warnings
 from cleanlab_cs.verdicts.labels.evidence import Votes
@@ -77,6 +77,7 @@ def find_label_issues(
     if outlier_score is not None:
         table["outlier_score"] = outlier_score
     if cast is not None and votes:
+        table = with_ties_settled(table, cast)
         table["votes"] = in_words(cast).reindex(table.index, fill_value="")
         table.attrs["annotators"] = annotator_table(cast, votes, verdicts, judged).to_dict("list")
     return table.set_axis(labels.index) if isinstance(labels, pd.Series | pd.DataFrame) else table

@@ -8,6 +8,7 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning.advice import flags_after_review
 from cleanlab_cs.errors import InputError, require_choice, require_range
 from cleanlab_cs.progress import LOG, Observer
+from cleanlab_cs.reports.gate import KINDS
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
 from cleanlab_cs.review.handoff.label_studio_server import push
 from cleanlab_cs.review.handoff.pictures import files_for
@@ -75,7 +76,7 @@ def handoff(
 
 def _what_to_try(run: Run, kind: str) -> str:
     """Only what would send something: `--top` adds nothing to a kind that has no ranking."""
-    others = [each for each in selection.KINDS if not selection.select(run, each, None).empty]
+    others = [each for each in KINDS if not selection.select(run, each, None).empty]
     tries = ["--top 100"] * (not selection.select(run, kind, 100).empty)
     tries += [f"--kind {','.join(others)}"] * bool(others)
     return f"Try {', or '.join(tries)}." if tries else "No other kind is flagged either."

@@ -63,6 +63,10 @@ def decide(
     free = ~changed & ~mask(rows, outcome.conflicts)
     # Users score their models on the validation and test splits, so `--auto` never changes those.
     auto = unattended & free & ~held_out(rows["split"]).to_numpy()
+    # But a misspelt label would add a class, wherever it is.
+    misspelt = np.flatnonzero(unattended & free & (rows["respelt"] != "").to_numpy())
+    actions.label[misspelt], actions.why[misspelt] = rows["respelt"].iloc[misspelt], "misspelt"
+    actions.by_model[misspelt] = actions.auto_label[misspelt] = True
     _relabel(actions, rows, outcome, choices.accept_above, free, auto, changed)
 
     answers = {row: answer for row, answer in outcome.dropped.items() if not changed[row]}

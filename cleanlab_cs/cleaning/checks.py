@@ -150,6 +150,7 @@ def about_held_out(change: Change) -> Iterator[str]:
     """An answer about a training image also reaches its copies in validation and test splits."""
     rows, actions = change.rows, change.actions
     changed = held_out(rows["split"]) & actions.stays & (actions.label != rows["original_label"])
+    changed &= actions.why != "misspelt"
     if changed.any():
         yield (
             f"Answers or flags change {count(changed.sum(), 'label')} in the source's validation "

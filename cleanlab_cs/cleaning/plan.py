@@ -92,13 +92,18 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
             f"too much from the classes {some(sorted(set(rows['original_label'][withheld])))}."
         )
 
+    # The reference has images of any class that a batch's image is moved to.
+    of_own = (
+        own if choices.reference is None else own & (actions.label == texts(rows["original_label"]))
+    )
+
     def all_notices() -> Iterator[str]:
         sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
         yield from notices
         yield from filter(None, [held_back])
         yield from checks.about_files(change)
         yield from checks.about_held_out(change)
-        yield from checks.about_classes(replace(change, counted=change.counted & own), split)
+        yield from checks.about_classes(replace(change, counted=change.counted & of_own), split)
         yield from checks.about_copies(change)
         yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
         if column_values is not None:
@@ -201,10 +206,11 @@ def _doubts(
     )
     copies = groups_among(outcome.group, rows["copy_rank"].to_numpy(), live)
     spare = mask(rows, [row for members in copies for row in members[1:]])
+    as_given = actions.label == texts(rows["given_label"])
+    as_given |= (actions.why == "misspelt") & (actions.label != texts(rows["predicted_label"]))
     cases = {
         "off-topic": rows["is_off_topic"] & ~on_topic,
-        "label": (doubted & ~answered & (actions.label == texts(rows["given_label"])))
-        | mask(rows, outcome.conflicts),
+        "label": (doubted & ~answered & as_given) | mask(rows, outcome.conflicts),
         "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
         "copy": (spare | (rows["copy_of"] >= 0)) & ~wanted,
         "leak": giving_way(split, bound, live) & ~wanted,

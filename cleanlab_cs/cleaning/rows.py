@@ -12,7 +12,13 @@ _OF_FILES = [
     *("digest", "source_row", "copy_rank", "kept", "answer"),
     *("sure_label", "sure_junk", "sure_defect", "sure_copy"),
 ]
-_OF_A_BATCH = {"copy_of": -1, "relative": -1, "is_leak_of_old": False, "established": False}
+_OF_A_BATCH = {
+    "copy_of": -1,
+    "relative": -1,
+    "is_leak_of_old": False,
+    "established": False,
+    "respelt": "",
+}
 _OF_REPORT = [
     *("path", "given_label", "original_label", "predicted_label", "predicted_probability"),
     *("error_probability", "off_topic_probability", "status", "note", "split", "reviewed"),

@@ -128,7 +128,7 @@ def audit(
         flag(
             GATE,
             "Fail if images are flagged as any of these kinds: labels,off-topic,copies,leaks,"
-            "defects,new-classes,doubts,outliers.",
+            "defects,new-classes,unlike,doubts,outliers.",
         ),
     ] = None,
     fail_above: Annotated[

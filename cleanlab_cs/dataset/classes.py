@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -83,6 +84,15 @@ def lookalike_names(labels: pd.Series) -> list[list[str]]:
     for name in sorted(labels.unique()):
         groups.setdefault(name_key(name), []).append(name)
     return [names for key, names in groups.items() if key and len(names) > 1]
+
+
+def spelt_like(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each of `names` that has one, the single known name that it looks like."""
+    by_key: dict[str, list[str]] = {}
+    for name in known:
+        by_key.setdefault(name_key(name), []).append(name)
+    found = {name: by_key.get(name_key(name), []) for name in sorted(names)}
+    return {name: alike[0] for name, alike in found.items() if len(alike) == 1}
 
 
 def name_key(name: str) -> str:

@@ -10,6 +10,7 @@ from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.dataset.classes import MAX_CLASSES, one_spelling
 from cleanlab_cs.errors import InputError, some
 
+_ENOUGH, _BY_CHANCE = 50, 0.02  # rows, and the agreement above chance that votes must show in them
 _SUM_TOLERANCE = 0.02  # half precision, and probabilities rounded for a file
 
 
@@ -65,6 +66,17 @@ def as_votes(values: Any) -> tuple[pd.DataFrame, pd.Series] | None:
     names = values.columns if isinstance(values, pd.DataFrame) else range(array.shape[1])
     people = np.array(list(map(str, names)), object)[columns]
     cast = votes.counted(pd.DataFrame({"row": rows, "annotator": people, "label": labels}))
+    if (
+        answered.all()
+        and array.shape[1] > 1
+        and len(array) >= _ENOUGH
+        and votes.agreement(cast) < _BY_CHANCE
+    ):
+        raise InputError(
+            "The columns of labels agree no more than chance, so they are not several people's "
+            "answers. If it has a row for each answer, pivot it to a column for each person. If it "
+            "holds tags, give one class for each row."
+        )
     return cast, votes.majority(cast).reindex(range(len(array)), fill_value="")
 
 

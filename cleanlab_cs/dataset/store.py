@@ -148,7 +148,8 @@ class ImageStore:
             target.write_bytes(self.content(image))
 
     def link(self, image: int, target: Path) -> None:
-        target.symlink_to(os.path.abspath(self._file(image)))
+        """To the file itself. A link in between may lie in a tree that is replaced later."""
+        target.symlink_to(os.path.realpath(self._file(image)))
 
     def map(self, work: Callable[[int], Result]) -> Iterator[Result | UnreadableImage]:
         """Run `work` on each position, in threads if that is faster. Failures become results."""

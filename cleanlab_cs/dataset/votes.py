@@ -36,6 +36,16 @@ def majority(votes: pd.DataFrame) -> pd.Series:
     return ranked.drop_duplicates("row").set_index("row")["label"].sort_index()
 
 
+def agreement(votes: pd.DataFrame) -> float:
+    """How often two answers on one image are the same: 0 at chance, and 1 if they always are."""
+    compared, alike = (
+        (votes.groupby(keys)["label"].transform("size") - 1).sum()
+        for keys in ("row", ["row", "label"])
+    )
+    chance = (votes["label"].value_counts(normalize=True) ** 2).sum()
+    return float((alike / max(compared, 1) - chance) / max(1 - chance, 1e-9))
+
+
 def in_words(votes: pd.DataFrame) -> pd.Series:
     """By row, such as `cat (2): ann, bo; dog (1): cy`."""
     by_row: dict[int, dict[str, list[str]]] = {}

@@ -104,19 +104,22 @@ def _read_batch(
     references.refuse_other_flags(settings, sources.test is not None)
     batch = listed(sources.source, sources, observer, is_batch=True)
     workspace.check_destination(place, batch)
+    flags = replace(sources, annotators=None)
     try:
         # The batch's `--root` comes second, as it may hold other files under the same names.
-        reference = read_beside(batch, against, replace(sources, root=None), held := Held(observer))
+        reference = read_beside(batch, against, replace(flags, root=None), held := Held(observer))
     except InputError as error:
         if not sources.root:
             raise InputError(f"--against: {error}") from error
-        reference = read_beside(batch, against, sources, held := Held(observer))
+        reference = read_beside(batch, against, flags, held := Held(observer))
     for notice in held.notices:
         observer.notice(f"--against: {notice}")
     if reference.layout == "folders":
         workspace.check_destination(place, reference)
+    labels = set(reference.rows["label"].unique()) - {""}
+    batch = references.with_folders_label(batch, labels, observer)
+    batch = references.with_votes_respelt(batch, labels, observer)
     references.check_pair(batch, reference, observer)
-    labels = set(reference.rows["label"])
     batch = with_digests(batch, observer)
     batch = with_decisions(batch, sources.decisions, sources.new_classes, observer, labels)
     references.require_an_image(batch)
@@ -211,7 +214,7 @@ def listed(
         archive_encoding=sources.archive_encoding,
         bands=sources.bands,
         cache_dir=sources.cache_dir,
-        annotators=sources.annotators if beside is None else None,
+        annotators=sources.annotators,
         labelled=labelled,
         is_batch=is_batch,
         beside=beside,
@@ -243,7 +246,7 @@ def _read_another(
     try:
         return listed(source, sources, observer, beside=first)
     except InputError:
-        bare = replace(sources, root=None, path_column=None, label_column=None)
+        bare = replace(sources, root=None, path_column=None, label_column=None, annotators=None)
         return listed(
             source, replace(bare, label_level=None, label_pattern=None), observer, beside=first
         )

@@ -43,11 +43,23 @@ def described(table: pd.DataFrame, cast: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def is_tied(cast: pd.DataFrame, report: pd.DataFrame) -> pd.Series:
-    """Rows whose suggested label has as many votes as the given one."""
+def with_ties_settled(table: pd.DataFrame, cast: pd.DataFrame) -> pd.DataFrame:
+    """Where the consensus has as many votes as the given label, it is the majority's label too.
+
+    `table` has the report's columns for labels, by row of `cast`.
+    """
     sums = cast.groupby(["row", "label"])["weight"].sum()
     given, suggested = (
-        sums.reindex(pd.MultiIndex.from_arrays([report.index, report[name]])).to_numpy()
+        sums.reindex(pd.MultiIndex.from_arrays([table.index, table[name]])).to_numpy()
         for name in ("given_label", "predicted_label")
     )
-    return (report["given_label"] != report["predicted_label"]) & np.isclose(given, suggested)
+    is_tied = np.isclose(given, suggested) & (table["given_label"] != table["predicted_label"])
+    is_tied &= table["predicted_probability"] > 0.5
+    settled = {
+        "given_label": table["predicted_label"],
+        "original_label": table["predicted_label"],
+        "alternative_label": table["given_label"],
+        "error_probability": 1 - table["predicted_probability"],
+        "is_label_issue": False,
+    }
+    return table.assign(**{k: table[k].mask(is_tied, v) for k, v in settled.items() if k in table})

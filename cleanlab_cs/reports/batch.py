@@ -38,14 +38,14 @@ def with_file_columns(
     meant = report["given_label"].map(
         {c.label: c.looks_like for c in batch.new_classes if c.is_misspelt}
     )
-    respelt = (report["predicted_label"] == meant) & (report["predicted_probability"] > 0.5)
     alone = report["clump"].isna()
 
     def of_every_row(values: np.ndarray, usual: object) -> pd.Series:
         return pd.Series(values, readable).reindex(files.index, fill_value=usual)
 
     return files.assign(
-        sure_label=(files["sure_label"] | respelt) & alone,
+        sure_label=files["sure_label"] & alone,
+        respelt=meant.astype(object).where(meant.notna() & ~report["reviewed"], "").astype(str),
         sure_junk=files["sure_junk"] & alone & (not batch.shift.is_unlike),
         copy_of=of_every_row(batch.copy_of, -1),
         relative=of_every_row(batch.relative, -1),

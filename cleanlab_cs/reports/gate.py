@@ -15,7 +15,8 @@ from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.run import GATE, SUMMARY_MARKDOWN, Run
 
-KINDS = ("labels", "doubts", "off-topic", "copies", "leaks", "defects", "outliers", "new-classes")
+KINDS = ("labels", "doubts", "off-topic", "copies", "leaks", "defects", "outliers")
+OF_A_BATCH = ("new-classes", "unlike")
 _USUAL = ("labels", "off-topic", "copies", "leaks", "defects", "new-classes")
 _TITLES = {
     "other-class": "Labels of another class",
@@ -38,9 +39,9 @@ def gate_of(fail_on: Any, fail_above: float | str | None, is_batch: bool) -> Gat
     if fail_on is None and fail_above is None:
         return None
     text = fail_on if isinstance(fail_on, str) else ",".join(fail_on or ())
-    kinds = kinds_in(text, "--fail-on", KINDS) if fail_on is not None else _USUAL
-    if fail_on is not None and "new-classes" in kinds and not is_batch:
-        raise InputError("--fail-on new-classes needs a reference. Give one with --against.")
+    kinds = kinds_in(text, "--fail-on", KINDS + OF_A_BATCH) if fail_on is not None else _USUAL
+    if fail_on is not None and not is_batch and (unfit := [k for k in kinds if k in OF_A_BATCH]):
+        raise InputError(f"--fail-on {unfit[0]} needs a reference. Give one with --against.")
     found = re.fullmatch(r"\s*(\d*[.,]?\d+(?:e-\d+)?)\s*(%?)\s*", str(fail_above or 0))
     share = float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else 2
     if share >= 1:
@@ -128,6 +129,7 @@ def _flags(summary: dict[str, Any], report: pd.DataFrame) -> pd.DataFrame:
         "defects": (report["defects"] != "") | is_lost,
         "outliers": (report["outlier_score"] > summary["outlier_threshold"]) & ~report["reviewed"],
         "new-classes": report["is_new_class"] if summary["reference"] else False,
+        "unlike": bool(summary["batch"] and summary["batch"]["is_unlike"]),
     }
     return pd.DataFrame(flags)
 

@@ -15,7 +15,7 @@ from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.reports import annotators, batch
-from cleanlab_cs.reports.columns import NAMED, completed, in_another_class, source_names
+from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.summary import is_reliable
 from cleanlab_cs.verdicts.copies.judge import group_numbers
@@ -36,7 +36,10 @@ def build_report(
         named = np.array(classes, object)
         scores = scores.join(_model_columns(readable, named, findings.labels))
         scores["model_label"] = named[model_class]
-    report = completed(rows.rename(columns={"label": "given_label"}).join(scores))
+    report = rows.rename(columns={"label": "given_label"}).join(scores)
+    if manifest.votes is not None:
+        report = annotators.with_ties_settled(report, manifest.votes)
+    report = completed(report)
     for name, column in NAMED.items() if class_names else ():
         report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
     if manifest.votes is not None:
@@ -61,8 +64,6 @@ def build_report(
         sure_defect=rows.index.isin(readable.index[findings.useless]),
         sure_copy=True,
     )
-    if manifest.votes is not None:  # A tie's given label was only our own choice.
-        files["sure_label"] |= annotators.is_tied(manifest.votes, report) & in_another_class(report)
     if findings.batch:
         files = batch.with_file_columns(files, findings.batch, report, readable.index)
     report, files = (table.loc[order].reset_index(drop=True) for table in (report, files))
@@ -129,7 +130,7 @@ def _file_columns(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
         "embedding_row": np.arange(len(rows)),
         "duplicate_group": group_numbers(findings.representative, repeats),
         "similar_group": group_numbers(findings.similar, related),
-        "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])) | leaks,
+        "is_leak": on_two_sides(findings.similar, sides_of(rows["split"])) | (leaks & ~wanted),
         "is_extra_copy": ((findings.copy_rank > 0) | repeats) & ~wanted,
         "outlier_score": findings.outlier_score,
         "defects": findings.defects,

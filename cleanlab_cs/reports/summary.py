@@ -24,6 +24,10 @@ _MEMORISED = (
     "The networks came to repeat the given labels, right or wrong, so the verdicts rest on "
     "earlier, weaker features, and may miss errors. --train frozen never has this fault."
 )
+_POOR_REFERENCE = (
+    "These verdicts are unreliable: the image features cannot separate the reference's classes. "
+    "Audit the reference by itself, or try a larger --image-size or another --backbone."
+)
 _MANY_COPIES = 0.3
 _MISSED_RELATIVES = (
     "So many images are near relatives, as a video's frames are, that the search for them was cut "
@@ -50,7 +54,7 @@ def summarise(
     threshold = old.outlier_threshold if old else outlier_threshold(findings.outlier_score)
     defects = report["defects"].str.split().explode().value_counts()
     counts = _counts(report, threshold)
-    verdict = _about_the_verdict(findings.labels, classes, names or {})
+    verdict = _about_the_verdict(findings.labels, classes, names or {}, bool(old))
     about_batch = old and batch.described(old, report)
     if about_batch:
         verdict["warnings"] += batch.warnings(about_batch)
@@ -114,15 +118,18 @@ def _counts(report: pd.DataFrame, outlier_threshold: float) -> dict[str, int]:
 
 
 def _about_the_verdict(
-    findings: LabelFindings | None, classes: list[str], names: dict[str, str]
+    findings: LabelFindings | None, classes: list[str], names: dict[str, str], is_batch: bool
 ) -> dict[str, Any]:
     if findings is None:
         nothing = dict.fromkeys(("verdict", "loss_mixture", "names"))
         return {"reliable": True, "warnings": [], "inseparable_classes": [], **nothing}
     verdicts, named = findings.verdicts, findings.names
+    warnings = verdict_warnings(verdicts, [names.get(label, label) for label in classes])
+    if is_batch:  # Its inseparable classes are named as new ones, and it cannot fine-tune.
+        warnings = [_POOR_REFERENCE] * (not is_reliable(verdicts))
     return {
         "reliable": is_reliable(verdicts),
-        "warnings": verdict_warnings(verdicts, [names.get(label, label) for label in classes])
+        "warnings": warnings
         + [_MEMORISED] * findings.memorised
         + (naming.warnings(named, classes) if named else []),
         "inseparable_classes": [[classes[a], classes[b]] for a, b in verdicts.inseparable],

@@ -231,3 +231,41 @@ def test_what_cannot_be_done_is_refused_before_the_audit(week, tmp_path, tiny, f
     with pytest.raises(InputError, match=message):
         cleanlab_cs.clean(week / "new", **tiny | usual | flags | places)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_linked_result_may_replace_the_tree_that_its_reference_links_to(week, tmp_path, tiny):
+    so_far = week / "old"
+    for number, out in enumerate(("even", "odd", "even")):
+        tree(new := tmp_path / f"week{number}", CLASSES, each=1, first=100 + number)
+        flags = {"link": True, "overwrite": True, "run_dir": tmp_path / f"run{number}"}
+        cleanlab_cs.clean(new, against=so_far, out=(so_far := tmp_path / out), **flags, **tiny)
+    assert [len(listing(tmp_path / name)) for name in ("odd", "even")] == [157, 160]
+
+
+def test_a_misspelt_label_never_becomes_a_class(week, tmp_path, tiny):
+    for path, kind in (
+        ("test/RED/a", 0),
+        ("test/RED/b", 2),
+        ("train/RED/c", 0),
+        ("train/Blue/d", 2),
+    ):
+        save(picture(kind, 300 + ord(path[-1])), tmp_path / f"new/{path}.png")
+    flags = {"against": week / "old", "run_dir": tmp_path / "run"}
+    done = cleanlab_cs.clean(tmp_path / "new", out=tmp_path / "both", **flags, **tiny)
+    assert {folder.name for folder in tmp_path.glob("both/*/*")} == set(CLASSES)
+    assert done.needs_review["path"].tolist() == ["test/RED/b.png"]
+
+
+def test_a_class_folder_is_a_batch_of_that_class(week, tmp_path, tiny):
+    tree(tmp_path, CLASSES[:1], each=2, first=500)
+    run = cleanlab_cs.audit(tmp_path / "red", against=week / "old", out=tmp_path / "run", **tiny)
+    assert run.report["given_label"].tolist() == ["red", "red"]
+
+
+def test_a_leak_that_a_person_keeps_passes_the_gate(week, tmp_path, tiny):
+    save(picture(0, 40), tmp_path / "new/red/again.png")
+    flags = tiny | {"against": week / "old", "fail_on": "leaks,copies"}
+    first = cleanlab_cs.audit(tmp_path / "new", out=tmp_path / "a", **flags)
+    answers = write_csv(first.folder / "a.csv", [("path", "decision"), ("red/again.png", "keep")])
+    second = cleanlab_cs.audit(tmp_path / "new", out=tmp_path / "b", decisions=answers, **flags)
+    assert (first.gate["passed"], second.gate["passed"]) == (False, True)

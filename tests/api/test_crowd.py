@@ -90,3 +90,21 @@ def test_a_batch_from_a_crowd(week, tmp_path, tiny):
     assert all(file.parent.name in file.name for file in tmp_path.glob("both/*/*/* *.png"))
     assert sum(done.splits.values()) == 151 + 60
     assert done.run.annotators["annotator"].tolist() == PEOPLE[::-1]
+
+
+def test_a_tie_is_settled_by_the_image_in_any_split(tmp_path, tiny, hurried):
+    table = pd.read_csv(crowd(tmp_path), dtype=str).query("worker != @PEOPLE[2]")
+    table["split"] = table["path"].str.contains(r" 1?[7-9]").map({True: "test", False: "train"})
+    table.to_csv(file := tmp_path / "ties.csv", index=False)
+    flags = {"annotators": "worker", "recipe": hurried, "run_dir": tmp_path / "run"}
+    done = cleanlab_cs.clean(file, out=tmp_path / "clean.csv", **flags, **tiny)
+    assert all(row["label"] in row["path"] for row in read_csv(tmp_path / "clean.csv"))
+    assert done.changes.empty
+
+
+def test_a_vote_in_another_letter_case_counts_for_the_references_class(week, tmp_path, tiny):
+    table = pd.read_csv(crowd(tmp_path, first=800), dtype=str)
+    table["label"] = table["label"].mask(table["worker"] == "007", table["label"].str.upper())
+    flags = {"annotators": "worker", "against": week / "old", "root": tmp_path}
+    run = cleanlab_cs.audit(table, out=tmp_path / "run", **flags, **tiny)
+    assert run.annotators.set_index("annotator")["accuracy"]["007"] > 0.95

@@ -79,6 +79,7 @@ def test_text_with_gaps_and_an_image_that_nobody_answered():
     ("table", "message"),
     [
         (np.eye(3)[np.arange(30) % 3], "one-hot"),
+        (pd.DataFrame({"path": [f"{n // 2}.png" for n in range(60)], "label": "cat"}), "pivot"),
         (np.full((30, 2), np.nan), "no answer"),
         (np.c_[np.arange(30) % 3, [-1] * 30], "write NaN"),
         (np.r_[np.ones((29, 2)), [[np.nan] * 2]], "row 29"),
@@ -86,7 +87,7 @@ def test_text_with_gaps_and_an_image_that_nobody_answered():
 )
 def test_a_table_that_may_mean_something_else_is_refused(table, message):
     with pytest.raises(InputError, match=message):
-        find_label_issues(table, images(30)[0])
+        find_label_issues(table, images(len(table))[0])
 
 
 def votes_of(*rows):

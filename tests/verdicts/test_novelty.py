@@ -14,7 +14,7 @@ CLASSES, WIDTH, OLD = 5, 64, 600
 CENTRES = np.random.default_rng(0).normal(size=(40, WIDTH))
 
 
-def judged(kinds, offset=0.0):
+def judged(kinds, offset=0.0, labels=None):
     """New images of those kinds. The reference has the first five."""
     rng, old = np.random.default_rng(1), np.arange(OLD) % CLASSES
     x = CENTRES[np.r_[old, kinds]]
@@ -27,10 +27,11 @@ def judged(kinds, offset=0.0):
             features=x[OLD:],
             anchored=x[OLD:],
             texture=x[OLD:, :0],
-            labels=predicted,
+            labels=predicted if labels is None else labels,
             classes=CLASSES,
             predicted=predicted,
-            chance_of_label=np.full(len(kinds), 0.9),
+            chance_of_label=np.where(labels is None or labels == predicted, 0.9, 0.02)
+            * np.ones(len(kinds)),
             novelty=distances(x, OLD).novelty,
             counted=np.ones(len(kinds), bool),
             old_features=x[:OLD],
@@ -60,6 +61,14 @@ def test_junk_of_many_kinds_is_off_topic_and_no_clump():
     assert flagged[200:].all()
     assert flagged[:200].mean() <= 0.02
     assert not found.clump.any()
+
+
+@pytest.mark.parametrize("good", [0, 25])
+def test_much_junk_does_not_excuse_itself(good):
+    labels = np.arange(good + 25) % CLASSES
+    flagged = judged(np.r_[labels[:good], 10:35], labels=labels).off_topic_probability > 0.5
+    assert flagged[good:].mean() > 0.9
+    assert flagged[:good].sum() <= 2
 
 
 def test_each_unnamed_class_is_a_clump_of_its_own():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cleanlab_cs import shell
+from cleanlab_cs.dataset import votes
 from cleanlab_cs.dataset.readers import columns, label_studio
 from cleanlab_cs.dataset.tables import column_key, whole_number
 from cleanlab_cs.errors import InputError, some
@@ -14,7 +15,7 @@ _PERSON = re.compile(
     r"annotator|worker|rater|ratedby|label+er|voter|reviewer|user|completedby|expert"
 )
 _OF_A_REPORT = re.compile(r"^(?:given|predicted|model|alternative|original|true|old|new)")
-_REPEATED, _SHARED = 0.1, 0.9  # shares of the rows, by rule of thumb
+_REPEATED, _SHARED, _AGREEING = 0.1, 0.9, 0.25  # shares, by rule of thumb
 _MOST_NAMED = 50
 
 
@@ -86,16 +87,14 @@ def _holding_answers(others: pd.DataFrame, labels: pd.Series | None) -> list[str
     if labels is None:  # a class is a value that several columns have
         classes = set(known.groupby(known.to_numpy()).filter(_in_several_columns).unique())
     names = [name for name in few if table[name].dropna().isin(classes).mean() >= _SHARED]
-    answers = table[names].stack().dropna()
-    by_row = answers.groupby(level=0)
-    compared = by_row.transform("size") - 1
-    alike = answers.groupby([answers.index.get_level_values(0), answers]).transform("size") - 1
-    chance = (answers.value_counts(normalize=True) ** 2).sum()
+    if len(names) < 2:
+        return []
+    answers = table[names].reset_index(drop=True).stack().dropna().rename("label")
     is_named = all(_PERSON.search(column_key(name)) for name in names)
-    is_telling = alike.sum() > compared.sum() * (chance + (1 - chance) / 4) or is_named
+    is_telling = votes.agreement(answers.rename_axis(["row", None]).reset_index("row")) > _AGREEING
     # Beside a label, columns of small numbers are more often attributes.
     is_numbers = labels is not None and all(whole_number(c) is not None for c in classes - {""})
-    return names if len(names) > 1 and is_telling and (is_named or not is_numbers) else []
+    return names if is_named or (is_telling and not is_numbers) else []
 
 
 def _in_several_columns(cells: pd.Series) -> bool:

@@ -6,11 +6,10 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
 from cleanlab_cs.reports.columns import is_true
 from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
-from cleanlab_cs.reports.gate import kinds_in
+from cleanlab_cs.reports.gate import KINDS, kinds_in
 from cleanlab_cs.run import Run
 
 _SETTLED = 0.9  # a consensus that is as sure as this needs no further answer
-KINDS = ("labels", "doubts", "off-topic", "copies", "leaks", "defects", "outliers")
 
 
 def select(run: Run, kinds: str, top: int | None) -> pd.DataFrame:

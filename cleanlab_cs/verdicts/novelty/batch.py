@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+FEW_OF_A_CLASS = 15  # With fewer old images than this, a class's other looks pass for new ones.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:

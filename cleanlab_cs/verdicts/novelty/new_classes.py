@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.dataset.classes import name_key
+from cleanlab_cs.dataset.classes import name_key, spelt_like
 
 _LOOK_ALIKE, _USUAL_NOVELTY = 0.7, 1.0  # the share of its images, and their median
 _IF_SPELT_ALIKE = 0.5, 2.0  # the same two, where the name is evidence too
@@ -25,8 +25,7 @@ def new_classes(
     labels: pd.Series, known: set[str], nearest: np.ndarray, novelty: np.ndarray
 ) -> list[NewClass]:
     """`nearest` has the labels of each new image's neighbours in the reference."""
-    by_key, found = pd.Series(sorted(known)).groupby(list(map(name_key, sorted(known)))), []
-    spelt_alike = by_key.first()[by_key.size() == 1].to_dict()
+    meant, found = spelt_like(set(labels) - known, known), []
     for label, rows in labels.groupby(labels).indices.items():
         if not label or label in known:
             continue
@@ -35,13 +34,13 @@ def new_classes(
         )
         like, share = next(iter(shares.items()), ("", 0))
         far = np.median(novelty[rows])
-        if (key := name_key(str(label))) in spelt_alike:
-            found.append(NewClass(str(label), len(rows), spelt_alike[key], True))
+        if label in meant:
+            found.append(NewClass(label, len(rows), meant[label], True))
             continue
         is_misspelt = share >= _IF_SPELT_ALIKE[0] and far < _IF_SPELT_ALIKE[1]
-        is_misspelt = is_misspelt and is_a_slip(key, name_key(like))
+        is_misspelt = is_misspelt and is_a_slip(name_key(label), name_key(like))
         is_alike = is_misspelt or (share >= _LOOK_ALIKE and far < _USUAL_NOVELTY)
-        found.append(NewClass(str(label), len(rows), like * bool(is_alike), bool(is_misspelt)))
+        found.append(NewClass(label, len(rows), like * bool(is_alike), bool(is_misspelt)))
     return sorted(found, key=lambda each: -each.images)
 
 
