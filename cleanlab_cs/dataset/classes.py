@@ -87,12 +87,16 @@ def lookalike_names(labels: pd.Series) -> list[list[str]]:
 
 
 def spelt_like(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """For each of `names` that has one, the single known name that it looks like."""
+    """For each of `names` that has one, the single known name that it looks like.
+
+    A lone letter has none, since `a` and `A` are often two classes.
+    """
     by_key: dict[str, list[str]] = {}
     for name in known:
         by_key.setdefault(name_key(name), []).append(name)
     found = {name: by_key.get(name_key(name), []) for name in sorted(names)}
-    return {name: alike[0] for name, alike in found.items() if len(alike) == 1}
+    letters = {name for name in found if len(name) == 1 and name.isalpha()}
+    return {n: alike[0] for n, alike in found.items() if len(alike) == 1 and n not in letters}
 
 
 def name_key(name: str) -> str:

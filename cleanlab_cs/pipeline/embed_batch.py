@@ -98,7 +98,6 @@ def embed(
     classes, embeddings = sorted([*old_classes, *added]), embeddings.take(chosen)
     meant = {each.label: each.looks_like for each in found if each.is_misspelt}
     is_new, rows = chosen >= old, rows.iloc[chosen]
-    # Only the batch's labels are judged, so only there can a class be too small for it.
     unjudged = (batch.rows["status"] == "ok") & ~batch.rows["label"].replace(meant).isin(classes)
     both = EmbeddedDataset(
         manifest=joined,

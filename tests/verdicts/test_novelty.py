@@ -101,7 +101,20 @@ def test_a_slip_needs_the_images_to_agree(label, novelty, neighbour, expected):
 
 
 @pytest.mark.parametrize(
-    "pair", [("type1", "type2"), ("gradea", "gradeb"), ("flowers", "sunflowers"), ("a", "ab")]
+    "pair",
+    [
+        ("type1", "type2"),
+        ("gradea", "gradeb"),
+        ("flowers", "sunflowers"),
+        ("a", "ab"),
+        ("typical", "atypical"),
+        ("hypotension", "hypertension"),
+    ],
 )
-def test_names_of_a_series_are_no_slip(pair):
+def test_names_of_a_series_and_opposites_are_no_slip(pair):
     assert not is_a_slip(*pair)
+
+
+def test_a_small_letter_is_no_misspelt_capital():
+    (found,) = new_classes(pd.Series(["a"]), {"A", "B"}, np.full((1, 4), "A", object), np.zeros(1))
+    assert not found.is_misspelt

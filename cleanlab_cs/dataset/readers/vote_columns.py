@@ -52,11 +52,10 @@ def hint(paths: pd.Series, others: pd.DataFrame, labels: pd.Series | None) -> st
     names = _naming_people(paths, others) or _holding_answers(others, labels)
     if not names:
         return ""
+    more = " and the other annotators' columns" * (len(names) > _MOST_NAMED)
     return (
         "This looks like several annotators' answers. To weigh them, give audit or clean "
-        f"{shell.line(['--annotators', ','.join(names[:_MOST_NAMED])])}"
-        + " and the other annotators' columns"
-        * (len(names) > _MOST_NAMED)
+        f"{shell.line(['--annotators', ','.join(names[:_MOST_NAMED])])}{more}"
     )
 
 

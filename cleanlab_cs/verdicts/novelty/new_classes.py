@@ -11,7 +11,6 @@ from cleanlab_cs.dataset.classes import name_key, spelt_like
 
 _LOOK_ALIKE, _USUAL_NOVELTY = 0.7, 1.0  # the share of its images, and their median
 _IF_SPELT_ALIKE = 0.5, 2.0  # the same two, where the name is evidence too
-_LONG = 8  # letters, from which two may be wrong
 
 
 class NewClass(NamedTuple):
@@ -29,14 +28,11 @@ def new_classes(
     for label, rows in labels.groupby(labels).indices.items():
         if not label or label in known:
             continue
-        shares = (
-            pd.Series(nearest[rows].ravel()).loc[lambda s: s != ""].value_counts(normalize=True)
-        )
-        like, share = next(iter(shares.items()), ("", 0))
-        far = np.median(novelty[rows])
         if label in meant:
             found.append(NewClass(label, len(rows), meant[label], True))
             continue
+        theirs, far = pd.Series(nearest[rows].ravel()), np.median(novelty[rows])
+        like, share = next(iter(theirs[theirs != ""].value_counts(normalize=True).items()), ("", 0))
         is_misspelt = share >= _IF_SPELT_ALIKE[0] and far < _IF_SPELT_ALIKE[1]
         is_misspelt = is_misspelt and is_a_slip(name_key(label), name_key(like))
         is_alike = is_misspelt or (share >= _LOOK_ALIKE and far < _USUAL_NOVELTY)
@@ -45,11 +41,13 @@ def new_classes(
 
 
 def is_a_slip(first: str, second: str) -> bool:
-    """Whether they differ by a letter or two. Those that number or letter a series do not."""
+    """Whether one letter is added, left out, changed or moved.
+
+    Not a digit, the first letter or a changed last one, as in `atypical` or `grade b`.
+    """
     if re.findall(r"\d+", first) != re.findall(r"\d+", second) or min(len(first), len(second)) < 3:
         return False
-    if first[:-1] == second[:-1]:
+    if first[0] != second[0] or first[:-1] == second[:-1]:
         return False
     shared = sum(block.size for block in SequenceMatcher(None, first, second).get_matching_blocks())
-    longest = max(len(first), len(second))
-    return longest - shared <= 1 + (min(len(first), len(second)) >= _LONG)
+    return max(len(first), len(second)) - shared <= 1

@@ -28,18 +28,19 @@ class Consensus:
         assert evidence.votes is not None
         self.fitted, self.evidence, self.constants = fitted, evidence, constants
         votes = _by_pair(evidence.votes, evidence.groups.of_row, fitted.group)
-        voted = table(votes.label[:, None], np.ones((len(votes.row), 1)), fitted.classes)
-        voted = table(votes.row[:, None], np.ones((len(votes.row), 1)), len(fitted.group)).T @ voted
-        self.has_votes = voted.sum(1) > 0
-        every = np.arange(len(fitted.group))[:, None]
-        is_needed = voted.tocsr()[every, fitted.candidates].toarray() > 0
+        rows = np.arange(len(fitted.group))
+        self.has_votes = np.isin(rows, votes.row)
+        # A few candidates are enough, if they include the classes that anybody has named.
+        cells = rows[:, None] * fitted.classes + fitted.candidates
+        is_needed = np.isin(cells, votes.row * fitted.classes + votes.label)
         is_needed |= fitted.candidates == fitted.confirmed[:, None]
         order = np.lexsort((-fitted.joint(), ~is_needed))
         self.columns = order[:, : constants.vote_candidates]
         self.candidates = self._few(fitted.candidates)
         self.forced = forced(self.candidates, fitted.confirmed)
-        learns = np.isin(np.arange(len(every)), fitted.train_rows)
-        self.habits = Habits(votes, self.candidates, fitted.classes, learns)
+        self.habits = Habits(
+            votes, self.candidates, fitted.classes, np.isin(rows, fitted.train_rows)
+        )
         self.habits.learn(softmax(self._few(fitted.joint()) + self.forced, axis=1), tune=True)
 
     def crowd_labels(self) -> np.ndarray:
