@@ -228,14 +228,14 @@ def test_shuffled_labels_are_said_to_be_unreliable(images, tmp_path, tiny, cli):
 def test_training_lowers_its_batch_when_memory_runs_out(
     images, tmp_path, tiny, notices, monkeypatch
 ):
-    real_step, failures = Learner.step, [torch.OutOfMemoryError()]
+    backward, failures = Learner.backward, [torch.OutOfMemoryError()]
 
     def step(learner, loss):
         if failures:
             raise failures.pop()
-        real_step(learner, loss)
+        backward(learner, loss)
 
-    monkeypatch.setattr(Learner, "step", step)
+    monkeypatch.setattr(Learner, "backward", step)
     run = cleanlab_cs.audit(images, out=tmp_path / "run", observer=notices, **tiny, method="ce")
     assert "Going on with a batch of 32" in notices
     assert run.summary["recipe"]["batch_size"] == 32

@@ -38,7 +38,7 @@ ROWS = [
     *[(f"dog/frame{n}_.png", "dog", "train" if n else "test") for n in range(2)],
 ]
 BUSY = ("copies", "labels", "unlabelled", "history")  # where answers meet most often
-FIRST, STEPS = 3, 110  # This seed meets every case that the test ends by counting.
+FIRST, STEPS = 9, 110  # This seed meets every case that the test ends by counting.
 SEEDS = range(FIRST, FIRST + int(os.environ.get("NLCLEAN_SEEDS", 1)))
 # All that a person can read off the screen, and the edition that it was drawn from.
 READ = """() => {
