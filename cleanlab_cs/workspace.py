@@ -149,4 +149,5 @@ def _job_of(folder: Path) -> Job:
 
 
 def _changes(earlier: Job, job: Job) -> str:
-    return " and ".join(name for name in job if earlier.get(name) != job[name]) or "its settings"
+    changed = (name for name in job | earlier if earlier.get(name) != job.get(name))
+    return " and ".join(changed) or "its settings"

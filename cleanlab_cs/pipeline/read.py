@@ -160,6 +160,12 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
     manifest, test_set, names, *_, reference = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
+    # Only if given, so that the runs of releases without these flags are still recognised.
+    if reference:
+        rows = pd.concat([reference.rows, reference.extra], axis=1)
+        flags["--against"] = [str(reference.root), digest(rows)]
+    if manifest.votes is not None:
+        flags["--annotators"] = digest(manifest.votes)
     return flags | {
         "the source": str(manifest.source),
         "the images or labels": digest(manifest.rows),
@@ -168,9 +174,6 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
         "--bands": list(manifest.reading.bands),
         "--names": repr(names),
         "--test": test_set and digest(test_set.rows),
-        "--against": reference
-        and [str(reference.root), digest(pd.concat([reference.rows, reference.extra], axis=1))],
-        "--annotators": None if manifest.votes is None else digest(manifest.votes),
         "nlclean's version": __version__,
     }
 

@@ -269,3 +269,14 @@ def test_a_leak_that_a_person_keeps_passes_the_gate(week, tmp_path, tiny):
     answers = write_csv(first.folder / "a.csv", [("path", "decision"), ("red/again.png", "keep")])
     second = cleanlab_cs.audit(tmp_path / "new", out=tmp_path / "b", decisions=answers, **flags)
     assert (first.gate["passed"], second.gate["passed"]) == (False, True)
+
+
+def test_clean_reuses_a_run_only_against_the_same_reference(tmp_path, tiny):
+    old, new = old_set(tmp_path / "old"), tmp_path / "new"
+    tree(new, CLASSES, each=2, first=100)
+    flags = tiny | {"against": old, "run_dir": tmp_path / "run", "dry_run": True}
+    for _ in range(2):
+        cleanlab_cs.clean(new, out=tmp_path / "both", **flags)
+    (old / "train/red/red 0.png").unlink()
+    with pytest.raises(InputError, match="a finished run of other images"):
+        cleanlab_cs.clean(new, out=tmp_path / "both", **flags)
