@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import stored_place
@@ -25,15 +24,14 @@ def store(
         reference.rows.join(reference.extra.add_prefix(_OWN)).to_parquet(scratch, index=False)
     with atomic.writing(folder / EXAMPLES) as scratch, scratch.open("wb") as stream:
         np.savez(stream, rows=rows, features=features.astype(np.float16))
-    is_table = reference.layout == "manifest"
     return {
         "source": str(reference.source),
         "root": str(reference.root),
         "layout": reference.layout,
         "reading": asdict(reference.reading),
-        "source_digest": tables_digest(reference.reading.tables if is_table else []),
+        "source_digest": reference.source_digest(),
         "images": len(reference.rows),
-        "labels": sorted(set(reference.rows["label"].unique()) - {""}),
+        "labels": sorted(reference.labels()),
     }
 
 

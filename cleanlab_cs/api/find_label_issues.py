@@ -78,7 +78,7 @@ def find_label_issues(
         table["outlier_score"] = outlier_score
     if cast is not None and votes:
         table = with_ties_settled(table, cast)
-        table["votes"] = in_words(cast).reindex(table.index, fill_value="")
+        table["votes"] = in_words(cast, table.index)
         table.attrs["annotators"] = annotator_table(cast, votes, verdicts, judged).to_dict("list")
     return table.set_axis(labels.index) if isinstance(labels, pd.Series | pd.DataFrame) else table
 

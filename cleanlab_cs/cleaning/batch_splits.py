@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.choices import Choices
-from cleanlab_cs.cleaning.sides import TRAINING, sides_of
-from cleanlab_cs.cleaning.splits import deal, units_of
+from cleanlab_cs.cleaning.splits import deal, training_name, units_of
 from cleanlab_cs.dataset.manifest import split_role
 from cleanlab_cs.errors import count
 from cleanlab_cs.verdicts.copies.keepers import split_order
@@ -32,7 +31,7 @@ def assign(
         return given.to_numpy(object), []
     old_splits = old["split"].replace("", training_name(pd.concat([old["split"], given])))
     own = _as_the_reference_spells(given, old_splits)
-    unit = units_of(len(given), [bound] if column_values is None else [bound, column_values])
+    unit = units_of(bound, column_values)
 
     beside = pd.Series(relative).map(old_splits).astype(object)
     if column_values is not None:
@@ -57,10 +56,6 @@ def assign(
         chosen = deal(unit[free], bound[free], labels[free], shares, choices.seed, earlier)
         placed[free] = np.array(names, object)[chosen]
     return placed.to_numpy(object), notices
-
-
-def training_name(splits: pd.Series) -> str:
-    return str(next(iter(splits[(sides_of(splits) == TRAINING) & (splits != "")].mode()), TRAINING))
 
 
 def _as_the_reference_spells(given: pd.Series, old: pd.Series) -> pd.Series:

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning import splits
-from cleanlab_cs.cleaning.batch_splits import training_name
 from cleanlab_cs.cleaning.choices import Choices
-from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.joining import side_by_side
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers.layout import without_masks
@@ -42,7 +40,7 @@ def require_unchanged(reference: Manifest, digest: str | None, copies_files: boo
         listed = without_masks(list_images(reference.root, reference.files).images)[0]
         changed = set(map(shown, listed)) != set(reference.rows["file"])
     else:
-        changed = bool(digest) and tables_digest(reference.reading.tables) != digest
+        changed = bool(digest) and reference.source_digest() != digest
         images = reference.select(reference.present()).images()
         changed |= copies_files and not all(map(images.exists, range(len(images))))
     if changed:
@@ -68,5 +66,6 @@ def with_reference(
         reference = reference.select(reference.present())
     both = replace(side_by_side(reference, batch), source=batch.source)
     if choices.as_tree and (both.rows["split"] != "").any():  # A tree needs a split for each.
-        both = both.assign(split=both.rows["split"].replace("", training_name(both.rows["split"])))
+        named = both.rows["split"]
+        both = both.assign(split=named.replace("", splits.training_name(named)))
     return both, np.r_[np.full(len(reference.rows), -1), report_rows]

@@ -75,7 +75,7 @@ def assign(
     if not (choices.shares or fills):
         return splits.to_numpy(object), notices
 
-    unit = units_of(len(splits), [bound] if column_values is None else [bound, column_values])
+    unit = units_of(bound, column_values)
     anchor = splits.mask(trains).groupby(unit).transform("first")
     joins = blank & anchor.notna()
     for name, number in anchor[joins].value_counts().items():
@@ -83,7 +83,7 @@ def assign(
             f"{count(number, 'image')} in no split went into {name!r}, which has a copy, a near "
             "relative or the group of each."
         )
-    train = next(iter(splits[trains & ~blank].mode()), TRAINING)
+    train = training_name(splits)
     placed = splits.mask(blank, train).mask(joins, anchor)
     if not choices.shares and (rest := int((blank & ~joins).sum())):
         notices.append(f"{count(rest, 'image')} in no split went into {train!r}.")
@@ -117,7 +117,13 @@ def _one_spelling(splits: pd.Series) -> tuple[pd.Series, list[str]]:
     return splits.replace(respelt), notices
 
 
-def units_of(rows: int, ties: list[np.ndarray]) -> np.ndarray:
+def training_name(splits: pd.Series) -> str:
+    return str(next(iter(splits[(sides_of(splits) == TRAINING) & (splits != "")].mode()), TRAINING))
+
+
+def units_of(bound: np.ndarray, column_values: np.ndarray | None) -> np.ndarray:
+    """A number that rows share if they must stay together."""
+    rows, ties = len(bound), [bound] if column_values is None else [bound, column_values]
     if not rows:
         return np.zeros(0, int)
     starts, ends = np.tile(np.arange(rows), len(ties)), []

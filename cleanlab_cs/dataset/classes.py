@@ -80,9 +80,7 @@ def one_spelling(labels: pd.Series) -> pd.Series:
 
 def lookalike_names(labels: pd.Series) -> list[list[str]]:
     """Groups of class names that are probably one class, such as `Cat` and `cat `."""
-    groups: dict[str, list[str]] = {}
-    for name in sorted(labels.unique()):
-        groups.setdefault(name_key(name), []).append(name)
+    groups = _by_key(sorted(labels.unique()))
     return [names for key, names in groups.items() if key and len(names) > 1]
 
 
@@ -91,12 +89,17 @@ def spelt_like(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
     A lone letter has none, since `a` and `A` are often two classes.
     """
-    by_key: dict[str, list[str]] = {}
-    for name in known:
-        by_key.setdefault(name_key(name), []).append(name)
+    by_key = _by_key(known)
     found = {name: by_key.get(name_key(name), []) for name in sorted(names)}
     letters = {name for name in found if len(name) == 1 and name.isalpha()}
     return {n: alike[0] for n, alike in found.items() if len(alike) == 1 and n not in letters}
+
+
+def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name_key(name), []).append(name)
+    return groups
 
 
 def name_key(name: str) -> str:
@@ -126,7 +129,7 @@ def _are_lists(labels: pd.Series) -> bool:
 
 def _too_few_classes(manifest: Manifest, classes: list[str]) -> str:
     rows, source = manifest.rows, manifest.source
-    names = sorted(set(rows["label"]) - {""})
+    names = sorted(manifest.labels())
     is_tree = manifest.layout == "folders"
     layout = LAYOUT if is_tree else "Check the label column, or pass --label-column."
     if pattern := manifest.reading.label_pattern:

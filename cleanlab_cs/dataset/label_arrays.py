@@ -77,7 +77,7 @@ def as_votes(values: Any) -> tuple[pd.DataFrame, pd.Series] | None:
             "answers. If it has a row for each answer, pivot it to a column for each person. If it "
             "holds tags, give one class for each row."
         )
-    return cast, votes.majority(cast).reindex(range(len(array)), fill_value="")
+    return cast, votes.majority(cast, pd.RangeIndex(len(array)))
 
 
 def _require_numbers_that_are_answers(labels: pd.Series, answered: np.ndarray) -> None:

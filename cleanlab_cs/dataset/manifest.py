@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, is_url, joined, stored_place
 from cleanlab_cs.dataset.store import ImageStore
@@ -126,6 +127,13 @@ class Manifest:
     def inputs(self) -> list[Place]:
         """The files and folders of the source, which no output may replace."""
         return [self.source, *map(stored_place, self.reading.tables)]
+
+    def labels(self) -> set[str]:
+        return set(self.rows["label"].unique()) - {""}
+
+    def source_digest(self) -> str | None:
+        """By which a later command can tell that a manifest's file has changed."""
+        return tables_digest(self.reading.tables if self.layout == "manifest" else [])
 
     def present(self) -> pd.Series:
         """Rows whose file is, as far as is known, a picture to audit."""

@@ -19,8 +19,8 @@ def counted(answers: pd.DataFrame) -> pd.DataFrame:
     return votes.assign(weight=np.where(votes["annotator"] == "", 1.0, 1 / classes))
 
 
-def majority(votes: pd.DataFrame) -> pd.Series:
-    """By row. In a tie, those win who agree with others most often.
+def majority(votes: pd.DataFrame, rows: pd.Index) -> pd.Series:
+    """For each of `rows`, or "". In a tie, those win who agree with others most often.
 
     After that it is a fixed draw, since always taking the first name could wipe out a class.
     """
@@ -33,7 +33,9 @@ def majority(votes: pd.DataFrame) -> pd.Series:
     ranked = sums[["weight", "standing"]].sum().round(6).reset_index()
     ranked["draw"] = pd.util.hash_pandas_object(ranked[["row", "label"]].astype(str), index=False)
     ranked = ranked.sort_values(["weight", "standing", "draw"], ascending=False, kind="stable")
-    return ranked.drop_duplicates("row").set_index("row")["label"].sort_index()
+    # Sorted, since numbers come only with a vote in every row, and then pandas need fill nothing.
+    winners = ranked.drop_duplicates("row").set_index("row")["label"].sort_index()
+    return winners.reindex(rows, fill_value="")
 
 
 def agreement(votes: pd.DataFrame) -> float:
@@ -46,8 +48,8 @@ def agreement(votes: pd.DataFrame) -> float:
     return float((alike / max(compared, 1) - chance) / max(1 - chance, 1e-9))
 
 
-def in_words(votes: pd.DataFrame) -> pd.Series:
-    """By row, such as `cat (2): ann, bo; dog (1): cy`."""
+def in_words(votes: pd.DataFrame, rows: pd.Index) -> pd.Series:
+    """For each of `rows`, such as `cat (2): ann, bo; dog (1): cy`."""
     by_row: dict[int, dict[str, list[str]]] = {}
     for row, name, label in zip(*(votes[c].tolist() for c in votes.columns[:3]), strict=True):
         by_row.setdefault(row, {}).setdefault(label, []).append(name or "unnamed")
@@ -56,7 +58,7 @@ def in_words(votes: pd.DataFrame) -> pd.Series:
         ranked = sorted(names.items(), key=lambda each: (-len(each[1]), each[0]))
         return _first([f"{c} ({len(who)}): {_first(sorted(who), ', ')}" for c, who in ranked], "; ")
 
-    return pd.Series({row: of_image(names) for row, names in by_row.items()}, dtype=str)
+    return pd.Series([of_image(by_row.get(row, {})) for row in rows.tolist()], rows, str)
 
 
 def _first(texts: list[str], separator: str) -> str:

@@ -1,6 +1,7 @@
 """Embedding a batch beside its reference, and choosing the old images that have a say."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.copies.proposals import alike_in_layout
 from cleanlab_cs.verdicts.features.normalising import anchored, normaliser_of
 from cleanlab_cs.verdicts.novelty.distances import Distances, distances
-from cleanlab_cs.verdicts.novelty.new_classes import NewClass, new_classes
+from cleanlab_cs.verdicts.novelty.new_classes import NewClass, corrections, new_classes
 
 _SAMPLED, _A_CLASS = 3000, 40  # old images in all, or of each class. They only bound time.
 
@@ -42,7 +43,7 @@ class EmbeddedBatch:
     distances: Distances
     new_classes: list[NewClass]
 
-    @property
+    @cached_property
     def new(self) -> EmbeddedDataset:
         """The batch by itself."""
         both, rows = self.both, np.flatnonzero(self.is_new)
@@ -80,8 +81,7 @@ def embed(
     with observer.task("Searching the reference", 1) as advance:
         space = anchored(embeddings.plain, old)
         far = distances(space, old)
-        known = set(reference.rows["label"].unique()) - {""}
-        found = new_classes(rows["label"][old:], known, labels[far.near], far.novelty)
+        found = new_classes(rows["label"][old:], reference.labels(), labels[far.near], far.novelty)
         added = [c.label for c in found if c.images >= MIN_CLASS_SIZE and not c.is_misspelt]
         of_added = rows["label"].isin(added).to_numpy()
         train_mask = of_added.copy()
@@ -96,8 +96,8 @@ def embed(
         advance(1)
 
     classes, embeddings = sorted([*old_classes, *added]), embeddings.take(chosen)
-    meant = {each.label: each.looks_like for each in found if each.is_misspelt}
-    is_new, rows = chosen >= old, rows.iloc[chosen]
+    meant = corrections(found)
+    is_new, is_sampled, rows = chosen >= old, np.isin(chosen, sample), rows.iloc[chosen]
     unjudged = (batch.rows["status"] == "ok") & ~batch.rows["label"].replace(meant).isin(classes)
     both = EmbeddedDataset(
         manifest=joined,
@@ -105,7 +105,7 @@ def embed(
         classes=classes,
         labels=class_indices(rows["label"].replace(meant), classes),
         embeddings=embeddings,
-        features=normaliser_of(embeddings.plain[np.isin(chosen, sample)])(embeddings.plain),
+        features=normaliser_of(embeddings.plain[is_sampled])(embeddings.plain),
         measures=embedder.measures(embeddings.images, embeddings.keys),
     )
     return EmbeddedBatch(
@@ -116,7 +116,7 @@ def embed(
         both=both,
         anchored=space[chosen],
         is_new=is_new,
-        is_sampled=np.isin(chosen, sample),
+        is_sampled=is_sampled,
         train_mask=train_mask[chosen],
         distances=far,
         new_classes=found,

@@ -116,7 +116,7 @@ def _read_batch(
         observer.notice(f"--against: {notice}")
     if reference.layout == "folders":
         workspace.check_destination(place, reference)
-    labels = set(reference.rows["label"].unique()) - {""}
+    labels = reference.labels()
     batch = references.with_folders_label(batch, labels, observer)
     batch = references.with_votes_respelt(batch, labels, observer)
     references.check_pair(batch, reference, observer)
@@ -130,8 +130,8 @@ def _read_batch(
 def _names(sources: Sources, manifests: list[Manifest], observer: Observer) -> ClassNames:
     if not sources.names:
         return ClassNames({}, {})
-    labels = {label for manifest in manifests for label in manifest.rows["label"].unique()}
-    return read_names(Path(sources.names).expanduser(), sorted(labels - {""}), observer)
+    labels = {label for manifest in manifests for label in manifest.labels()}
+    return read_names(Path(sources.names).expanduser(), sorted(labels), observer)
 
 
 def hashed(
@@ -157,11 +157,11 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
     def digest(table: pd.DataFrame) -> str:
         return str(pd.util.hash_pandas_object(table).sum())
 
-    manifest, test_set, names, *_, reference = datasets
+    manifest, test_set, names, *_ = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
     # Only if given, so that the runs of releases without these flags are still recognised.
-    if reference:
+    if reference := datasets.reference:
         rows = pd.concat([reference.rows, reference.extra], axis=1)
         flags["--against"] = [str(reference.root), digest(rows)]
     if manifest.votes is not None:

@@ -88,8 +88,7 @@ def with_votes_respelt(batch: Manifest, labels: set[str], observer: Observer) ->
     cast = votes.counted(
         batch.votes.assign(label=batch.votes["label"].replace(meant)).drop(columns="weight")
     )
-    majority = votes.majority(cast).reindex(batch.rows.index, fill_value="")
-    return with_labels(replace(batch, votes=cast), majority)
+    return with_labels(replace(batch, votes=cast), votes.majority(cast, batch.rows.index))
 
 
 def require_an_image(batch: Manifest) -> None:

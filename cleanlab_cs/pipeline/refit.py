@@ -82,10 +82,12 @@ def _embeddings(
     device = devices.choose_device("cpu" if settings["device"] == "cpu" else "auto", observer)
     # With the audit's backbone name and images, the embedder finds the audit's cached features.
     trunk.name = settings["backbone"]
-    read = np.flatnonzero(run.report["embedding_row"].notna())
-    audited = run.store.take(read)
-    probed = audited, audited.item_keys(run.files["digest"].iloc[read])
-    probed = present_images(run.reference) if run.reference else probed
+    if run.reference:
+        probed = present_images(run.reference)
+    else:
+        read = np.flatnonzero(run.report["embedding_row"].notna())
+        audited = run.store.take(read)
+        probed = audited, audited.item_keys(run.files["digest"].iloc[read])
     cache = work / "cache" if without_cache else images.files.cache
     embedder = Embedder(trunk, device, *probed, cache, observer, through_torch=without_cache)
     embeddings = embedder.embed(images, images.item_keys(training.rows["digest"]), work / "images")

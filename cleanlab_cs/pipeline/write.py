@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from cleanlab_cs import __version__, atomic, reference, run
-from cleanlab_cs.dataset.digests import file_digest, tables_digest
+from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.embedding.thumbnails import Thumbnails
@@ -64,9 +64,7 @@ def write(
         "class_names": names,
         "source_columns": source_columns,
         "report_digest": file_digest(folder / run.REPORT_CSV),
-        "source_digest": tables_digest(
-            manifest.reading.tables if manifest.layout == "manifest" else []
-        ),
+        "source_digest": manifest.source_digest(),
         **summarise(report, data.classes, findings, names),
         **training.result(),
         "votes": about_votes,

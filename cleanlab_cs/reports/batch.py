@@ -9,7 +9,7 @@ from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.reports.findings import BatchFindings
-from cleanlab_cs.verdicts.novelty.new_classes import NewClass
+from cleanlab_cs.verdicts.novelty.new_classes import NewClass, corrections
 
 _NAMED, _EXAMPLES = 10, 3
 
@@ -35,9 +35,7 @@ def with_file_columns(
     files: pd.DataFrame, batch: BatchFindings, report: pd.DataFrame, readable: pd.Index
 ) -> pd.DataFrame:
     """Nothing is sure about a clump's images, and no junk is where the whole batch is unlike."""
-    meant = report["given_label"].map(
-        {c.label: c.looks_like for c in batch.new_classes if c.is_misspelt}
-    )
+    meant = report["given_label"].map(corrections(batch.new_classes))
     alone = report["clump"].isna()
 
     def of_every_row(values: np.ndarray, usual: object) -> pd.Series:

@@ -43,7 +43,7 @@ def build_report(
     for name, column in NAMED.items() if class_names else ():
         report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
     if manifest.votes is not None:
-        report["votes"] = votes.in_words(manifest.votes).reindex(rows.index, fill_value="")
+        report["votes"] = votes.in_words(manifest.votes, rows.index)
     if findings.batch:
         report = report.join(batch.report_columns(findings.batch, rows, readable.index))
     names = source_names(manifest.extra, report)

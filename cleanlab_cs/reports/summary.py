@@ -124,9 +124,10 @@ def _about_the_verdict(
         nothing = dict.fromkeys(("verdict", "loss_mixture", "names"))
         return {"reliable": True, "warnings": [], "inseparable_classes": [], **nothing}
     verdicts, named = findings.verdicts, findings.names
-    warnings = verdict_warnings(verdicts, [names.get(label, label) for label in classes])
     if is_batch:  # Its inseparable classes are named as new ones, and it cannot fine-tune.
         warnings = [_POOR_REFERENCE] * (not is_reliable(verdicts))
+    else:
+        warnings = verdict_warnings(verdicts, [names.get(label, label) for label in classes])
     return {
         "reliable": is_reliable(verdicts),
         "warnings": warnings

@@ -176,13 +176,11 @@ def test_the_majority_has_most_votes_in_whatever_order_they_come(answers, random
     def counted():
         return votes.counted(pd.DataFrame(answers, columns=["row", "annotator", "label"]))
 
-    winners, sums = (
-        votes.majority(cast := counted()),
-        cast.groupby(["row", "label"])["weight"].sum(),
-    )
+    cast, rows = counted(), pd.Index(sorted({row for row, *_ in answers}))
+    winners, sums = votes.majority(cast, rows), cast.groupby(["row", "label"])["weight"].sum()
     assert [sums[each] for each in winners.items()] == pytest.approx(
         sums.groupby("row").max().tolist()
     )
     assert cast.groupby(["row", "annotator"])["weight"].sum().to_numpy() == pytest.approx(1)
     random.shuffle(answers)
-    assert votes.majority(counted()).equals(winners)
+    assert votes.majority(counted(), rows).equals(winners)

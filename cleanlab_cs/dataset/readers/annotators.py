@@ -33,7 +33,7 @@ def with_votes(manifest: Manifest, asked: Sequence[str], observer: Observer) -> 
     _say_what_was_read(answers, cast, observer)
 
     first, splits = ~image.duplicated(), _splits(manifest, image)
-    labels = votes.majority(cast).reindex(range(first.sum()), fill_value="")
+    labels = votes.majority(cast, pd.RangeIndex(first.sum()))
     joined = replace(
         manifest,
         rows=rows[first].reset_index(drop=True),

@@ -40,6 +40,11 @@ def new_classes(
     return sorted(found, key=lambda each: -each.images)
 
 
+def corrections(found: list[NewClass]) -> dict[str, str]:
+    """The class that each misspelt label stands for."""
+    return {each.label: each.looks_like for each in found if each.is_misspelt}
+
+
 def is_a_slip(first: str, second: str) -> bool:
     """Whether one letter is added, left out, changed or moved.
 
