@@ -1,19 +1,17 @@
 """What the other images say about each image's class, without its own label or its copies'."""
 
 from collections.abc import Callable
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features.cross_fitting import CrossFitted
 from cleanlab_cs.verdicts.features.groups import DuplicateGroups
+from cleanlab_cs.verdicts.features.kernel_ridge import KernelRidge
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
-from cleanlab_cs.verdicts.features.parallel import for_each, on_all_cores
+from cleanlab_cs.verdicts.features.parallel import for_each
 from cleanlab_cs.verdicts.features.sparse import alike_in_candidates, among_needed, table
 from cleanlab_cs.verdicts.labels.constants import Constants
 from cleanlab_cs.verdicts.labels.temperature import target_factor
@@ -72,77 +70,37 @@ class Ensemble:
         constants: Constants,
     ) -> None:
         """For each row of `candidates`, `judged` holds its row in `features`."""
-        self.features, self.judged, self.candidates = features, judged, candidates
-        self.constants, train_rows = constants, np.flatnonzero(train_mask)
+        self.judged, self.candidates = judged, candidates
+        train_rows = np.flatnonzero(train_mask)
         self.linear = CrossFitted(features, train_rows, judged, candidates, constants.folds)
-
-        shuffled = np.random.default_rng(0).permutation(train_rows)
-        self.landmarks = features[shuffled[: constants.landmarks]]
-        self.ridge_rows = np.sort(shuffled[: constants.ridge_rows])
-        self._kept: np.ndarray | None = None
-        if len(features) * len(self.landmarks) <= constants.kept_kernel_cells:
-            kept = np.empty((len(features), len(self.landmarks)), np.float32)
-            for_each(lambda part: np.copyto(kept[part], self._kernel(part)), _parts(len(kept)))
-            self._kept = kept
-        self.solver, self.leverage = self._prepare_ridge()
+        self.ridge = ridge_of(features, train_rows, constants)
 
     def kernel_ridge(self, targets: sparse.csr_array) -> np.ndarray:
-        """Gaussian-kernel ridge regression through landmarks, with exact leave-one-out."""
-        weights, mean = self.ridge_weights(targets)
+        """Each row is scored by a fit that leaves it out."""
+        weights, mean = self.ridge.fit(targets)
         scores, by_class = np.empty(self.candidates.shape, np.float32), weights.T.copy()
 
         def score(rows: np.ndarray) -> None:
             own = self.judged[rows]
             needed, places = among_needed(self.candidates[rows], len(by_class))
-            fitted = self._kernel(own) @ by_class[needed].T + mean[needed]
-            leverage = self.leverage[own, None]
-            held_out = (fitted - leverage * targets[own].toarray()[:, needed]) / (1 - leverage)
+            given = targets[own].toarray()[:, needed]
+            held_out = self.ridge.left_out(own, by_class[needed].T, mean[needed], given)
             scores[rows] = np.take_along_axis(held_out, places, 1)
 
         for_each(score, alike_in_candidates(self.candidates))
         return scores
 
-    def ridge_weights(self, targets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """Landmarks × C weights, and C offsets, with no row left out."""
-        targets = targets[self.ridge_rows]
-        mean = targets.sum(0) / len(self.ridge_rows)
 
-        def moments_of(part: slice) -> np.ndarray:
-            kernel = self._kernel(self.ridge_rows[part]).astype(np.float64)
-            return targets[part].T @ kernel - np.outer(mean, kernel.sum(0))
-
-        moments = reduce(iadd, on_all_cores(moments_of, _parts(len(self.ridge_rows))))
-        return (self.solver @ moments.T).astype(np.float32), mean
-
-    def _prepare_ridge(self) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix from kernel moments to weights, and each row's leverage on its own score."""
-        among = np.exp(
-            self.constants.kernel_gamma * (self.landmarks.astype(float) @ self.landmarks.T - 1)
-        )
-        parts = [self.ridge_rows[part] for part in _parts(len(self.ridge_rows))]
-
-        def products(rows: np.ndarray) -> np.ndarray:
-            kernel = self._kernel(rows).astype(np.float64)
-            return kernel.T @ kernel
-
-        penalty = self.constants.ridge * (among + 1e-3 * np.eye(len(among)))
-        normal = reduce(iadd, on_all_cores(products, parts), penalty)
-        root, _ = dtrtri(np.linalg.cholesky(normal), lower=1)
-        leverage, whiten = np.zeros(len(self.features), np.float32), root.T.astype(np.float32)
-
-        def measure(rows: np.ndarray) -> None:
-            leverage[rows] = np.square(self._kernel(rows) @ whiten).sum(1)
-
-        for_each(measure, parts)
-        return root.T @ root, leverage.clip(0, 0.99)
-
-    def _kernel(self, rows: np.ndarray | slice) -> np.ndarray:
-        if self._kept is not None:
-            return self._kept[rows]
-        kernel = self.features[rows] @ self.landmarks.T
-        kernel -= 1
-        kernel *= self.constants.kernel_gamma
-        return np.exp(kernel, out=kernel)
+def ridge_of(features: np.ndarray, train_rows: np.ndarray, constants: Constants) -> KernelRidge:
+    return KernelRidge(
+        features,
+        train_rows,
+        gamma=constants.kernel_gamma,
+        ridge=constants.ridge,
+        landmarks=constants.landmarks,
+        most_rows=constants.ridge_rows,
+        kept_cells=constants.kept_kernel_cells,
+    )
 
 
 class Vote:
@@ -167,9 +125,5 @@ class Vote:
             by_class = (self.ballots[self.judged[part]] @ targets).toarray()
             shares[part] = np.take_along_axis(by_class, self.candidates[part], 1)
 
-        for_each(count, _parts(len(shares)))
+        for_each(count, chunks(len(shares), 2048))
         return np.log(shares + 0.1 / targets.shape[1])
-
-
-def _parts(rows: int) -> list[slice]:
-    return chunks(rows, 2048)

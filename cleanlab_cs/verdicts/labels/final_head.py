@@ -84,13 +84,14 @@ def fit_final_head(
         [ensemble.kernel_ridge(targets), ensemble.linear.scores(targets), by_logistic]
     )
     shares = _best_shares(cross_fitted, targets[np.arange(count)[:, None], candidates].toarray())
-    (weights, mean), line = ensemble.ridge_weights(targets), ensemble.linear.whole(targets)
+    (weights, mean), line = ensemble.ridge.fit(targets), ensemble.linear.whole(targets)
     parts = (
         shares[0] * weights,
         shares[1] * line.weights + shares[2] * logistic.weights,
         shares[0] * mean - shares[1] * line.offsets - shares[2] * logistic.offsets,
     )
-    head = FinalHead(normaliser, ensemble.landmarks, *(part.astype(np.float32) for part in parts))
+    landmarks = ensemble.ridge.landmarks
+    head = FinalHead(normaliser, landmarks, *(part.astype(np.float32) for part in parts))
     return head, at(candidates, np.tensordot(shares, cross_fitted, 1).argmax(1))
 
 
