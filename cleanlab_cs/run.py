@@ -16,6 +16,7 @@ from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
 from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.tags.table import Tags
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import LOG, Observer
 from cleanlab_cs.reports import migration
@@ -30,6 +31,7 @@ EMBEDDINGS, FEATURES, FILES = "embeddings.npy", "features.npy", "files.parquet"
 MODEL, DECISIONS = "model.safetensors", "decisions.jsonl"
 STYLE_MODEL, EPOCHS = "style.safetensors", "epochs.csv"
 ANNOTATORS_CSV, ANNOTATORS_PARQUET = "annotators.csv", "annotators.parquet"
+TAGS_CSV, TAGS_PARQUET, SOURCE_TAGS = "tags.csv", "tags.parquet", "source-tags.parquet"
 SUMMARY_MARKDOWN, GATE = "summary.md", "gate.json"
 
 
@@ -62,6 +64,16 @@ class Run:
     def classes(self) -> list[str]:
         """The classes that the model knows."""
         return list(self.summary["classes"])
+
+    @property
+    def outputs(self) -> list[str]:
+        """The classes or the tags that the model gives a probability."""
+        return self.classes or list((self.summary["tags"] or {}).get("judged", ()))
+
+    @cached_property
+    def tag_names(self) -> list[str]:
+        """With `--tags`, every tag in the dataset, including those too rare to judge."""
+        return list((self.summary["tags"] or {}).get("by_tag", ()))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -96,6 +108,7 @@ class Run:
         copy_of, relative  its copy, and its copy or relative, among the reference's rows, or -1
         established   whether the reference has its class, or the one that its label misspells
         respelt       that class, if the label is misspelt
+        tags          with `--tags`, its `ImageTags` as JSON
         """
         return self._tables[1]
 
@@ -131,6 +144,24 @@ class Run:
         return self._read(ANNOTATORS_PARQUET, pd.read_parquet) if self.summary["votes"] else None
 
     @cached_property
+    def tags(self) -> pd.DataFrame | None:
+        """With `--tags`, the table of tags.csv, and each line's `row` of the report."""
+        return self._read(TAGS_PARQUET, pd.read_parquet) if self.tag_names else None
+
+    @cached_property
+    def source_tags(self) -> Tags | None:
+        """With `--tags`, those of the source, by `source_row`."""
+        about = self.summary["tags"]
+        return about and self._read(SOURCE_TAGS, lambda file: Tags.load(file, about["form"]))
+
+    @property
+    def sheets(self) -> dict[Path, str | None]:
+        """The run's tables that a person may type answers into, and their digests as written."""
+        digests = {REPORT_CSV: self.summary["report_digest"]}
+        digests |= {TAGS_CSV: self.summary["tags"]["digest"]} if self.tag_names else {}
+        return {self.folder / name: digest for name, digest in digests.items()}
+
+    @cached_property
     def reference(self) -> Manifest | None:
         """With `--against`, the dataset that the batch was judged by."""
         if not (about := self.summary["reference"]):
@@ -155,12 +186,13 @@ class Run:
     def require_labels(self, what: str) -> None:
         if not self.classes:
             raise InputError(
-                f"{self.folder} was audited with --no-labels, so it has no {what}. "
-                "Audit a labelled dataset."
+                f"{self.folder} was audited with {'--tags' if self.tag_names else '--no-labels'}, "
+                f"so it has no {what}. Audit a dataset with one label for each image."
             )
 
     def require_classifier(self) -> None:
-        self.require_labels("classifier")
+        if not self.outputs:
+            self.require_labels("classifier")
         if self.summary["reference"]:
             raise InputError(
                 f"{self.folder} was audited with --against, which trains no classifier. For a "

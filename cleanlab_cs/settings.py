@@ -30,6 +30,7 @@ class Settings:
     pretrain_epochs: int | None = None
     use_names: bool = False
     no_labels: bool = False
+    tags: bool = False
     embeddings: Path | None = None
     auto_depth: bool = False  # `train` was `auto`, so fine-tuning may be skipped
     thorough_if_noisy: bool = False  # `clean` was left to choose
@@ -71,6 +72,32 @@ class Settings:
                 "--no-labels trains nothing and has no classes, so --use-names, --train and "
                 "--pretrain do not apply. Leave them out."
             )
+
+        if self.tags:
+            self._refuse_what_needs_classes()
+
+    def _refuse_what_needs_classes(self) -> None:
+        given = {
+            "--no-labels": self.no_labels,
+            f"--method {self.method}": self.method != DEFAULT_METHOD,
+            f"--train {self.train}": self.train in DEPTHS[2:],
+            "--epochs": self.epochs,
+            "--batch-size": self.batch_size,
+            "--recipe": self.tuning or self.stage_tuning,
+            "--pretrain": self.pretrain,
+            "--thorough": self.thorough,
+            "--use-names": self.use_names,
+        }
+        for flag in filter(given.get, given):
+            raise InputError(
+                f"{flag} does not go with --tags, which judges each tag on frozen features and "
+                "trains no network, since the methods assume one class for each image. Leave one "
+                "of them out."
+            )
+
+    @property
+    def has_classes(self) -> bool:
+        return not (self.no_labels or self.tags)
 
     @property
     def algorithm(self) -> Method:

@@ -62,7 +62,7 @@ def apply(
 
     answers       Files of answers (an edited report.csv, a labeling tool's export, another
                   run), or the report as an edited DataFrame. The review page's always count.
-    out           A .csv manifest, a .parquet file, or else a folder.
+    out           A .csv or .jsonl manifest, a .parquet file, or else a folder.
     run, root     The run (by default the newest), and where its images are if they have moved.
     auto          Also act on the verdicts that the audit is sure of. Answers override them.
     accept_above  Relabel each flagged image whose suggestion has a higher probability.
@@ -120,16 +120,20 @@ def apply(
         observer.notice(notice)
     converted = prepare(dataset, destination, observer)
     if model_file := Path(model).expanduser() if model else None:
-        from cleanlab_cs.pipeline import dataset_model  # with torch, which nothing else here needs
+        from cleanlab_cs.pipeline import (
+            dataset_model,
+            tag_model,
+        )  # with torch, which only they need
 
+        maker = tag_model if dataset.tags else dataset_model
         destination.check_outside(model_file, "The model", "--model")
-        dataset_model.check_model(run, dataset, report_rows, model_file, observer)
+        maker.check_model(run, dataset, report_rows, model_file, observer)
 
     written, trained = [], None
     if not dry_run:
         # The dataset is written last, so that an interrupted command can simply be repeated.
         if model_file:
-            trained = dataset_model.write_model(run, dataset, report_rows, model_file, observer)
+            trained = maker.write_model(run, dataset, report_rows, model_file, observer)
         log, disputes, page = map(
             destination.beside, ("changes.csv", "conflicts.csv", "report.html")
         )
@@ -167,7 +171,7 @@ def _require_something_to_do(
     run: Run, outcome: Outcome, named: str, choices: Choices, more: bool, observer: Observer
 ) -> None:
     """`named` describes the answers that the caller gave. `more` is set if other work is asked."""
-    if any((outcome.labels, outcome.dropped, outcome.kept, outcome.conflicts)):
+    if outcome.decides_anything or outcome.conflicts:
         return
     if named:
         observer.notice(f"No answers in {named}: nothing there was edited or answered.")

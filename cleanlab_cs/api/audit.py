@@ -53,6 +53,8 @@ def audit(
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
     annotators: Names = None,
+    tags: bool = False,
+    tag_separator: str | None = None,
     against: Source | None = None,
     fail_on: Names = None,
     fail_above: float | str | None = None,
@@ -69,6 +71,7 @@ def audit(
     decisions  A reviewed run or files of answers, which are taken as true.
     against    A trusted dataset. `source` is then a new batch, and only its images are judged.
     annotators The column that says who answered, or the columns that each hold one's answers.
+    tags       An image may have several labels, and each is judged. See the result's `tags`.
     fail_on    The kinds of flag that fail the gate, if their share is above `fail_above`. Nothing
                is raised: the result's `gate` says whether it `passed`.
 

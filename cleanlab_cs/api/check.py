@@ -1,6 +1,6 @@
 """`check` reads a dataset as an audit would, without loading a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +12,9 @@ from cleanlab_cs.dataset.scanning import verified
 from cleanlab_cs.dataset.source import BandsFlag, Names, Source, read_source
 from cleanlab_cs.dataset.storage.places import Place
 from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.dataset.tags.judged import judged_tags
 from cleanlab_cs.destinations import check_output
-from cleanlab_cs.errors import InputError, some
+from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import LOG, Observer
 
 
@@ -24,6 +25,7 @@ class Checked:
     images: pd.DataFrame  # path, label, split, status, note, width, height, digest
     problems: pd.DataFrame  # path, label, problem, detail
     obstacle: str  # why an audit would refuse this dataset, if it would
+    tags: dict[str, int] = field(default_factory=dict)  # with `tags`, each one's number of images
 
 
 @checked
@@ -39,6 +41,8 @@ def check(
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
     annotators: Names = None,
+    tags: bool = False,
+    tag_separator: str | None = None,
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Checked:
@@ -57,18 +61,27 @@ def check(
         archive_encoding=archive_encoding,
         bands=bands,
         annotators=annotators,
+        tags=tags,
+        tag_separator=tag_separator,
         cache_dir=cache_dir,
         observer=observer,
     )
     if out:
         check_output(Path(out), manifest.inputs(), observer)
     manifest, decoded = verified(manifest, observer)
+    obstacle, judged = "", list[str]()
     try:
-        manifest, obstacle = classes.settle_classes(manifest)[0], ""
+        if manifest.tags:
+            judged = judged_tags(manifest)
+        else:
+            manifest = classes.settle_classes(manifest)[0]
     except InputError as error:
         obstacle = str(error)
     images = manifest.rows[["path", "label", "split", "status", "note"]].join(decoded)
-    problems = _problems(images, manifest)
+    sizes = manifest.tags.sizes(images.index)["have"].to_dict() if manifest.tags else {}
+    problems = _problems(
+        images, manifest, {tag: sizes[tag] for tag in sorted({*sizes} - {*judged})}
+    )
     if out:
         write_for_people(problems, Path(out), observer)
     return Checked(
@@ -77,10 +90,11 @@ def check(
         images=images,
         problems=problems,
         obstacle=obstacle,
+        tags=sizes,
     )
 
 
-def _problems(rows: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+def _problems(rows: pd.DataFrame, manifest: Manifest, rare_tags: dict[str, int]) -> pd.DataFrame:
     unusable = rows[rows["status"] != "ok"]
     found = list(unusable[["path", "label", "status", "note"]].itertuples(index=False, name=None))
     copied = rows[rows["digest"].notna() & rows["digest"].duplicated(keep=False)]
@@ -95,8 +109,9 @@ def _problems(rows: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         found += [
             (path, label, "duplicate", detail.format(paths[0])) for path, label, _ in group[1:]
         ]
-    for names in classes.lookalike_names(rows["label"]):
+    for names in classes.lookalike_names(pd.Series([*manifest.labels(), *manifest.tag_names()])):
         found += [("", name, "class_name", f"{some(names)} look like one name") for name in names]
+    found += [("", tag, "rare_tag", f"on {count(n, 'image')}") for tag, n in rare_tags.items()]
     found += [(path, "", "left_out", why) for path, why in manifest.left_out.items()]
     advice = "its names are not UTF-8; give --archive-encoding"
     found += [(archive, "", "encoding", advice) for archive in sorted(manifest.files.doubts)]

@@ -41,6 +41,7 @@ def explain(
     `open_run`.
     """
     run, folder = open_run(run, root=root, observer=observer), Path(out).expanduser()
+    run.require_labels("heat maps")
     run.require_classifier()
     names = [images] if isinstance(images, str | Path) else images
     located, written = [_locate(str(name), run) for name in names], []

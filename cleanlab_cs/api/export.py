@@ -28,5 +28,5 @@ def export(
             f"{some(trained_on['splits'])}. Audit a dataset that includes one, and export that."
         )
     classifier, learnt = model_file.stored_classifier(run), model_file.rows_learnt_in_audit(run)
-    model_file.write_onnx(run, classifier, run.classes, learnt, file, observer)
+    model_file.write_onnx(run, classifier, run.outputs, learnt, file, observer)
     return file

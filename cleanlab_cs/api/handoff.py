@@ -8,7 +8,7 @@ from cleanlab_cs.arguments import checked
 from cleanlab_cs.cleaning.advice import flags_after_review
 from cleanlab_cs.errors import InputError, require_choice, require_range
 from cleanlab_cs.progress import LOG, Observer
-from cleanlab_cs.reports.gate import KINDS
+from cleanlab_cs.reports.gate import KINDS, kinds_in
 from cleanlab_cs.review.handoff import cvat, fiftyone, label_studio, selection
 from cleanlab_cs.review.handoff.label_studio_server import push
 from cleanlab_cs.review.handoff.pictures import files_for
@@ -52,6 +52,12 @@ def handoff(
         raise InputError(f"--url is for label-studio only. Leave it out for {tool}.")
     run = open_run(run, root=root, observer=observer)
     run.require_images()
+    if run.tag_names and "labels" in kinds_in(kind, "--kind", KINDS):
+        raise InputError(
+            f"{run.folder} was audited with --tags, and the projects that handoff sets up allow "
+            "one label for each image. Answer in nlclean review or in the run's tags.csv. --kind "
+            "copies, leaks, defects and outliers can be handed off."
+        )
     rows = selection.select(run, kind, top)
     if rows.empty:
         raise InputError(f"{run.folder} has no flagged {kind}. {_what_to_try(run, kind)}")

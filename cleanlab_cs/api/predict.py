@@ -1,6 +1,7 @@
 """`predict` classifies images with an exported model."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -33,7 +34,8 @@ def predict(
 
     `source` is anything that `audit` reads, or a single image, and needs no labels. The result,
     which is also written to the CSV file `out`, has a `path`, a `label` and a `probability` for
-    each image. The last two are empty for an image that cannot be read.
+    each image. The last two are empty for an image that cannot be read. A model of tags gives
+    the likely `tags` instead, and a column `probability_TAG` for each tag.
     """
     file = Path(model).expanduser()
     classifier = ExportedModel(file)
@@ -52,28 +54,30 @@ def predict(
 
     store = manifest.images()
 
-    def answer(row: tuple[int, bool, str]) -> tuple[str, float | None, str, str]:
+    def answer(row: tuple[int, bool, str]) -> tuple[dict[str, Any], str, str]:
         image, present, note = row
         if not present:
-            return "", None, note, ""
+            return {}, note, ""
         try:
             digest = store.digest(image) if classifier.record else ""
-            return *classifier.classify(store.square(image, classifier.size)), "", digest
+            return classifier.answer(store.square(image, classifier.size)), "", digest
         except UnreadableImage as error:
-            return "", None, str(error), ""
+            return {}, str(error), ""
 
     images = zip(range(len(store)), manifest.present(), manifest.rows["note"], strict=True)
     answers = list(tracked(in_threads(answer, images), len(store), "Predicting", observer))
-    table = pd.DataFrame(answers, columns=["label", "probability", "note", "digest"])
+    table = pd.DataFrame(answers, columns=["said", "note", "digest"])
     table.insert(0, "path", manifest.rows["path"])
-    if len(lost := table[table["probability"].isna()]):
+    is_read = table["said"].map(bool)
+    if len(lost := table[~is_read]):
         first = lost.iloc[0]
         observer.notice(
             f"No label for {count(len(lost), 'image')}, such as {first['path']!r}: {first['note']}."
         )
-    if len(digests := table["digest"][table["probability"].notna()]):
+    if len(digests := table["digest"][is_read]):
         observer.notice(_how_many_learnt(file, classifier.record, digests))
-    table = table.drop(columns=["note", "digest"]).astype({"probability": float})
+    said = pd.DataFrame([classifier.no_answer | each for each in table["said"]])
+    table = table[["path"]].join(said)
     if out:
         write_for_people(table, Path(out), observer)
     return table

@@ -2,8 +2,10 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -24,6 +26,7 @@ DROPPED_AS = {
 }
 DOUBTED_AS = {
     "label": ("doubtful label", "doubtful labels"),
+    "tag": ("with a doubtful tag", "with a doubtful tag"),
     "off-topic": ("perhaps off topic", "perhaps off topic"),
     "defect": ("with a defect", "with a defect"),
     "copy": ("copy", "copies"),
@@ -40,18 +43,28 @@ def tally(values: pd.Series, words: Mapping[str, tuple[str, str]]) -> str:
 
 def totals(changes: pd.DataFrame, splits: Mapping[str, int]) -> str:
     """What `apply` has done, from its log. The caller ends the last sentence."""
-    dropped = int((changes["action"] == "drop").sum())
-    return (
-        f"Relabelled {count(len(changes) - dropped, 'image')} and dropped {dropped:,}. "
-        f"The result has {count(sum(splits.values()), 'image')}"
-    )
+    done = Counter(changes["action"])
+    said = f"Relabelled {count(done['relabel'], 'image')} and dropped {done['drop']:,}"
+    if done["add"] or done["remove"]:
+        said = (
+            f"Added {count(done['add'], 'tag')}, removed {done['remove']:,}, and dropped "
+            f"{count(done['drop'], 'image')}"
+        )
+    return f"{said}. The result has {count(sum(splits.values()), 'image')}"
 
 
-def unused_folder(source: str, name: str = "clean") -> Path:
+def unused_output(summary: Mapping[str, Any], name: str = "clean") -> Path:
+    """A new place for the dataset made from a run."""
+    return unused_folder(summary["source"], name, summary["output_suffix"])
+
+
+def unused_folder(source: str, name: str = "clean", suffix: str = "") -> Path:
     """A new folder for the dataset made from `source`: here, or beside it if we are inside it."""
     inside = Path(source).is_dir() and Path.cwd().resolve().is_relative_to(Path(source).resolve())
     names = (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
-    folders = ((Path(source).resolve().parent if inside else Path()) / each for each in names)
+    folders = (
+        (Path(source).resolve().parent if inside else Path()) / (each + suffix) for each in names
+    )
     return next(folder for folder in folders if not folder.exists())
 
 

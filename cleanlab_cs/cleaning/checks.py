@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.actions import Actions
+from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.errors import count, some
@@ -149,7 +150,8 @@ def about_copies(change: Change) -> Iterator[str]:
 def about_held_out(change: Change) -> Iterator[str]:
     """An answer about a training image also reaches its copies in validation and test splits."""
     rows, actions = change.rows, change.actions
-    changed = held_out(rows["split"]) & actions.stays & (actions.label != rows["original_label"])
+    differs = (actions.label != rows["original_label"]) | mask(rows, actions.retagged)
+    changed = held_out(rows["split"]) & actions.stays & differs
     changed &= actions.why != "misspelt"
     if changed.any():
         yield (

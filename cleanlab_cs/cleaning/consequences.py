@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
+from cleanlab_cs.cleaning.answers.answer import REACH_COPIES
 from cleanlab_cs.cleaning.answers.journal import Entry, key_of
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.standing import Standing
@@ -35,7 +35,9 @@ class Consequences:
         before, after = self.before, self.after
         rows = np.array([*before.outcome.labels, *after.outcome.labels], int)
         differs = before.actions.label[rows] != after.actions.label[rows]
-        return before.stays & after.stays & mask(after.rows, rows[differs].tolist())
+        old, new = before.actions.retagged, after.actions.retagged
+        retagged = [row for row in {*old, *new} if {*old.get(row, ())} != {*new.get(row, ())}]
+        return before.stays & after.stays & mask(after.rows, [*rows[differs].tolist(), *retagged])
 
     @cached_property
     def changed(self) -> np.ndarray:
@@ -56,7 +58,7 @@ class Consequences:
         group = self.after.outcome.group
 
         def meaning(entry: Entry) -> tuple[int, str, str | None]:
-            about = group[entry["row"]] if entry["action"] in ABOUT_THE_PICTURE else entry["row"]
+            about = group[entry["row"]] if entry["action"] in REACH_COPIES else entry["row"]
             return about, entry["action"], entry["label"]
 
         said = set(map(meaning, self.after.answers))

@@ -12,7 +12,7 @@ from pathlib import Path
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers import table_files
-from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix
+from cleanlab_cs.dataset.storage.places import ARCHIVES, JSON_LINES, PARQUET, Place, has_suffix
 from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import QUIET, Observer
@@ -22,7 +22,7 @@ _OF_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "lost+found"}
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A .csv manifest, a .parquet file, or else a folder."""
+    """A .csv or .jsonl manifest, a .parquet file, or else a folder."""
 
     path: Path
     link: bool = False
@@ -36,8 +36,8 @@ class Destination:
         made = cls(path=Path(out).expanduser(), link=link, convert=convert, overwrite=overwrite)
         if made.is_tree and made.path.suffix.lower() in (*table_files.SUFFIXES, *ARCHIVES):
             raise InputError(
-                f"--out {out} is a kind of file that is not written by nlclean. Give a .csv file, "
-                "a .parquet file or a folder."
+                f"--out {out} is a kind of file that is not written by nlclean. Give a .csv, "
+                ".jsonl or .parquet file, or a folder."
             )
         if not made.is_tree and link and convert:
             raise InputError(
@@ -54,7 +54,7 @@ class Destination:
 
     @property
     def is_tree(self) -> bool:
-        return self.path.suffix.lower() not in (".csv", PARQUET)
+        return self.path.suffix.lower() not in (".csv", JSON_LINES, PARQUET)
 
     def beside(self, ending: str) -> Path:
         """A file next to the dataset, such as `clean.changes.csv` for `clean` or `clean.csv`."""

@@ -4,11 +4,13 @@ from cleanlab_cs import atomic
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest, split_role
+from cleanlab_cs.dataset.storage.places import PARQUET
 from cleanlab_cs.dataset.writing import (
     awkward_files,
     empty_classes,
     require_folder_names,
     tree_paths,
+    usual_suffix,
     write_manifest,
     write_tree,
 )
@@ -22,6 +24,12 @@ def require_writable(dataset: Manifest, destination: Destination) -> None:
     if destination.link and not all(map(images.is_plain, range(len(images)))):
         raise InputError(
             f"--link needs files on this disk, and {dataset.source} has others. Leave it out."
+        )
+    if destination.is_tree and (suffix := usual_suffix(dataset)):
+        raise InputError(
+            f"--out {destination.path} would be a tree of class folders, which can give an image "
+            f"only one label, and these have tags. Give a file, such as "
+            f"{destination.path.name or 'clean'}{suffix}."
         )
     if destination.is_tree:
         require_folder_names(dataset)
@@ -71,7 +79,9 @@ def write_dataset(
             write_tree(dataset, folder, observer, destination.link, converted)
             destination.remember(folder)
         return
-    if destination.is_parquet:
+    # Tags from a Parquet file of paths go back into one.
+    is_of_paths = dataset.layout == "manifest" and usual_suffix(dataset) == PARQUET
+    if destination.is_parquet and not is_of_paths:
         from cleanlab_cs.dataset.parquet_writing import write_parquet
 
         write_parquet(dataset, destination.path, observer)

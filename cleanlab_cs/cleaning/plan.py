@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning import batch_splits, checks, splits
+from cleanlab_cs.cleaning import batch_splits, checks, retagging, splits
 from cleanlab_cs.cleaning.actions import Actions, decide
 from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome, with_carried
 from cleanlab_cs.cleaning.choices import Choices
@@ -43,6 +43,8 @@ class Plan:
     """
 
     rows: pd.DataFrame
+    retagged: retagging.Retagged  # of the rows that stay
+    open_tags: dict[int, list[str]]  # their flagged tags that nothing has settled
     held_back: str  # the notice about sure verdicts that were not acted on, or ""
     find_notices: Callable[[], Iterator[str]]  # put off, since a review plans after every answer
 
@@ -78,7 +80,8 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
     column_values = None if choices.column_values is None else choices.column_values[stay]
     split = rows["split"].copy()
-    placed = rows["split"].iloc[stay], actions.label[stay], bound[stay], column_values, choices
+    strata = retagging.strata(rows, actions.label, actions.retagged)
+    placed = rows["split"].iloc[stay], strata[stay], bound[stay], column_values, choices
     split.iloc[stay], notices = (
         splits.assign(*placed)
         if choices.reference is None
@@ -97,6 +100,10 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         own if choices.reference is None else own & (actions.label == texts(rows["original_label"]))
     )
 
+    stays = actions.stays
+    retagged = {row: changes for row, changes in actions.retagged.items() if stays[row]}
+    open_tags = dict(retagging.open_flags(rows, outcome, retagged, stays))
+
     def all_notices() -> Iterator[str]:
         sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
         yield from notices
@@ -104,6 +111,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         yield from checks.about_files(change)
         yield from checks.about_held_out(change)
         yield from checks.about_classes(replace(change, counted=change.counted & of_own), split)
+        yield from retagging.about_tags(rows, retagged, actions.stays, split)
         yield from checks.about_copies(change)
         yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
         if column_values is not None:
@@ -115,7 +123,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
                 "them will be too high. --group-column keeps known groups together."
             )
 
-    relabelled = actions.label != texts(rows["original_label"])
+    relabelled = (actions.label != texts(rows["original_label"])) | mask(rows, retagged)
     action = np.select([~actions.stays, relabelled], ["drop", "relabel"], "keep")
     table = {
         "action": action,
@@ -126,9 +134,15 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         "why": actions.why,
         "keeper": _keepers(rows, actions.stays),
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
-        "doubt": _doubts(rows, outcome, actions, split, bound),
+        "doubt": _doubts(rows, outcome, actions, split, bound, mask(rows, open_tags)),
     }
-    return Plan(rows=pd.DataFrame(table), held_back=held_back, find_notices=all_notices)
+    return Plan(
+        rows=pd.DataFrame(table),
+        retagged=retagged,
+        open_tags=open_tags,
+        held_back=held_back,
+        find_notices=all_notices,
+    )
 
 
 def with_auto_columns(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
@@ -194,6 +208,7 @@ def _doubts(
     actions: Actions,
     split: pd.Series,
     bound: np.ndarray,
+    has_open_tag: np.ndarray,
 ) -> np.ndarray:
     """For each row that stays, its first flag that no action or answer has settled."""
     live = actions.stays & ~(rows["changed"] | rows["no_picture"]).to_numpy()
@@ -211,6 +226,7 @@ def _doubts(
     cases = {
         "off-topic": rows["is_off_topic"] & ~on_topic,
         "label": (doubted & ~answered & as_given) | mask(rows, outcome.conflicts),
+        "tag": has_open_tag,
         "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
         "copy": (spare | (rows["copy_of"] >= 0)) & ~wanted,
         "leak": giving_way(split, bound, live) & ~wanted,

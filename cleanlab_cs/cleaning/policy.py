@@ -33,6 +33,11 @@ class Policy(NamedTuple):
     junk_shares: tuple[float, ...] = (0.004, 0.012)
     rare_junk: tuple[float, ...] = (0.999, 0.7)
     junk_in_a_batch: float = 0.95
+    # The probability that a change of a tag needs, at each number of flags of its kind for each
+    # given tag, and at each number of training images. The higher of the two bars holds.
+    tag_shares: tuple[float, ...] = (0.005, 0.03)
+    tagged_images: tuple[int, ...] = (150, 600)
+    tag_chances: tuple[float, ...] = (0.99, 0.6)
 
 
 POLICY = Policy()
@@ -64,6 +69,24 @@ def sure_junk(
         np.interp(_least_share(chance > 0.5, judged), policy.junk_shares, policy.rare_junk),
     )
     return (chance > bar) & reliable
+
+
+def sure_tags(cells: pd.DataFrame, rows: pd.DataFrame, policy: Policy = POLICY) -> pd.Series:
+    """`cells` have a `row` of `rows`, a `tag`, `given` and an `error_probability`."""
+    given, chance, judged = cells["given"], cells["error_probability"], _judged(rows)
+    training, sure = cells["row"].isin(rows.index[judged]), pd.Series(False, cells.index)
+    has = (given & training).groupby(cells["tag"]).transform("sum")
+    # No tag is halved or doubled without a person's look.
+    for kind, most in ((given, has / 2), (~given, has)):
+        flags = (kind & training & (chance > 0.5)).sum()
+        share = (flags - np.sqrt(flags)) / max((given & training).sum(), 1)
+        bar = max(
+            np.interp(share, policy.tag_shares, policy.tag_chances),
+            np.interp(judged.sum(), policy.tagged_images, policy.tag_chances),
+        )
+        chosen = kind & training & (chance > bar)
+        sure |= chosen & (chosen.groupby(cells["tag"]).transform("sum") <= most)
+    return sure
 
 
 def _least_share(marked: pd.Series, among: pd.Series) -> float:

@@ -5,11 +5,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, MODEL_ORIGIN
+from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, DROP_REASONS, HAS_TAG, MODEL_ORIGIN
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.plan import Plan
+from cleanlab_cs.cleaning.retagging import TagChange
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import stored_place
+from cleanlab_cs.dataset.tags.table import Tags
 from cleanlab_cs.run import Run
 
 _LOG = [
@@ -46,15 +48,25 @@ def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
         layout=run.summary["layout"],
         files=run.store.files,
         reading=run.reading,
+        tags=run.source_tags and _tags_of(run.source_tags, run, plan, order),
     )
     return dataset, order.to_numpy()
 
 
+def _tags_of(source: Tags, run: Run, plan: Plan, order: pd.Index) -> Tags:
+    source_row = run.files["source_row"].to_numpy()
+    changes = {
+        int(source_row[row]): {tag: change.adds for tag, change in own.items()}
+        for row, own in plan.retagged.items()
+    }
+    return source.changed(changes).take(source_row[order])
+
+
 def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
-    """The log of changes: one line for each row that is relabelled or dropped."""
+    """The log of changes: a line for each row that is relabelled or dropped, or for each tag."""
     rows = plan.rows.join(run.rows[["path", "original_label", "digest", "duplicate_group"]])
     left = rows["digest"][plan.stays & (rows["digest"] != "")].value_counts()
-    log = rows[rows["action"] != "keep"]
+    log = rows[rows["action"] != "keep"].drop(list(plan.retagged))
     # The log names a keeper only if it is a true copy. A relative cannot stand in for the file.
     keepers = rows.reindex(log["keeper"]).set_axis(log.index)
     is_spare = (log["reason"] == "copy") & (keepers["duplicate_group"] == log["duplicate_group"])
@@ -65,16 +77,35 @@ def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
         copies_left=left.reindex(log["digest"], fill_value=0).to_numpy(),
         keeper=keepers["digest"].where(is_spare.fillna(False), ""),
     )
-    return log[_LOG].astype(str).reset_index(drop=True)
+    paths, digests = rows["path"].array, rows["digest"].array
+    of_tags = [
+        _tag_line(paths[row], tag, change.adds, _origin(change), digests[row])
+        for row, own in sorted(plan.retagged.items())
+        for tag, change in own.items()
+    ]
+    return pd.concat([pd.DataFrame(of_tags, columns=_LOG), log[_LOG]], ignore_index=True).astype(
+        str
+    )
+
+
+def _origin(change: TagChange) -> str:
+    return f"{MODEL_ORIGIN}, {change.why}" if change.by_model else change.why
+
+
+def _tag_line(path: str, tag: str, adds: bool, origin: str, digest: str) -> tuple[str, ...]:
+    change = ("", tag, "add") if adds else (tag, "", "remove")
+    return path, *change, origin, digest, "", "", ""
 
 
 def conflicts_of(run: Run, outcome: Outcome) -> pd.DataFrame:
     """The answers that contradict each other, in the columns of the log of changes."""
-    rows, lines = run.rows, []
+    rows, lines = run.rows, list[tuple[object, ...]]()
     identical = Counter(rows["digest"]) if outcome.conflicts else Counter()
     for row, answers in sorted(outcome.conflicts.items()):
         path, old, digest = rows.loc[row, ["path", "original_label", "digest"]]
-        for answer in answers:
+        of_tags = [answer for answer in answers if answer.action in ABOUT_A_TAG]
+        lines += [_tag_line(path, a.label, a.action == HAS_TAG, a.origin, digest) for a in of_tags]
+        for answer in (answer for answer in answers if answer not in of_tags):
             reason = DROP_REASONS.get(answer.action, "")
             new = answer.label or ("" if reason else old)
             action = "drop" if reason else "keep" if new == old else "relabel"

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers.outcome import Outcome
-from cleanlab_cs.reports.columns import is_true
+from cleanlab_cs.cleaning.image_tags import NO_TAGS, ImageTags
+from cleanlab_cs.reports.columns import has_class_flag, is_true
 
 _OF_FILES = [
     *("digest", "source_row", "copy_rank", "kept", "answer"),
@@ -31,9 +32,10 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
         report[_OF_REPORT]
         .join(files[_OF_FILES])
         .assign(**{name: files.get(name, usual) for name, usual in _OF_A_BATCH.items()})
+        .assign(**_tag_columns(files))
         .assign(
             repeats=report["copy_of"] if "copy_of" in files else "",
-            is_label_issue=is_true(report["is_label_issue"]),
+            is_label_issue=has_class_flag(report),
             is_off_topic=is_true(report["is_off_topic"]),
             # A file with no digest could not be opened, so its content may be perfectly good.
             unread=(report["status"] == "unreadable") & (files["digest"] == ""),
@@ -43,6 +45,13 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
             gone=False,
         )
     )
+
+
+def _tag_columns(files: pd.DataFrame) -> dict[str, object]:
+    if "tags" not in files:
+        return {"tags": NO_TAGS, "tags_in_question": False}
+    tags = list(map(ImageTags.from_json, files["tags"]))
+    return {"tags": tags, "tags_in_question": [bool(t.flagged or t.answered) for t in tags]}
 
 
 def texts(column: pd.Series) -> np.ndarray:

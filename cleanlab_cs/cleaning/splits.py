@@ -147,9 +147,9 @@ def deal(
     """Give each unit of rows, largest first, to the split that most lacks its classes.
 
     Copies and relatives count as one image, or a video's frames would outweigh a whole class.
-    `earlier` counts the labels that each split has already.
+    A row's label may be a tuple of several. `earlier` counts those that each split has already.
     """
-    table = pd.DataFrame({"unit": unit, "bound": bound, "label": labels})
+    table = pd.DataFrame({"unit": unit, "bound": bound, "label": labels}).explode("label")
     distinct, files = table.drop_duplicates(), Counter(unit.tolist())
     members: dict[int, Counter[str]] = {}
     for number, label in zip(distinct["unit"].tolist(), distinct["label"].tolist(), strict=True):

@@ -1,6 +1,7 @@
 """`check`, `audit` and `cache`."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ from cleanlab_cs.commands.options import (
     Root,
     Seed,
     Sources,
+    Tags,
+    TagSeparator,
     Weights,
     flag,
 )
@@ -57,6 +60,8 @@ def check(
     archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
     annotators: Annotators = None,
+    tags: Tags = False,
+    tag_separator: TagSeparator = None,
     cache_dir: CacheDir = None,
 ) -> None:
     """Show how a dataset is read, and which files are broken.
@@ -75,18 +80,24 @@ def check(
         archive_encoding=archive_encoding,
         bands=bands,
         annotators=annotators,
+        tags=tags,
+        tag_separator=tag_separator,
         cache_dir=cache_dir,
         observer=Terminal(),
     )
     images = found.images
-    sizes = images["label"][images["label"] != ""].value_counts()
+    sizes = images["label"][images["label"] != ""].value_counts().to_dict()
+    sizes |= dict(Counter(found.tags).most_common())
+    kinds = (
+        f"and {count(len(sizes), 'tag')}" if tags else f"in {count(len(sizes), 'class', 'classes')}"
+    )
     splits = [name for name in images["split"].unique() if name]
     within = f". Its splits are {', '.join(splits)}" if splits else ""
     say(
-        f"The source is {_LAYOUTS[found.layout]} with {count(len(images), 'image')} in "
-        f"{count(len(sizes), 'class', 'classes')}{within}.\n"
+        f"The source is {_LAYOUTS[found.layout]} with {count(len(images), 'image')} "
+        f"{kinds}{within}.\n"
     )
-    _print_bars(sizes.to_dict())
+    _print_bars(sizes)
     if len(decoded := images.dropna(subset="width")):
         by_area = decoded.loc[(decoded["width"] * decoded["height"]).sort_values().index]
         shapes = [
@@ -123,6 +134,7 @@ def audit(
         ),
     ] = None,
     annotators: Annotators = None,
+    tags: Tags = False,
     fail_on: Annotated[
         list[str] | None,
         flag(
@@ -183,6 +195,7 @@ def audit(
     label_pattern: LabelPattern = None,
     archive_encoding: ArchiveEncoding = None,
     bands: Bands = None,
+    tag_separator: TagSeparator = None,
     backbone: Backbone = None,
     weights: Weights = None,
     image_size: ImageSize = None,
@@ -265,6 +278,8 @@ def audit(
             archive_encoding=archive_encoding,
             bands=bands,
             annotators=annotators,
+            tags=tags,
+            tag_separator=tag_separator,
             against=against or None,
             fail_on=fail_on or None,
             fail_above=fail_above,
@@ -300,7 +315,7 @@ def resumable() -> Iterator[None]:
 
 
 def _print_bars(sizes: dict[str, int]) -> None:
-    width, largest = min(30, max(map(len, sizes), default=0)), max(sizes.values(), default=0)
+    width, largest = min(30, max(map(len, sizes), default=0)), max([1, *sizes.values()])
     for at, (name, size) in enumerate(sizes.items()):
         if at < _BARS // 2 or at >= len(sizes) - _BARS // 2:
             say(f"  {name:<{width}} {size:>9,} {'█' * max(1, round(30 * size / largest))}")

@@ -17,7 +17,13 @@ from cleanlab_cs.commands.options import (
     Sources,
     flag,
 )
-from cleanlab_cs.commands.summary import exit_by_gate, print_annotators, print_doubts, print_summary
+from cleanlab_cs.commands.summary import (
+    exit_by_gate,
+    print_annotators,
+    print_doubts,
+    print_summary,
+    print_tags,
+)
 from cleanlab_cs.commands.terminal import Terminal, command, say
 from cleanlab_cs.errors import count
 from cleanlab_cs.signatures import with_parameters_of
@@ -30,8 +36,9 @@ _SHOWN = 10
 Out = Annotated[
     Path,
     Option(
-        help="Where to write the cleaned dataset. A name that ends in .csv gives a manifest, and "
-        ".parquet gives one file that holds the images. Any other gives a new folder tree."
+        help="Where to write the cleaned dataset. A name that ends in .csv or .jsonl gives a "
+        "manifest, and .parquet gives one file that holds the images. Any other gives a new "
+        "folder tree."
     ),
 ]
 Split = Annotated[
@@ -110,6 +117,7 @@ def clean(
         say(f"\nNo dataset was written. The report is {done.run.folder / 'report.html'}.")
         exit_by_gate(gate, done.run.folder)
     print_annotators(done.run.summary)
+    print_tags(done.run.summary)
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
@@ -204,14 +212,15 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
         say("Splits: " + ", ".join(f"{k or 'none'} ({n:,})" for k, n in done.splits.items()) + ".")
     if listed:
         for row in done.changes.head(_SHOWN).itertuples():
-            say(f"  {row.path}: {row.old_label} -> {row.new_label or 'dropped'} ({row.origin})")
+            change = _of_a_tag(row) or f"{row.old_label} -> {row.new_label or 'dropped'}"
+            say(f"  {row.path}: {change} ({row.origin})")
         if len(done.changes) > _SHOWN:
             say(f"  and {len(done.changes) - _SHOWN:,} more")
     if len(done.conflicts):
         disputed = count(done.conflicts["path"].nunique(), "image")
         say(f"The answers about {disputed} disagree with each other, so they were not applied:")
         for row in done.conflicts.head(_SHOWN).itertuples():
-            say(f"  {row.path}: {row.new_label or 'drop'} ({row.origin})")
+            say(f"  {row.path}: {_of_a_tag(row) or row.new_label or 'drop'} ({row.origin})")
     for line in lines(done.model) if done.model else ():
         say(line)
     written = ", ".join(str(f) for f in done.written if not (done.model and f == done.model.file))
@@ -230,3 +239,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
         f"{hint}To look at them and decide, run:\n"
         f"  {command('review', *['--needs-review'] * auto, *which)}"
     )
+
+
+def _of_a_tag(line: Any) -> str:
+    return f"{line.action} {line.new_label or line.old_label}" * (line.action in ("add", "remove"))

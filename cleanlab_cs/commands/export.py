@@ -58,6 +58,9 @@ def predict(
         cache_dir=cache_dir,
         observer=Terminal(),
     )
-    if table["probability"].count() == len(table) == 1:
+    read = table.iloc[:, -1].count()
+    if read == len(table) == 1 and "tags" in table:
+        say(f"Its tags are: {table['tags'].iat[0] or 'none'}.")
+    elif read == len(table) == 1:
         say(f"It is {table['label'].iat[0]!r}, with probability {table['probability'].iat[0]:.1%}.")
-    say(f"Wrote labels for {count(table['probability'].count(), 'image')} to {out}.")
+    say(f"Wrote labels for {count(read, 'image')} to {out}.")

@@ -78,7 +78,13 @@ Root = Annotated[
     ),
 ]
 PathColumn = Annotated[str | None, flag(READING, "The manifest's column of image paths or ids.")]
-LabelColumn = Annotated[str | None, flag(READING, "The manifest's column of labels.")]
+LabelColumn = Annotated[
+    str | None,
+    flag(
+        READING,
+        "The manifest's column of labels. With --tags it can name several, with commas between.",
+    ),
+]
 LabelLevel = Annotated[
     int | None, flag(READING, "Which folder in a path names the class. In site/cat/1.jpg it is 2.")
 ]
@@ -102,6 +108,19 @@ Annotators = Annotated[
         "the columns that each hold one person's labels, with commas between. For a Label Studio "
         "export, give completed_by.",
     ),
+]
+Tags = Annotated[
+    bool,
+    flag(
+        FINDING,
+        "An image may have several labels, or none. Find those that were forgotten or do not "
+        "belong. The manifest has a list in a cell, a column for each tag, or a row for each tag.",
+        "--tags",
+    ),
+]
+TagSeparator = Annotated[
+    str | None,
+    flag(READING, "What parts the tags in a cell: space, comma, semicolon, bar or none."),
 ]
 Bands = Annotated[
     str | None, flag(READING, "Which bands of a TIFF to use as red, green and blue, such as 4,3,2.")

@@ -41,7 +41,7 @@ def review(
         run=opened, port=port, needs_review=needs_review, on_ready=ready, observer=Terminal()
     )
     which = ["--run", opened.folder, *(["--root", root] if root else [])]
-    flags = advice.auto_flags(opened.folder, advice.unused_folder(opened.summary["source"]))
+    flags = advice.auto_flags(opened.folder, advice.unused_output(opened.summary))
     say(
         f"\nTo write the dataset with your answers, run:\n  {command('apply', *flags, *which)}\n"
         "Leave out --auto to apply your answers alone, without the automatic changes."

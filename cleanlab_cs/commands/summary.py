@@ -1,6 +1,7 @@
 """What `audit` prints at its end."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ PROBLEMS = {
     "missing": "missing",
     "unlabeled": "without a label",
     "too_few": "in classes too small to judge",
+    "rare_tag": "tags too rare, or too common, to judge",
     "dropped": "dropped by an answer",
     "duplicate": "byte-identical copies",
     "class_name": "suspicious class names",
@@ -32,6 +34,8 @@ def print_summary(summary: dict[str, Any], with_warnings: bool = True) -> None:
         others["outliers"] += f" ({junk:,} of them counted as off topic)"
     if summary["classes"]:
         _print_labels(summary)
+    elif summary["tags"]:
+        print_tags(summary)
     else:
         say(f"\n{count(counts['images'], 'image')}.")
         del others["unlabeled"]
@@ -63,6 +67,22 @@ def print_summary(summary: dict[str, Any], with_warnings: bool = True) -> None:
             say(f"\n{notice}")
 
 
+def print_tags(summary: dict[str, Any]) -> None:
+    if not (tags := summary["tags"]):
+        return
+    counts, shown = summary["counts"], summary["class_names"]
+    say(
+        f"\n{counts['label_issues']:,} of {count(counts['images'], 'image')} seem to have a wrong "
+        f"or a missing tag. {count(len(tags['judged']), 'tag was', 'tags were')} judged."
+    )
+    if rare := tags["too_few"]:
+        say(f"Not judged, since too few images have them or lack them: {some(rare, 8)}.")
+    for title, kind in (("Forgotten", "forgotten"), ("Do not belong", "stray")):
+        sizes = Counter({tag: own[kind] for tag, own in tags["by_tag"].items() if own[kind]})
+        most = [f"{size:,} {shown.get(tag, tag)}" for tag, size in sizes.most_common(4)]
+        _finding(title, tags[kind], most + ["and others"] * (len(sizes) > len(most)))
+
+
 def print_annotators(summary: dict[str, Any]) -> None:
     if not (votes := summary["votes"]) or votes["accuracy"] is None:
         return
@@ -88,13 +108,15 @@ def exit_by_gate(result: dict[str, Any] | None, folder: Path) -> None:
 
 
 def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) -> None:
-    from cleanlab_cs.cleaning.advice import unused_folder  # imports pandas, which is slow
+    from cleanlab_cs.cleaning.advice import unused_output  # imports pandas, which is slow
 
     counts, is_batch = summary["counts"], bool(summary["reference"])
     if counts["off_topic"] and not (summary["settings"]["use_names"] or is_batch):
         say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
+    tags = ", and tags.csv each tag" * bool(summary["tags"])
     say(
-        f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every image.\n"
+        f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every "
+        f"image{tags}.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
     print_doubts(summary, folder, "audit", folder_flag="--out" if which else None)
@@ -103,9 +125,9 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
             f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
             f"looking, which leaves {counts['needs_review']:,} for review, "
             f"{'and to write the batch together with the reference, ' * is_batch}run:\n"
-            f"  {command('apply', '--auto', '--out', unused_folder(summary['source']), *which)}"
+            f"  {command('apply', '--auto', '--out', unused_output(summary), *which)}"
         )
-    if summary["classes"] and not (summary["settings"]["embeddings"] or is_batch):
+    if (summary["classes"] or tags) and not (summary["settings"]["embeddings"] or is_batch):
         say(f"To export the classifier, run:\n  {command('export', 'model.onnx', *which)}")
 
 

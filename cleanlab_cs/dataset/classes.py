@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, held_out
+from cleanlab_cs.dataset.readers.columns import TAGS_HINT
 from cleanlab_cs.dataset.readers.folders import LAYOUT
 from cleanlab_cs.dataset.readers.label_patterns import suggestion
 from cleanlab_cs.errors import InputError, count, some
@@ -34,7 +35,7 @@ def refuse_non_classes(manifest: Manifest) -> None:
             raise InputError(f"{about} look like numbers to regress, not classes. {fix}")
         if _are_lists(labels):
             raise InputError(
-                f"{about} look like lists of labels. {fix} "
+                f"{about} look like lists of labels. {TAGS_HINT} Otherwise {fix} "
                 "If each really is one class, join its words with an underscore."
             )
         if len(names) > 0.9 * len(labels):

@@ -16,6 +16,7 @@ from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, is_url, joined, stored_place
 from cleanlab_cs.dataset.store import ImageStore
+from cleanlab_cs.dataset.tags.table import Tags
 
 _LISTED = ["path", "file", "label", "split", "status", "note"]
 
@@ -36,6 +37,8 @@ class SourceDetails:
     archive_encoding: str | None = None
     tables: Sequence[str] = ()  # the manifests, shards or Parquet files that were read
     class_order: Sequence[str] = ()  # where the source numbers its classes
+    path_column: str | None = None  # these two, with `--tags`, are written back as they were
+    header: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +60,8 @@ class Manifest:
     or `parquet`. `reading` is what else is needed to read or write the source again. `answers`
     gives the decision on each reviewed row: `label`, `drop` or `off-topic`. `left_out` gives the
     reason for each part of the source that may hold images, but has no row. With `--annotators`,
-    `votes` has everybody's answers, as `votes.counted` gives them.
+    `votes` has everybody's answers, as `votes.counted` gives them. With `--tags`, every `label` is
+    empty, and `tags` has them instead.
     """
 
     source: Place
@@ -70,6 +74,7 @@ class Manifest:
     answers: Mapping[int, str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     votes: pd.DataFrame | None = None
+    tags: Tags | None = None
 
     @classmethod
     def listing(
@@ -130,6 +135,9 @@ class Manifest:
 
     def labels(self) -> set[str]:
         return set(self.rows["label"].unique()) - {""}
+
+    def tag_names(self) -> list[str]:
+        return self.tags.names if self.tags else []
 
     def source_digest(self) -> str | None:
         """By which a later command can tell that a manifest's file has changed."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -13,6 +14,7 @@ from cleanlab_cs.dataset.classes import class_indices
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers.parquet_tables import features_of
+from cleanlab_cs.dataset.source_values import arrays, source_schema
 from cleanlab_cs.dataset.storage import parquet
 from cleanlab_cs.dataset.storage.places import PARQUET, has_suffix, name_of
 from cleanlab_cs.dataset.tables import cell_text, names_beside
@@ -37,13 +39,12 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
         columns[label], classes = _label_column(manifest, observer)
         features.pop(label, None)
         features |= {label: {"names": classes, "_type": "ClassLabel"}} if classes else {}
+    columns |= _tag_columns(manifest)
     if (rows["split"] != "").any():
         columns["split"] = pa.array(rows["split"].tolist(), pa.string())
     names = names_beside(others, [image, *columns])
     table = pa.table(columns | {names[name]: values for name, values in others.items()})
-    schema = table.schema.insert(0, pa.field(image, _IMAGE))
-    described = {name: features[name] for name in schema.names if name in features}
-    schema = schema.with_metadata({"huggingface": json.dumps({"info": {"features": described}})})
+    schema = _described(table.schema.insert(0, pa.field(image, _IMAGE)), features)
 
     with (
         atomic.writing(file) as scratch,
@@ -64,6 +65,28 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
                 )
                 advance(len(group))
                 group, size = [], 0
+
+
+def write_plain_parquet(manifest: Manifest, cells: pd.DataFrame, file: Path) -> None:
+    """A table of paths, with the types that the source gave its columns."""
+    table = pa.table(arrays(manifest, cells))
+    schema = _described(table.schema, features_of(source_schema(manifest)))
+    with atomic.writing(file) as scratch:
+        pq.write_table(table.cast(schema), scratch)
+
+
+def _described(schema: pa.Schema, features: dict[str, Any]) -> pa.Schema:
+    own = {name: features[name] for name in schema.names if name in features}
+    return schema.with_metadata({"huggingface": json.dumps({"info": {"features": own}})})
+
+
+def _tag_columns(manifest: Manifest) -> dict[str, pa.Array]:
+    """An image is held once, so its lines of one tag each become a list."""
+    if not (tags := manifest.tags):
+        return {}
+    if tags.shape == "rows":
+        return {tags.columns[0]: pa.array(tags.of_rows(manifest.rows.index), pa.list_(pa.string()))}
+    return arrays(manifest, tags.written)
 
 
 def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, list[str]]:
@@ -128,7 +151,7 @@ def _other_columns(manifest: Manifest) -> tuple[dict[str, Any], dict[str, Any], 
         with parquet.refusing_damage(container):
             parts += [source.read(kept).take([row for _, row in pairs])] if kept else []
     if not parts:
-        return {}, {}, image
+        return {}, features_of(schema), image
     order = np.argsort([row for pairs in rows_of.values() for row, _ in pairs])
     table = pa.concat_tables(parts, promote_options="default").take(order)
     return {name: table[name] for name in table.column_names}, features_of(schema), image

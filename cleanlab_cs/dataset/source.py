@@ -15,10 +15,13 @@ from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
 from cleanlab_cs.dataset.readers import in_memory, label_patterns, several, shards, vote_columns
 from cleanlab_cs.dataset.readers.annotators import with_votes
 from cleanlab_cs.dataset.readers.asked import Asked
+from cleanlab_cs.dataset.readers.columns import TAGS_HINT
 from cleanlab_cs.dataset.readers.folders import LAYOUT
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table import Table
 from cleanlab_cs.dataset.readers.table_manifest import from_table
+from cleanlab_cs.dataset.readers.tag_lists import parse_separators
+from cleanlab_cs.dataset.readers.tags import with_tags
 from cleanlab_cs.dataset.readers.trees import read_tree
 from cleanlab_cs.dataset.scanning import downloaded
 from cleanlab_cs.dataset.storage import code_pages
@@ -43,6 +46,8 @@ def read_source(
     archive_encoding: str | None = None,
     bands: BandsFlag = None,
     annotators: Names = None,
+    tags: bool = False,
+    tag_separator: str | None = None,
     cache_dir: str | Path | None = None,
     labelled: bool = True,
     need_files: bool = True,
@@ -59,6 +64,7 @@ def read_source(
     """
     voting = (annotators,) if isinstance(annotators, str) else tuple(annotators or ())
     _check_flags(label_column, label_level, label_pattern, voting)
+    separators = _tag_separators(tags, tag_separator, bool(voting or label_level or label_pattern))
     code_pages.require_known(archive_encoding)
     chosen_bands = _bands(bands)
     files = beside.files if beside else Files(cache_dir, archive_encoding, observer)
@@ -66,6 +72,8 @@ def read_source(
         addresses.root(root, files) if root else None,
         *(path_column, label_column, label_level, label_pattern, labelled, need_files, voting),
     )
+    if tags:
+        asked = asked.without_labels()._replace(tags=True)
     if isinstance(source, pd.DataFrame):
         manifest = _read_frame(source, asked, files, observer)
     elif isinstance(source, in_memory.HubDataset):
@@ -82,7 +90,10 @@ def read_source(
         observer.notice(f"Left out {count(number, 'entry', 'entries')} ({why}): {some(paths, 3)}.")
     if voting:
         manifest = with_votes(manifest, voting, observer)
-    if labelled:
+    if tags:
+        manifest = with_tags(manifest, label_column, separators, observer)
+        _say_what_was_seen(manifest, is_batch, observer)
+    elif labelled:
         labels = classes.one_spelling(manifest.rows["label"])
         manifest = manifest.assign(label=labels, original_label=labels)
         if not is_batch:
@@ -102,6 +113,17 @@ def _check_flags(
         flags["--annotators"] = voting[0]
     if len(given := [flag for flag, value in flags.items() if value]) > 1:
         raise InputError(f"{' and '.join(given)} each say where the label is. Give one of them.")
+
+
+def _tag_separators(tags: bool, flag: str | None, has_classes: bool) -> str | None:
+    if tags and has_classes:
+        raise InputError(
+            "--tags does not go with --annotators, --label-level or --label-pattern, which give "
+            "each image one class. Leave one out."
+        )
+    if flag is not None and not tags:
+        raise InputError("--tag-separator has no effect alone. Add --tags.")
+    return None if flag is None else parse_separators(flag)
 
 
 def _read_frame(frame: pd.DataFrame, asked: Asked, files: Files, observer: Observer) -> Manifest:
@@ -177,9 +199,11 @@ def _say_what_was_seen(manifest: Manifest, is_batch: bool, observer: Observer) -
         observer.notice(f"Classes {some(names)} look like one name. They are kept apart.")
     if manifest.layout == "manifest":
         listed = rows[rows["status"] != "missing"]
-        again = listed[listed["file"].map(path_key).duplicated()]["path"].unique()
+        files = listed["file"].map(path_key)
+        again = listed[files.duplicated()]["path"].unique()
+        has_several = listed["label"].groupby(files[files.duplicated(keep=False)]).nunique() > 1
         if len(again):
             observer.notice(
                 f"Listed more than once: {count(len(again), 'image')} ({some(again, 3)}). "
-                "Every row is kept."
+                f"Every row is kept.{f' {TAGS_HINT}' * bool(has_several.any())}"
             )

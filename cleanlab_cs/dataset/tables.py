@@ -184,9 +184,11 @@ def write_for_people(table: pd.DataFrame, file: Path, observer: Observer) -> Non
         )
 
 
-def write_for_programs(table: pd.DataFrame, file: Path, observer: Observer) -> None:
+def write_for_programs(
+    table: pd.DataFrame, file: Path, observer: Observer, path_column: str = "path"
+) -> None:
     """A CSV that loads exactly: a would-be formula gets `./` if a path, and else a warning."""
-    paths = [name for name in ("path", "filepath") if name in table][:1]
+    paths = [name for name in (path_column, "filepath") if name in table][:1]
     safe = {name: [f"./{p}" if is_formula(p) else p for p in table[name]] for name in paths}
     if risky := sorted(_write(table.assign(**safe), file, "utf-8", escape=False)):
         observer.notice(

@@ -1,22 +1,30 @@
-"""Writes a dataset as a CSV manifest, or as a tree with one folder for each class."""
+"""Writes a dataset as a manifest, or as a tree with one folder for each class."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+import pandas as pd
+
+from cleanlab_cs import atomic
 from cleanlab_cs.dataset.bulk import read_all
 from cleanlab_cs.dataset.decoding import MAX_PIXELS, SUFFIXES, UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
+from cleanlab_cs.dataset.output_table import path_header, table_of
+from cleanlab_cs.dataset.readers import json_tables
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import is_litter
-from cleanlab_cs.dataset.storage.places import is_url, name_of
+from cleanlab_cs.dataset.source_values import typed
+from cleanlab_cs.dataset.storage.places import JSON_LINES, PARQUET, has_suffix, is_url, name_of
 from cleanlab_cs.dataset.storage.url_secrets import is_tagged
 from cleanlab_cs.dataset.store import ImageStore
-from cleanlab_cs.dataset.tables import names_beside, write_for_programs
+from cleanlab_cs.dataset.tables import cell_text, write_for_programs
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer, tracked
 
+_CLASS_TABLE = "_classes.csv"
 # The suffixes that torchvision's ImageFolder takes, and the formats that may lie under each.
 # Keras and OpenCV go by content, and read the plain ones under any name.
 _PLAIN = {".jpg": ".jpg", ".mpo": ".jpg", ".png": ".png", ".bmp": ".bmp"}
@@ -29,8 +37,33 @@ _TAKEN: dict[str, set[str]] = {
 
 
 def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
-    """`path,label`, then the split and the other columns. Paths lead from the file's folder."""
-    rows = manifest.rows
+    """A CSV, JSON Lines or Parquet file of paths, which lead from the file's folder."""
+    paths = _paths_from(file, manifest)
+    table = table_of(manifest, paths)
+    if has_suffix(file, JSON_LINES):
+        _write_json_lines(manifest, table, file)
+    elif has_suffix(file, PARQUET):
+        from cleanlab_cs.dataset.parquet_writing import write_plain_parquet
+
+        write_plain_parquet(manifest, table, file)
+    else:
+        write_for_programs(table, file, observer, path_header(manifest))
+    if tagged := sum(map(is_tagged, paths)):
+        observer.notice(
+            f"{file.name} has {count(tagged, 'URL')} that only a secret parameter told apart. It "
+            "is left out, so other programs cannot load them. Give --out a folder for the images."
+        )
+
+
+def _write_json_lines(manifest: Manifest, table: pd.DataFrame, file: Path) -> None:
+    columns = typed(manifest, table)
+    with atomic.writing(file) as scratch, scratch.open("w", encoding="utf-8") as stream:
+        for values in zip(*columns.values(), strict=True):
+            record = dict(zip(columns, values, strict=True))
+            print(json.dumps(record, ensure_ascii=False, default=cell_text), file=stream)
+
+
+def _paths_from(file: Path, manifest: Manifest) -> list[str]:
     prefix = str(manifest.root)
     if isinstance(manifest.root, Path):
         try:
@@ -44,18 +77,7 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
         is_whole = os.path.isabs(name) or is_url(name)
         return name if prefix == "." or not name or is_whole else f"{prefix}/{name}"
 
-    table = rows.assign(path=[path(name) for name in rows["file"].tolist()])[["path", "label"]]
-    if (rows["split"] != "").any():
-        table = table.assign(split=rows["split"])
-    names = names_beside(manifest.extra, table)
-    table = table.join(manifest.extra.rename(columns=names))
-    table = table.drop(columns="label") if (rows["label"] == "").all() else table
-    write_for_programs(table, file, observer)
-    if tagged := sum(map(is_tagged, table["path"])):
-        observer.notice(
-            f"{file.name} has {count(tagged, 'URL')} that only a secret parameter told apart. It "
-            "is left out, so other programs cannot load them. Give --out a folder for the images."
-        )
+    return list(map(path, manifest.rows["file"].tolist()))
 
 
 def require_folder_names(manifest: Manifest) -> None:
@@ -129,6 +151,28 @@ def write_tree(
             _write_converted(images, image, folder / path)
         else:
             (images.link if link else images.copy)(image, folder / path)
+    if manifest.tags:
+        _write_class_tables(manifest, paths, folder, observer)
+
+
+def usual_suffix(manifest: Manifest) -> str:
+    """That of the output which suits the dataset, or "" for a folder. Tags keep their form."""
+    tables = manifest.reading.tables
+    if not manifest.tags or (tables and {name_of(t).lower() for t in tables} == {_CLASS_TABLE}):
+        return ""
+    if manifest.layout != "manifest" or any(has_suffix(each, PARQUET) for each in tables):
+        return PARQUET
+    return JSON_LINES if any(has_suffix(each, json_tables.SUFFIXES) for each in tables) else ".csv"
+
+
+def _write_class_tables(
+    manifest: Manifest, paths: list[str], folder: Path, observer: Observer
+) -> None:
+    """As Roboflow exports tags: a table beside the images of each split."""
+    splits = manifest.rows["split"]
+    table = table_of(manifest.assign(split=""), [PurePosixPath(path).name for path in paths])
+    for split, own in table.groupby(splits):
+        write_for_programs(own, folder / str(split) / _CLASS_TABLE, observer, path_header(manifest))
 
 
 def empty_classes(manifest: Manifest) -> list[PurePosixPath]:

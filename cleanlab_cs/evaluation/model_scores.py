@@ -22,6 +22,7 @@ class ModelResult:
     file: Path
     learnt_from: int  # pictures: copies count once
     scores: list[SplitScore]
+    measure: str = "accuracy"  # what their `accuracy` is: for tags, the mean average precision
 
 
 def split_scores(rows: pd.DataFrame) -> list[SplitScore]:
@@ -35,7 +36,7 @@ def lines(result: ModelResult) -> list[str]:
     said = [f"Wrote {result.file}, a classifier that learnt from {pictures}."]
     for score in result.scores:
         said.append(
-            f"Its accuracy on {score.split} is {score.accuracy:.1%} "
+            f"Its {result.measure} on {score.split} is {score.accuracy:.1%} "
             f"({count(score.images, 'image')})."
         )
         if score.accuracy_on_source_labels is not None:

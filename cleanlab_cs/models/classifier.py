@@ -1,5 +1,7 @@
 """The deployable classifier: trunk → content factor → head, and what may replace that head."""
 
+from typing import ClassVar
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -51,6 +53,10 @@ class MixerLayer(nn.Module):
         return (output - self.centre) @ self.axes
 
 
+def under(prefix: str, state: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): t for name, t in state.items() if name.startswith(prefix)}
+
+
 def _unit(vectors: Tensor) -> Tensor:
     return vectors / vectors.norm(dim=1, keepdim=True).clamp(min=1e-12)
 
@@ -61,6 +67,7 @@ class Classifier(nn.Module):
     `centre` is the mean feature of a pretrained trunk. One that learns from scratch has none.
     """
 
+    metadata: ClassVar[dict[str, str]] = {}  # for an exported file
     centre: Tensor | None
 
     def __init__(
@@ -123,16 +130,16 @@ class Classifier(nn.Module):
         features = self.mixer(output) if self.mixer else self.prepared(output)
         return self.final_head(features) if self.final_head else self.head(self.content(features))
 
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.softmax(1)
+
     def content_factor(self, output: Tensor) -> Tensor:
         """From `trunk_output`. The middle blocks have no part in it."""
         return self.content(self.prepared(output[:, : self.content.in_features]))
 
     def add_final_head(self, state: dict[str, Tensor]) -> None:
         """Take the final head and its mixer from `state`, as far as it has them."""
-        head, mixer = (
-            {name.removeprefix(part): t for name, t in state.items() if name.startswith(part)}
-            for part in (FINAL, MIXER)
-        )
+        head, mixer = under(FINAL, state), under(MIXER, state)
         self.final_head = KernelHead(head) if head else None
         self.mixer = MixerLayer(mixer) if mixer else None
 

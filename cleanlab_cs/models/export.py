@@ -26,7 +26,8 @@ class _Deployed(nn.Module):
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         output = self.classifier.trunk_output(image)
         logits = self.classifier.logits(output)
-        return logits, logits.softmax(1), self.classifier.content_factor(output)
+        probabilities = self.classifier.probabilities(logits)
+        return logits, probabilities, self.classifier.content_factor(output)
 
 
 def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], file: Path) -> float:
@@ -38,7 +39,7 @@ def export_onnx(classifier: Classifier, size: int, metadata: dict[str, str], fil
         )
     module = _Deployed(classifier).eval()
     graph = onnx_graph.trace(module, size, OUTPUTS, any_batch=True)
-    onnx.helper.set_model_props(graph, metadata)
+    onnx.helper.set_model_props(graph, metadata | classifier.metadata)
     # These go in as batches of 1 and 3, to check sizes other than the one that was traced.
     images = torch.rand(4, 3, size, size, generator=torch.Generator().manual_seed(0))
     with atomic.writing(file) as scratch, torch.no_grad():

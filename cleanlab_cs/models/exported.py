@@ -1,7 +1,9 @@
 """Running an exported file, with nothing but ONNX Runtime."""
 
 import json
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -22,6 +24,7 @@ class ExportedModel:
             metadata = self.session.get_modelmeta().custom_metadata_map
             self.classes: list[str] = json.loads(metadata["classes"])
             self.bands: str = metadata.get("bands", "")
+            self.gives_tags = metadata.get("task") == "tags"
             self.size = int(metadata["image_size"])
             # Older files have no record.
             self.record = TrainingRecord.from_text(metadata[KEY]) if KEY in metadata else None
@@ -30,8 +33,21 @@ class ExportedModel:
                 f"{file} is not a model from nlclean, or is damaged. Make one with nlclean export."
             ) from error
 
-    def classify(self, square: np.ndarray) -> tuple[str, float]:
-        """The likeliest class and its probability, for uint8 pixels of 3 × size × size."""
+    def probabilities(self, square: np.ndarray) -> np.ndarray:
+        """One for each of `classes`, for uint8 pixels of 3 × size × size."""
         pixels = square[None].astype(np.float32) / 255
-        chances = self.session.run(["probabilities"], {"image": pixels})[0][0]
-        return self.classes[chances.argmax()], float(chances.max())
+        return np.asarray(self.session.run(["probabilities"], {"image": pixels})[0][0])
+
+    def answer(self, square: np.ndarray) -> dict[str, Any]:
+        """The columns that `predict` writes."""
+        chances = self.probabilities(square).astype(float)
+        if self.gives_tags:
+            likely = "; ".join(self.classes[at] for at in np.flatnonzero(chances > 0.5))
+            return dict(zip(self.no_answer, [likely, *chances], strict=True))
+        return {"label": self.classes[chances.argmax()], "probability": chances.max()}
+
+    @cached_property
+    def no_answer(self) -> dict[str, Any]:
+        if self.gives_tags:
+            return {"tags": ""} | {f"probability_{tag}": np.nan for tag in self.classes}
+        return {"label": "", "probability": np.nan}

@@ -34,14 +34,16 @@ def save_weights(state: dict[str, Tensor], file: Path, backbone: Backbone | None
         scratch.write_bytes(save(tensors, {_DEFINITION: definition} if definition else None))
 
 
-def load_classifier(file: Path, backbone: str, size: int) -> Classifier:
+def load_classifier(
+    file: Path, backbone: str, size: int, kind: type[Classifier] = Classifier
+) -> Classifier:
     """From images in 0..1 to logits, on the CPU."""
     with own_generator(), stored_weights(file) as state, safe_open(file, "pt") as stored:
         with tempfile.TemporaryDirectory() as folder:
             if definition := (stored.metadata() or {}).get(_DEFINITION):
                 Path(folder, "config.json").write_text(definition, "utf-8")
             trunk = build_backbone(f"local-dir:{folder}" if definition else backbone, size)
-        classifier = Classifier.shaped_like(state, trunk)
+        classifier = kind.shaped_like(state, trunk)
         classifier.load_state_dict(state)
     return classifier.eval()
 

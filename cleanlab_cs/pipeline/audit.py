@@ -101,7 +101,7 @@ def _stages(
         lambda: screen.screen(data, settings, extras.reader, names.texts, cache, observer)
     )
     extras.reader = None  # training needs the memory
-    if not settings.no_labels and settings.train != "scratch":
+    if settings.has_classes and settings.train != "scratch":
         data, issues = choose_features.choose(data, issues, observer)
         first_verdicts = on_rank_zero(
             lambda: first_ranking.rank(data, issues, settings, folder, observer)
@@ -122,7 +122,7 @@ def _stages(
     watch.lap("screening")
 
     trained = None
-    if not settings.no_labels:
+    if settings.has_classes:
         trained = train.train(data, issues, backbone, settings, history, work, observer)
     watch.lap("training")
 

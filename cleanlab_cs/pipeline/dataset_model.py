@@ -25,13 +25,7 @@ def check_model(
     run: Run, dataset: Manifest, report_rows: np.ndarray, file: Path, observer: Observer
 ) -> None:
     """Refuse, before anything is written, a model that cannot be made or fairly scored."""
-    model_file.require_model_name(file)
-    if not run.summary["reference"]:
-        run.require_classifier()
-        if not (run.folder / MODEL).is_file():
-            raise InputError(
-                f"{run.folder / MODEL} is missing. Copy the run again, or audit again."
-            )
+    require_stored_model(run, file)
     learns, scored = _sides(dataset)
     if len(classes := dataset.rows["label"][learns].unique()) < 2:
         named = f" ({some(classes)})" if len(classes) else ""
@@ -71,20 +65,40 @@ def write_model(
     learnt[report_rows[learns & ~is_old]] = True
     old = dataset.rows["digest"][learns & is_old]
     model_file.write_onnx(run, classifier, classes, learnt, file, observer, old)
-    if leaks := int(model_file.with_copies(run, learnt)[report_rows[scored & ~is_old]].sum()):
+    warn_of_leaks(run, learnt, report_rows[scored & ~is_old], observer)
+    rows = answered(file, dataset.select(dataset.rows.index[scored]), observer)
+    answers = [classes[chances.argmax()] for chances in rows["probabilities"]]
+    return ModelResult(file, len(labels), split_scores(rows.assign(answer=answers)))
+
+
+def require_stored_model(run: Run, file: Path) -> None:
+    model_file.require_model_name(file)
+    if not run.summary["reference"]:
+        run.require_classifier()
+        if not (run.folder / MODEL).is_file():
+            raise InputError(
+                f"{run.folder / MODEL} is missing. Copy the run again, or audit again."
+            )
+
+
+def warn_of_leaks(run: Run, learnt: np.ndarray, scored: np.ndarray, observer: Observer) -> None:
+    """`learnt` is a mask over the report, and `scored` are rows of it."""
+    if leaks := int(model_file.with_copies(run, learnt)[scored].sum()):
         observer.notice(
             f"The model learnt from copies of {count(leaks, 'validation or test image')}, so its "
             "accuracy there is too high."
         )
-    answered = _answered(file, dataset.select(dataset.rows.index[scored]), observer)
-    return ModelResult(file, len(labels), split_scores(answered))
+
+
+def sides(dataset: Manifest, labelled: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the rows to learn from, and of those to score on."""
+    usable = (dataset.present() & labelled).to_numpy(bool)
+    held = held_out(dataset.rows["split"]).to_numpy(bool)
+    return usable & ~held, usable & held
 
 
 def _sides(dataset: Manifest) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the rows to learn from, and of those to score on."""
-    usable = (dataset.present() & (dataset.rows["label"] != "")).to_numpy(bool)
-    held = held_out(dataset.rows["split"]).to_numpy(bool)
-    return usable & ~held, usable & held
+    return sides(dataset, dataset.rows["label"] != "")
 
 
 def _how_trunk_learnt(run: Run) -> str | None:
@@ -97,23 +111,23 @@ def _how_trunk_learnt(run: Run) -> str | None:
     return "pretrained with DINO" if settings["pretrain"] else None
 
 
-def _answered(file: Path, held: Manifest, observer: Observer) -> pd.DataFrame:
-    """Its rows, with the `answer` that the file itself gives, as it would in `predict`."""
+def answered(file: Path, held: Manifest, observer: Observer) -> pd.DataFrame:
+    """Its rows, with the `probabilities` that the file itself gives, as it would in `predict`."""
     model, images = ExportedModel(file), held.images()
 
-    def answer(image: int) -> str | None:
+    def answer(image: int) -> np.ndarray | None:
         try:
-            return model.classify(images.square(image, model.size))[0]
+            return model.probabilities(images.square(image, model.size))
         except UnreadableImage:
             return None
 
-    answers = in_threads(answer, range(len(images)))
-    rows = held.rows.assign(
-        answer=list(tracked(answers, len(images), "Scoring the model", observer))
+    answers = tracked(
+        in_threads(answer, range(len(images))), len(images), "Scoring the model", observer
     )
-    if len(lost := rows["path"][rows["answer"].isna()]):
+    rows = held.rows.assign(probabilities=pd.Series(list(answers), held.rows.index, object))
+    if len(lost := rows["path"][rows["probabilities"].isna()]):
         observer.notice(
             f"The model's accuracy leaves out {count(len(lost), 'image')} that could not be read "
             f"({some(lost, 3)})."
         )
-    return rows.dropna(subset="answer")
+    return rows.dropna(subset="probabilities")

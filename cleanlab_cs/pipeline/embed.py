@@ -11,7 +11,7 @@ import torch
 
 from cleanlab_cs.dataset.arrays import on_disk, release
 from cleanlab_cs.dataset.bulk import decode_all
-from cleanlab_cs.dataset.classes import class_indices, settle_classes, trainable
+from cleanlab_cs.dataset.classes import class_indices, trainable
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.measures import MEASURES
@@ -22,7 +22,7 @@ from cleanlab_cs.embedding.preparing import COPY_SIZE, prepare
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone
-from cleanlab_cs.pipeline.read import require_images
+from cleanlab_cs.pipeline.read import settled
 from cleanlab_cs.progress import Observer, tracked
 from cleanlab_cs.settings import Settings
 from cleanlab_cs.verdicts.features.mixing import Mixer
@@ -87,7 +87,7 @@ def embed(
     embedder = Embedder(
         backbone, device, *present_images(manifest), folder, observer, off, from_scratch
     )
-    views: Variants = "plain" if settings.no_labels else "styled"
+    views: Variants = "styled" if settings.has_classes else "plain"
     embeddings = embedder.embed(*present_images(manifest), work / "images", views=views)
     measures = ranks.on_rank_zero(lambda: embedder.measures(embeddings.images, embeddings.keys))
     data = _dataset(manifest, embeddings, measures, settings)
@@ -131,9 +131,7 @@ def _dataset(
 ) -> EmbeddedDataset:
     """Images that failed to decode may leave a class too small, so classes are settled again."""
     manifest = without_failures(manifest, embeddings)
-    manifest, classes = (
-        (require_images(manifest), []) if settings.no_labels else settle_classes(manifest)
-    )
+    manifest, classes = settled(manifest, settings)
     rows, features = manifest.rows[manifest.present()], normalised(embeddings.plain)
     release(embeddings.features)
     return EmbeddedDataset(

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cleanlab_cs.pipeline import held_out_labels
+from cleanlab_cs.pipeline import held_out_labels, judge_tags
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.networks import NetworkOutputs
 from cleanlab_cs.pipeline.screen import ImageIssues
@@ -24,8 +24,10 @@ from cleanlab_cs.verdicts.off_topic.names import against_given
 def judge(
     data: EmbeddedDataset, issues: ImageIssues, trained: TrainResult | None, observer: Observer
 ) -> Findings:
-    """`trained` is None with `--no-labels`."""
+    """`trained` is None with `--no-labels` and `--tags`."""
     features, labels, error = data.features, None, np.zeros(len(data.rows))
+    if tags := judge_tags.judge(data, issues, observer) if data.manifest.tags else None:
+        error = tags.expected_errors
     if trained is None:
         outlier_score = outliers.isolation_scores(issues.groups)
     else:
@@ -47,6 +49,7 @@ def judge(
         measures=data.measures,
         outlier_score=outlier_score,
         labels=labels,
+        tags=tags,
     )
 
 

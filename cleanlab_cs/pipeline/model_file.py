@@ -54,10 +54,12 @@ def with_copies(run: Run, rows: np.ndarray) -> np.ndarray:
 
 
 def stored_classifier(run: Run) -> "Classifier":
+    from cleanlab_cs.models.classifier import Classifier
     from cleanlab_cs.models.storage import load_classifier
+    from cleanlab_cs.models.tag_classifier import TagClassifier
 
-    settings = run.summary["settings"]
-    return load_classifier(run.folder / MODEL, settings["backbone"], settings["image_size"])
+    settings, kind = run.summary["settings"], TagClassifier if run.tag_names else Classifier
+    return load_classifier(run.folder / MODEL, settings["backbone"], settings["image_size"], kind)
 
 
 def write_onnx(

@@ -20,6 +20,7 @@ from cleanlab_cs.dataset.own_features import load_features
 from cleanlab_cs.dataset.scanning import Digests, with_digests
 from cleanlab_cs.dataset.source import BandsFlag, Names, Source, read_source
 from cleanlab_cs.dataset.storage.places import joined
+from cleanlab_cs.dataset.tags.judged import judged_tags
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.pipeline import references
 from cleanlab_cs.progress import QUIET, Held, Observer
@@ -34,6 +35,8 @@ class Sources:
     test: Source | None = None
     against: Source | None = None
     annotators: Names = None
+    tags: bool = False
+    tag_separator: str | None = None
     root: str | Path | None = None
     path_column: str | None = None
     label_column: str | None = None
@@ -73,6 +76,8 @@ def read(
         raise InputError("--embeddings has no rows for --test. Put those images in a test split.")
     if settings.no_labels and sources.annotators:
         raise InputError("--no-labels does not go with --annotators. Leave one out.")
+    if settings.tags and tested:
+        raise InputError("--test does not go with --tags. Put those images in a test split.")
     if sources.against is not None:
         return _read_batch(sources, sources.against, settings, place, observer)
     manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
@@ -86,7 +91,7 @@ def read(
     manifest = with_decisions(manifest, sources.decisions, sources.new_classes, observer)
     if settings.no_labels:
         return Datasets(require_images(manifest.without_labels()), None, names, features, is_hashed)
-    manifest, classes = settle_classes(manifest)
+    manifest, classes = settled(manifest, settings)
     names, test = _names(sources, [manifest], observer), None
     if sources.test is not None:
         test = _read_test_set(manifest, sources.test, sources, classes, observer)
@@ -130,7 +135,9 @@ def _read_batch(
 def _names(sources: Sources, manifests: list[Manifest], observer: Observer) -> ClassNames:
     if not sources.names:
         return ClassNames({}, {})
-    labels = {label for manifest in manifests for label in manifest.labels()}
+    labels = {
+        label for manifest in manifests for label in (*manifest.labels(), *manifest.tag_names())
+    }
     return read_names(Path(sources.names).expanduser(), sorted(labels), observer)
 
 
@@ -141,8 +148,14 @@ def hashed(
     if datasets.is_hashed:
         return datasets
     manifest = with_digests(datasets.manifest, observer, digests)
-    manifest = require_images(manifest) if settings.no_labels else settle_classes(manifest)[0]
-    return datasets._replace(manifest=manifest, is_hashed=True)
+    return datasets._replace(manifest=settled(manifest, settings)[0], is_hashed=True)
+
+
+def settled(manifest: Manifest, settings: Settings) -> tuple[Manifest, list[str]]:
+    """With its classes, if it has any. A dataset that has nothing to judge is refused."""
+    if manifest.tags:
+        judged_tags(manifest)
+    return settle_classes(manifest) if settings.has_classes else (require_images(manifest), [])
 
 
 def _is_packed(manifest: Manifest) -> bool:
@@ -159,13 +172,20 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
 
     manifest, test_set, names, *_ = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
-    del flags["--weights"], flags["--tuning"], flags["--stage-tuning"]
+    del flags["--weights"], flags["--tuning"], flags["--stage-tuning"], flags["--tags"]
     # Only if given, so that the runs of releases without these flags are still recognised.
     if reference := datasets.reference:
         rows = pd.concat([reference.rows, reference.extra], axis=1)
         flags["--against"] = [str(reference.root), digest(rows)]
     if manifest.votes is not None:
         flags["--annotators"] = digest(manifest.votes)
+    if tags := manifest.tags:
+        flags["--tags"] = [
+            tags.columns,
+            repr(tags.style),
+            digest(tags.written),
+            repr(tags.answered),
+        ]
     return flags | {
         "the source": str(manifest.source),
         "the images or labels": digest(manifest.rows),
@@ -218,6 +238,8 @@ def listed(
         bands=sources.bands,
         cache_dir=sources.cache_dir,
         annotators=sources.annotators,
+        tags=sources.tags,
+        tag_separator=sources.tag_separator,
         labelled=labelled,
         is_batch=is_batch,
         beside=beside,

@@ -37,7 +37,7 @@ def hash_and_embed(
         keys = first.item_keys(read.values())
         embedder = Embedder(backbone, device, first, keys, cache, observer, off)
         with observer.task("Embedding", len(images)) as advance:
-            found, computed = digest_and_embed(embedder, images, not settings.no_labels, advance)
+            found, computed = digest_and_embed(embedder, images, settings.has_classes, advance)
         return found
 
     return hashed(datasets, settings, QUIET, digests)._replace(computed=computed)

@@ -20,6 +20,7 @@ def refuse_other_flags(settings: Settings, tested: bool) -> None:
     given = {
         "--test": tested,
         "--no-labels": settings.no_labels,
+        "--tags": settings.tags,
         "--embeddings": settings.embeddings,
         "--thorough": settings.thorough,
         "--use-names": settings.use_names,

@@ -1,6 +1,7 @@
 """A new classifier on a run's trunk. Nothing else of the run's own classifier is used."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from cleanlab_cs.embedding.embedder import Embedder, Embeddings
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone, load_backbone
-from cleanlab_cs.models.classifier import Classifier
+from cleanlab_cs.models.classifier import FINAL, Classifier
 from cleanlab_cs.models.randomness import own_generator
 from cleanlab_cs.pipeline.choose_features import helpful_mixer
 from cleanlab_cs.pipeline.embed import present_images
@@ -26,12 +27,33 @@ from cleanlab_cs.verdicts.features.sparse import table
 from cleanlab_cs.verdicts.labels import initial_scores
 from cleanlab_cs.verdicts.labels.final_head import FinalHead, fit_final_head
 
+# From the training images' embeddings and their centred features, a final head's tensors.
+FitHead = Callable[[Embeddings, np.ndarray], dict[str, torch.Tensor]]
+
 
 def refit(
     run: Run, training: Manifest, labels: np.ndarray, is_own_trunk: bool, observer: Observer
 ) -> Classifier:
     """`labels` are class indices for the rows of `training`, and every class has an image."""
-    (trunk, size), classes = _trunk_of(run), int(labels.max()) + 1
+
+    def fit_head(embeddings: Embeddings, features: np.ndarray) -> dict[str, torch.Tensor]:
+        # The audit's own trial read labels that may now be held out, so it is made again.
+        mixer = helpful_mixer(embeddings, normalised(features), labels, np.arange(len(labels)))
+        head_features = mixer(embeddings.plain, embeddings.middle) if mixer else features
+        return head_weights(_head(head_features, labels, int(labels.max()) + 1), mixer)
+
+    return on_trunk_of(run, training, Classifier, fit_head, is_own_trunk, observer)
+
+
+def on_trunk_of(
+    run: Run,
+    training: Manifest,
+    kind: type[Classifier],
+    fit_head: FitHead,
+    is_own_trunk: bool,
+    observer: Observer,
+) -> Classifier:
+    trunk, size = _trunk_of(run)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
         try:
             # Weights that exist only in this run stay out of the shared cache.
@@ -42,19 +64,29 @@ def refit(
                 "without it."
             )
             embeddings = _embeddings(run, trunk, training, True, Path(work, "again"), observer)
+        classifier = on_trunk(trunk, size, embeddings, kind, fit_head, observer)
+        del embeddings  # its arrays are mapped from files in `work`
+    return classifier
+
+
+def on_trunk(
+    trunk: Backbone,
+    content_size: int,
+    embeddings: Embeddings,
+    kind: type[Classifier],
+    fit_head: FitHead,
+    observer: Observer,
+) -> Classifier:
+    with observer.task("Fitting the classifier", 1) as advance, own_generator():
         centre = embeddings.plain.mean(0, np.float64).astype(np.float32)
         features = Normaliser(centre, None)(embeddings.plain)  # as `Classifier.prepared` does
-        # The audit's own trial read labels that may now be held out, so it is made again.
-        mixer = helpful_mixer(embeddings, normalised(features), labels, np.arange(len(labels)))
-        head_features = mixer(embeddings.plain, embeddings.middle) if mixer else features
-        del embeddings  # its arrays are mapped from files in `work`
-    with observer.task("Fitting the classifier", 1) as advance, own_generator():
-        classifier = Classifier(trunk.width, classes, size, 0, torch.tensor(centre), trunk.cpu())
-        classifier.add_final_head(head_weights(_head(head_features, labels, classes), mixer))
+        head = fit_head(embeddings, features)
+        outputs = len(head[f"{FINAL}offsets"])
+        classifier = kind(trunk.width, outputs, content_size, 0, torch.tensor(centre), trunk.cpu())
+        classifier.add_final_head(head)
         # The run's content layer learnt from labels that may now be held out.
-        classifier.content.load_state_dict(
-            {"weight": torch.tensor(_content_weights(features, size)), "bias": torch.zeros(size)}
-        )
+        weight = torch.tensor(_content_weights(features, content_size))
+        classifier.content.load_state_dict({"weight": weight, "bias": torch.zeros(content_size)})
         advance(1)
     return classifier.eval()
 

@@ -29,7 +29,7 @@ def resolve(
         return replace(settings, device=str(device), train="frozen"), None
     on_cpu, depth = device.type == "cpu", settings.train
     if depth == "auto":
-        trains = not (settings.no_labels or is_batch)
+        trains = settings.has_classes and not is_batch
         depth = "finetune" if device.type == "cuda" and trains else "frozen"
     if depth == "scratch":
         name = settings.backbone or SCRATCH_BACKBONE
@@ -66,6 +66,12 @@ def describe(settings: Settings, is_batch: bool) -> str:
     place = "the CPU" if settings.device == "cpu" else f"the GPU ({settings.device})"
     if ranks.count() > 1:
         place = f"{ranks.count()} {torch.device(settings.device).type} ranks"
+    if settings.tags:
+        features = settings.embeddings or f"{settings.backbone} at {settings.image_size} px"
+        return (
+            f"Auditing tags on {place}, with {features}. No network is trained, since "
+            "CS-Isolate-DM and InstanceGM assume one class for each image."
+        )
     if settings.embeddings:
         return f"Auditing the features in {settings.embeddings} with {settings.method} on {place}."
     if settings.no_labels or is_batch:

@@ -8,20 +8,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cleanlab_cs import __version__, atomic, reference, run
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import held_out
 from cleanlab_cs.dataset.tables import write_for_people
+from cleanlab_cs.dataset.writing import usual_suffix
 from cleanlab_cs.embedding.thumbnails import Thumbnails
 from cleanlab_cs.models.backbones import Backbone
 from cleanlab_cs.models.storage import save_weights
+from cleanlab_cs.pipeline import fit_tags
 from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.finish import FinalModel
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
-from cleanlab_cs.reports import annotators, gate
+from cleanlab_cs.reports import annotators, gate, tags
 from cleanlab_cs.reports.findings import BatchFindings, Findings
 from cleanlab_cs.reports.html_report import Extras, write_html_report
 from cleanlab_cs.reports.report import build_report, write_report
@@ -68,6 +71,8 @@ def write(
         **summarise(report, data.classes, findings, names),
         **training.result(),
         "votes": about_votes,
+        "tags": None,
+        "output_suffix": usual_suffix(manifest),
         "reference": batch and _write_reference(folder, batch, settings),
         "settings": asdict(settings)
         | {
@@ -84,9 +89,18 @@ def write(
         },
         "versions": _versions(),
     }
+    tag_table = None
+    if found := findings.tags:
+        tag_table = tags.tag_table(found, report, files)
+        summary["tags"] = tags.write_tags(folder, manifest, found, tag_table, observer)
+        summary["trained_on"] = _trained_on(data, found.train_rows)
+        summary["warnings"] += tags.warnings(found)
+        if backbone:
+            classifier = fit_tags.of_audit(backbone, embeddings, found, observer)
+            save_weights(classifier.state_dict(), folder / run.MODEL, backbone)
     images = manifest.images().take(files["source_row"])
     thumbnails = Thumbnails(images, images.item_keys(files["digest"]), cache)
-    extras = Extras(findings.content, people, batch.reference if batch else None, files)
+    extras = Extras(findings.content, people, batch.reference if batch else None, files, tag_table)
     write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, extras)
     gate.write_markdown(folder, summary, report)
     watch.lap("writing")
@@ -122,12 +136,7 @@ def _write_training(
     model: FinalModel | None,
 ) -> dict[str, Any]:
     """The weights and the epochs' figures. It returns the summary's part about them."""
-    splits = data.rows["split"].iloc[trained.pool if trained else []]
-    trained_on = {
-        "images": len(splits),
-        "splits": sorted(set(splits.unique()) - {""}),
-        "held_out_labels": bool(held_out(splits).any()),
-    }
+    trained_on = _trained_on(data, trained.pool if trained else np.zeros(0, int))
     if trained is None or model is None:
         return {
             "trained_on": trained_on,
@@ -153,6 +162,15 @@ def _write_training(
         "recipe": with_aliases(trained.first.recipe.values()),
         "finetuning": trained.finetuning,
         "epochs": epochs,
+    }
+
+
+def _trained_on(data: EmbeddedDataset, rows: np.ndarray) -> dict[str, Any]:
+    splits = data.rows["split"].iloc[rows]
+    return {
+        "images": len(splits),
+        "splits": sorted(set(splits.unique()) - {""}),
+        "held_out_labels": bool(held_out(splits).any()),
     }
 
 

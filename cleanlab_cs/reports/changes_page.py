@@ -23,6 +23,8 @@ def write_changes_page(
     file: Path, run: Run, plan: Plan, dataset: Path, picture_of: Callable[[int], Image.Image]
 ) -> None:
     rows = run.rows.drop(columns="split").join(plan.rows)
+    rows["retagged"] = [plan.retagged.get(row, {}) for row in rows.index]
+    rows["open_tags"] = [plan.open_tags.get(row, ()) for row in rows.index]
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
         """If there are too many rows, show an even sample, so that the page is a fair check."""
@@ -42,7 +44,9 @@ def write_changes_page(
         shown = old.select(pd.Index([card["copy_of"]]))
         return with_pictures(shown.rows, lambda _: shown.images().picture(0, THUMBNAIL_SIDE))[0]
 
-    relabelled = rows[rows["action"] == "relabel"].sort_values("predicted_probability")
+    relabelled = rows[rows["action"] == "relabel"].sort_values(
+        ["predicted_probability", "error_probability"]
+    )
     doubted = rows[plan.needs_review]
     page = template("changes.html").render(
         summary=run.summary,

@@ -64,12 +64,21 @@ def is_true(column: pd.Series) -> pd.Series:
     return column.fillna(False).astype(bool)
 
 
+def has_class_flag(report: pd.DataFrame) -> pd.Series:
+    """A flag on an image with no class is about its tags."""
+    return is_true(report["is_label_issue"]) & (report["given_label"] != "")
+
+
+def class_error(report: pd.DataFrame) -> pd.Series:
+    return report["error_probability"].where(report["given_label"] != "")
+
+
 def in_another_class(report: pd.DataFrame) -> pd.Series:
     """Rows whose label is flagged because the image seems to belong to another of the classes."""
-    return is_true(report["is_label_issue"]) & ~is_true(report["is_off_topic"])
+    return has_class_flag(report) & ~is_true(report["is_off_topic"])
 
 
 def other_class_probability(report: pd.DataFrame) -> np.ndarray:
     """The probability that the label is wrong if the image is on topic. NaN if it is not judged."""
     junk = report["off_topic_probability"].fillna(0).to_numpy()
-    return (report["error_probability"].to_numpy() - junk) / np.maximum(1 - junk, 1e-9)
+    return (class_error(report).to_numpy() - junk) / np.maximum(1 - junk, 1e-9)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
@@ -42,6 +43,18 @@ class BatchFindings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TagFindings:
+    """What `--tags` adds."""
+
+    cells: pd.DataFrame  # the manifest's `row`, a `tag`, `given` and `error_probability`
+    judged: list[str]
+    unclear: list[str]  # those of them that the features do not show
+    train_rows: np.ndarray
+    corrected: np.ndarray  # their states for the judged tags, once every flag is accepted
+    expected_errors: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
 class Findings:
     features: np.ndarray
     representative: np.ndarray  # the row that stands for each row's copies
@@ -51,11 +64,12 @@ class Findings:
     useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
     measures: np.ndarray
     outlier_score: np.ndarray
-    labels: LabelFindings | None  # None with --no-labels
+    labels: LabelFindings | None  # None with --no-labels or --tags
     missed_relatives: bool = False  # so `similar` may be incomplete
     shortcuts: list[Shortcut] = field(default_factory=list)
     style: StyleScore | None = None  # with CS-Isolate
     batch: BatchFindings | None = None
+    tags: TagFindings | None = None
 
     @property
     def content(self) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.storage.places import name_of
 from cleanlab_cs.errors import InputError, count, require_choice
-from cleanlab_cs.reports.columns import in_another_class, is_true
+from cleanlab_cs.reports.columns import has_class_flag, in_another_class, is_true
 from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.run import GATE, SUMMARY_MARKDOWN, Run
 
@@ -19,6 +19,7 @@ KINDS = ("labels", "doubts", "off-topic", "copies", "leaks", "defects", "outlier
 OF_A_BATCH = ("new-classes", "unlike")
 _USUAL = ("labels", "off-topic", "copies", "leaks", "defects", "new-classes")
 _TITLES = {
+    "tags": "A tag that is forgotten, or does not belong",
     "other-class": "Labels of another class",
     "off-topic": "Off topic",
     "copies": "Spare copies",
@@ -95,7 +96,8 @@ def write_markdown(
 ) -> None:
     """Users' text stands only in code spans, where it can be no markup, link or mention."""
     flags, old = _flags(summary, report), summary["reference"]
-    kinds = [kind for kind in _TITLES if old or kind != "new-classes"]
+    unasked = ["other-class", "off-topic"] if summary.get("tags") else ["tags"]
+    kinds = [kind for kind in _TITLES if kind not in unasked and (old or kind != "new-classes")]
     against = f" against {_code(name_of(old['source']))}" if old else ""
     lines = [f"## nlclean: {_code(name_of(summary['source']))}{against}", ""]
     lines += [f"**{in_words(result)}**", ""] if result else []
@@ -121,6 +123,7 @@ def _flags(summary: dict[str, Any], report: pd.DataFrame) -> pd.DataFrame:
     is_lost = report["status"].isin(["missing", "unreadable"])
     flags = {
         "labels": is_true(report["is_label_issue"]),
+        "tags": is_true(report["is_label_issue"]) & ~has_class_flag(report),
         "other-class": in_another_class(report),
         "doubts": np.nan_to_num(answer_worth(report)) > WORTH_ASKING,
         "off-topic": is_true(report["is_off_topic"]),
@@ -138,6 +141,8 @@ def _detail(kind: str, row: dict[str, Any], is_batch: bool) -> str:
     labelled = f" is labelled {_code(row['given_label'])}" * bool(row["given_label"])
     if kind == "other-class":
         return f"{labelled}, and looks like {_code(row['predicted_label'])}"
+    if kind == "tags":
+        return f" has {_code(row['given_tags'])}, and seems to need {_code(row['predicted_tags'])}"
     if kind == "defects":
         return f": {row['defects'] or row['status']}"
     if kind in ("copies", "leaks"):

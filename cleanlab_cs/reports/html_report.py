@@ -11,11 +11,11 @@ import pandas as pd
 from PIL import Image
 
 from cleanlab_cs import atomic, shell
-from cleanlab_cs.cleaning.advice import unused_folder
+from cleanlab_cs.cleaning.advice import unused_output
 from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.storage.places import name_of
-from cleanlab_cs.reports import quality, shortcuts
+from cleanlab_cs.reports import quality, shortcuts, tags
 from cleanlab_cs.reports.columns import in_another_class, is_true
 from cleanlab_cs.reports.pages import data_url, template, with_pictures
 
@@ -31,6 +31,7 @@ class Extras(NamedTuple):
     annotators: pd.DataFrame | None = None
     reference: Manifest | None = None
     files: pd.DataFrame | None = None  # which says what each row repeats of the reference
+    tags: pd.DataFrame | None = None
 
 
 def write_html_report(
@@ -49,7 +50,7 @@ def write_html_report(
     )
     folder = ["--run", str(file.parent.resolve())]
     # The page is read later and from anywhere, so no other run may suggest the same folder.
-    out = unused_folder(summary["source"], f"clean-{file.parent.resolve().name}").absolute()
+    out = unused_output(summary, f"clean-{file.parent.resolve().name}").absolute()
     shown, more = shortcuts.worth_showing(summary, _SHORTCUTS)
     page = template("report.html").render(
         summary=summary,
@@ -62,6 +63,7 @@ def write_html_report(
         **(_about_labels(summary, issues) if summary["classes"] else {}),
         **(_about_training(summary, report, extras.content) if summary["quality"] else {}),
         **(_about_the_batch(report, cards, extras) if summary["batch"] else {}),
+        **({} if extras.tags is None else tags.for_the_page(summary["tags"], extras.tags, cards)),
         annotators=[] if extras.annotators is None else _people(extras.annotators),
         shortcuts=[
             (each, [cards(_rows(report, each[side])) for side in ("examples", "other_examples")])

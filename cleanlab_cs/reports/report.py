@@ -7,6 +7,7 @@ import pandas as pd
 
 from cleanlab_cs import atomic, run
 from cleanlab_cs.cleaning import policy
+from cleanlab_cs.cleaning.image_tags import ImageTags
 from cleanlab_cs.cleaning.plan import with_auto_columns
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
 from cleanlab_cs.dataset import votes
@@ -14,7 +15,7 @@ from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.reports import annotators, batch
+from cleanlab_cs.reports import annotators, batch, tags
 from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.summary import is_reliable
@@ -39,6 +40,8 @@ def build_report(
     report = rows.rename(columns={"label": "given_label"}).join(scores)
     if manifest.votes is not None:
         report = annotators.with_ties_settled(report, manifest.votes)
+    if findings.tags:
+        report = tags.with_verdicts(report, findings.tags)
     report = completed(report)
     for name, column in NAMED.items() if class_names else ():
         report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
@@ -46,10 +49,13 @@ def build_report(
         report["votes"] = votes.in_words(manifest.votes, rows.index)
     if findings.batch:
         report = report.join(batch.report_columns(findings.batch, rows, readable.index))
+    if findings.tags:
+        of_images = tags.image_tags(manifest, findings.tags)
+        report = report.join(tags.report_columns(of_images))
     names = source_names(manifest.extra, report)
     report = report.join(manifest.extra.rename(columns=names))
 
-    key = "error_probability" if findings.labels else "outlier_score"
+    key = "error_probability" if findings.labels or findings.tags else "outlier_score"
     order = report.sort_values(key, ascending=False, kind="stable").index
     ranks = pd.Series(findings.copy_rank, readable.index).reindex(rows.index, fill_value=0)
     reliable = findings.labels is None or is_reliable(findings.labels.verdicts)
@@ -66,6 +72,8 @@ def build_report(
     )
     if findings.batch:
         files = batch.with_file_columns(files, findings.batch, report, readable.index)
+    if findings.tags:
+        files["tags"] = of_images.map(ImageTags.as_json)
     report, files = (table.loc[order].reset_index(drop=True) for table in (report, files))
     return with_auto_columns(report, files), files, names
 

@@ -7,7 +7,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.sides import sides_of
 from cleanlab_cs.errors import some
 from cleanlab_cs.reports import batch, naming, shortcuts
-from cleanlab_cs.reports.columns import in_another_class, is_true
+from cleanlab_cs.reports.columns import class_error, in_another_class, is_true
 from cleanlab_cs.reports.doubts import WORTH_ASKING, answer_worth
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
@@ -61,7 +61,7 @@ def summarise(
     elif counts["extra_copies"] >= _MANY_COPIES * len(report):
         verdict["warnings"].append(_AUGMENTED.format(counts["extra_copies"] / len(report)))
     verdict["warnings"] += [_MISSED_RELATIVES] * findings.missed_relatives
-    noise = report["error_probability"].mean()
+    noise = class_error(report).mean()
     return {
         "counts": counts | {"other_class": len(swapped)},
         "estimated_noise_rate": None if pd.isna(noise) else float(noise),
@@ -145,7 +145,9 @@ def _about_the_verdict(
 
 
 def _noise_by(report: pd.DataFrame, column: str) -> dict[str, dict[str, float]]:
-    groups = report.groupby(report[column].where(report["status"] == "ok"))
+    groups = report.groupby(
+        report[column].where((report["status"] == "ok") & (report["given_label"] != ""))
+    )
     columns = {
         "images": groups.size(),
         "label_issues": groups["is_label_issue"].sum(),

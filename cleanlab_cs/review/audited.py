@@ -7,7 +7,12 @@ from cleanlab_cs.cleaning.copies import groups_among
 from cleanlab_cs.cleaning.rows import texts
 from cleanlab_cs.cleaning.sides import similar_groups
 from cleanlab_cs.dataset.classes import class_indices
-from cleanlab_cs.reports.columns import is_true, other_class_probability
+from cleanlab_cs.reports.columns import (
+    class_error,
+    has_class_flag,
+    is_true,
+    other_class_probability,
+)
 from cleanlab_cs.review import spot_check
 from cleanlab_cs.run import Run
 
@@ -22,10 +27,11 @@ class Audited:
         self.split = texts(report["split"])
         self.given = class_indices(report["given_label"], run.labels)
         self.suggested = class_indices(report["alternative_label"], run.labels)
-        self.error = report["error_probability"].fillna(0).to_numpy()
+        self.error = class_error(report).fillna(0).to_numpy()
         self.off_topic = report["off_topic_probability"].fillna(0).to_numpy()
         self.other_class = np.nan_to_num(other_class_probability(report)).clip(0, 1)
-        self.flagged = is_true(report["is_label_issue"]).to_numpy()
+        self.flagged = has_class_flag(report).to_numpy()
+        self.tags = run.rows["tags"].to_numpy()
         self.is_off_topic = is_true(report["is_off_topic"]).to_numpy()
         self.has_defect = (report["defects"] != "").to_numpy()
         self.is_leak = is_true(report["is_leak"]).to_numpy()

@@ -4,12 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import QUESTION_OF
+from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, QUESTION_OF
 from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry
 from cleanlab_cs.run import Run
 
 # As the page sends it: a `row`, an `action`, and the stamp of what was `shown`. The action `label`
-# comes with the class's number, and `skip` and `clear` come with a `question`.
+# comes with the class's number, one about a tag with the tag's, and `skip`
+# and `clear` with a `question`.
 Decision = dict[str, Any]
 
 
@@ -21,7 +22,8 @@ def check(run: Run, decision: Decision, actions: tuple[str, ...]) -> None:
         raise ValueError("no such image")
     if action not in actions:
         raise ValueError("no such decision")
-    if action == "label" and not (type(label) is int and 0 <= label < len(run.labels)):
+    names = _names(run, decision)
+    if names is not None and not (type(label) is int and 0 <= label < len(names)):
         raise ValueError("no such class")
 
 
@@ -37,7 +39,15 @@ def entry_of(run: Run, decision: Decision) -> Entry:
         "digest": run.files["digest"].iat[row],
         "was": run.report["original_label"].iat[row],
         "action": action,
-        "label": run.labels[decision["label"]] if action == "label" else None,
+        "label": names[decision["label"]] if (names := _names(run, decision)) else None,
         **({"question": question} if action in BESIDE_ANSWERS else {}),
         **({"only": only} if only and action == "clear" else {}),
     }
+
+
+def _names(run: Run, decision: Decision) -> list[str] | None:
+    """The list that the decision's `label` indexes, if it needs one."""
+    action = decision.get("only" if decision["action"] == "clear" else "action")
+    if action in (*ABOUT_A_TAG, "toggle-tag"):
+        return run.tag_names
+    return run.labels if decision["action"] == "label" else None

@@ -25,7 +25,7 @@ _FIELDS = {"out": str, "split": str, "auto": bool, "overwrite": bool, "as_before
 def first_form(run: Run) -> Json:
     """The choices of the last `clean` on this run, or else a new folder."""
     last = _last_arguments(run)
-    out = last.get("out") or str(advice.unused_folder(run.summary["source"]).absolute())
+    out = last.get("out") or str(advice.unused_output(run.summary).absolute())
     carried = {name: last[name] for name in _CARRIED if name in last}
     form = {"out": out, "split": last.get("split", ""), "auto": True, "overwrite": bool(last)}
     return {"form": form | {"as_before": True}, "carried": shell.line(_flags(carried))}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
-from cleanlab_cs.cleaning.answers.journal import Entry
+from cleanlab_cs.cleaning.answers.answer import REACH_COPIES
+from cleanlab_cs.cleaning.answers.journal import Entry, tag_of
 from cleanlab_cs.review import words
 from cleanlab_cs.review.state import ReviewState
 
@@ -24,25 +24,30 @@ def found(now: ReviewState, search: str) -> list[Entry]:
 def answers_on(now: ReviewState, row: int) -> list[dict[str, Any]]:
     """Each of the row's own answers in words, with the decisions that take it back."""
     return [
-        {"text": words.answer(now.run, entry), "take_back": list(map(_clear, _under(now, entry)))}
+        {
+            "text": words.answer(now.run, entry),
+            "take_back": [_clear(now, e) for e in _under(now, entry)],
+        }
         for entry in now.own_answers(row)
     ]
 
 
 def _under(now: ReviewState, entry: Entry) -> list[Entry]:
     """The entry, and the answers on copies that it replaced, which must not come back."""
-    if entry["action"] not in ABOUT_THE_PICTURE or len(now.audited.files(entry["row"])) == 1:
+    if entry["action"] not in REACH_COPIES or len(now.audited.files(entry["row"])) == 1:
         return [entry]
     group = now.outcome.group
     return [entry] + [
         other
         for other in now.entries
         if group[other["row"]] == group[entry["row"]]
-        and other["action"] in ABOUT_THE_PICTURE
+        and other["action"] in REACH_COPIES
+        and tag_of(other) == tag_of(entry)
         and other not in now.own_answers(other["row"])
     ]
 
 
-def _clear(entry: Entry) -> dict[str, Any]:
+def _clear(now: ReviewState, entry: Entry) -> dict[str, Any]:
     where = {"row": entry["row"], "question": entry["question"], "only": entry["action"]}
-    return {"action": "clear", **where}
+    tag = {"label": now.run.tag_names.index(tag_of(entry))} if tag_of(entry) else {}
+    return {"action": "clear", **where, **tag}

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cleanlab_cs.review import history, queues
-from cleanlab_cs.review.screens import SCREENS, Place
+from cleanlab_cs.review import history, queues, tags
+from cleanlab_cs.review.place import Place
+from cleanlab_cs.review.screens import SCREENS
 from cleanlab_cs.review.state import ReviewState
 
 _CHANGES = ("off-topic", "defect", "relabel", "copy")  # the automatic ones, gravest first
@@ -56,7 +57,9 @@ def confusions(now: ReviewState, place: Place) -> list[dict[str, int]]:
 
 
 def settled(now: ReviewState, place: Place, first: list[int]) -> Place:
-    """The place, moved on to a confusion that has images if it names none."""
+    """The place, moved on to a confusion or a tag that has images if it names none."""
+    if place.screen == "tags":
+        return tags.settled(now, place, first)
     if place.screen != "confusions" or (place.pair is not None and length(now, place)):
         return place
     rows = listed(now, place._replace(pair=None))
@@ -74,6 +77,8 @@ def _ordered(now: ReviewState, place: Place) -> np.ndarray:
         case "confusions":
             rows = queues.ordered(now, "other_class", 0)
             return rows[now.suspect[rows]]
+        case "tags":
+            return tags.rows(now, place)
         case "automatic":
             kinds = (np.flatnonzero(shown & (now.standing.automatic == each)) for each in _CHANGES)
             return np.concatenate(list(kinds))

@@ -5,8 +5,9 @@ from typing import Any
 
 from cleanlab_cs.cleaning.answers.journal import Mark, Marks
 from cleanlab_cs.errors import count
+from cleanlab_cs.review import tags
+from cleanlab_cs.review.place import Answers, Place
 from cleanlab_cs.review.screens import (
-    Answers,
     about_the_file,
     about_the_picture,
     marks_of,
@@ -22,14 +23,15 @@ def on(marks: Marks, screen: str) -> dict[int, Answers]:
 
 
 def after(
-    now: ReviewState, marks: Marks, screen: str, gestures: list[dict[str, Any]]
+    now: ReviewState, marks: Marks, place: Place, gestures: list[dict[str, Any]]
 ) -> list[Mark]:
     """The marks that these gestures change. No two copies are left with marks that contradict."""
+    screen = place.screen
     before = on(marks, screen)
     new = dict(before)
     for gesture in gestures:
         row = gesture["row"]
-        answers = meaning(now, screen, row, gesture["action"], gesture.get("label") or 0)
+        answers = meaning(now, place, row, gesture["action"], gesture.get("label") or 0)
         if screen == "copies" and answers and gesture["action"] != "off-topic":
             # Which file stays and what class the picture is are separate questions.
             old = new.get(row, [])
@@ -37,7 +39,7 @@ def after(
             answers = answers + (about_the_file(old) if about_the_picture(answers) else labels)
         for twin in filter(new.get, now.files(row)):
             new[twin] = _beside(new[twin], answers, gesture["action"])
-        new[row] = answers
+        new[row] = answers and tags.together(answers, new.get(row, []))
     digests = now.run.files["digest"]
     return [
         {"screen": marks_of(screen), "row": row, "digest": digests.iat[row], "answers": answers}

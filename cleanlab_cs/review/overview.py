@@ -24,6 +24,7 @@ def overview(session: ReviewSession, needs_review: bool) -> Json:
         "labels": run.labels,
         "names": list(map(run.shown, run.labels)),
         "short_names": [words.short_name(run, label) for label in run.labels],
+        "tags": list(map(run.shown, run.tag_names)),
         "splits": sorted(set(run.report["split"].unique()) - {""}),
         "images": len(run.report),
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.reports.doubts import WORTH_ASKING
+from cleanlab_cs.review import tags
 from cleanlab_cs.review.state import ReviewState
 
 KINDS = (
@@ -53,6 +54,7 @@ def left(now: ReviewState) -> dict[str, int]:
     return {
         "other_class": questions(now.class_open & now.class_flag),
         "off_topic": questions(now.topic_open & audited.is_off_topic),
+        "tag": tags.left(now),
         "doubt": int((now.worth > WORTH_ASKING).sum()),
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),
@@ -73,9 +75,7 @@ def confusions(now: ReviewState, rows: np.ndarray, most: int = 200) -> list[dict
 def groups(now: ReviewState) -> list[list[int]]:
     """Those that need a person most come first: different labels, then different splits."""
     skipped = now.skipped_at("copy")
-    return sorted(
-        now.groups, key=lambda g: (skipped[g[0]], len(set(now.label[g])) == 1, now.is_plain(g))
-    )
+    return sorted(now.groups, key=lambda g: (skipped[g[0]], now.agrees(g), now.is_plain(g)))
 
 
 def once_each(now: ReviewState, rows: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ import numpy as np
 
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal, Marks
 from cleanlab_cs.cleaning.consequences import Consequences
-from cleanlab_cs.review import screens, stamps, words
+from cleanlab_cs.review import stamps, words
 from cleanlab_cs.review.decisions import Decision
+from cleanlab_cs.review.place import Place
 from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.run import Run
 
@@ -22,7 +23,7 @@ class Sender(NamedTuple):
     """Who asks for a step. A program that gives none of this is never asked to confirm."""
 
     tab: str = ""
-    place: screens.Place | None = None
+    place: Place | None = None
     seen: int | None = None  # the journal's version when the person came to these images
     sure: str | None = None  # the objection that the person has read and accepted
 

@@ -1,56 +1,20 @@
 """The review page's screens: which images each asks about, and what each gesture says there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
 from cleanlab_cs.reports.doubts import WORTH_ASKING
+from cleanlab_cs.review import tags
+from cleanlab_cs.review.place import Answers, Place
 from cleanlab_cs.review.state import ReviewState
 
-# What a tile says. Each has an `action`, maybe a class's number, and a `row` if it is about a copy.
-Answers = list[dict[str, Any]]
-
-GESTURES = ("keep", "drop", "off-topic", "label", "distinct", "unmark")
+GESTURES = ("keep", "drop", "off-topic", "label", "distinct", "unmark", "toggle-tag")
 _KEEPS = {"topic": "on-topic", "defect": "usable", "copy": "keep-copy"}
 _ONE, _GRID = 8, 24  # One by one, the next few images are sent ahead.
-
-
-class Place(NamedTuple):
-    """A screen and its filters, as the page's address has them."""
-
-    screen: str
-    given: int | None = None
-    suggested: int | None = None  # with `pair`, the confusion that the grid shows
-    pair: int | None = None  # that confusion's given class
-    like: int | None = None
-    start: int | None = None
-    split: str | None = None
-    search: str | None = None
-    change: str | None = None  # one kind of automatic change
-    more: str | None = None  # set to go on past the flags
-    marked: str | None = None  # set to show only the screen's marks
-    ask: str | None = None  # `all`, or `unsure` for what needs review
-
-    @classmethod
-    def of(cls, words: Mapping[str, str]) -> "Place":
-        """Raises `ValueError` if the words name no screen, or a number is malformed."""
-        numbers = ("given", "suggested", "pair", "like", "start")
-        given: dict[str, Any] = {
-            name: max(int(words[name]), 0) if name in numbers else words[name][:200]
-            for name in cls._fields
-            if words.get(name)
-        }
-        if given.get("screen") not in SCREENS:
-            raise ValueError("no such screen")
-        if given["screen"] == "copies":  # A mark there is read together with its group.
-            given.pop("marked", None)
-        return cls(**given)
-
-    def words(self) -> dict[str, str]:
-        return {name: str(value) for name, value in self._asdict().items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +22,7 @@ class Screen:
     kind: str  # of its queue
     question: str = "label"
     size: int = _GRID
-    # What confirming the page says of an unmarked tile: `keep`, `drop`, `accept` or nothing.
+    # What confirming the page says of an unmarked tile: `keep`, `drop`, `accept`, `tag` or none.
     usual: str = ""
     flags: Callable[[ReviewState], np.ndarray] | None = None  # The others come only with `more`.
     per_file: bool = False  # Otherwise one file stands for its copies.
@@ -82,6 +46,7 @@ SCREENS = {
         kind="other_class", flags=lambda now: now.class_flag, size=_ONE, under="confusions"
     ),
     "confusions": Screen(kind="other_class", usual="accept"),
+    "tags": Screen(kind="tag", question="tag", usual="tag"),
     "doubts": Screen(kind="doubt", size=_ONE, flags=lambda now: now.worth > WORTH_ASKING),
     "relatives": Screen(kind="relative", question="copy", usual="keep", per_file=True),
     "outliers": Screen(kind="outlier", question="topic", usual="keep"),
@@ -105,11 +70,13 @@ def usual(now: ReviewState, place: Place, row: int) -> Answers:
     screen = SCREENS[place.screen]
     if place.marked or not screen.usual:
         return []
+    if screen.usual == "tag":
+        return tags.usual(place)
     if screen.usual == "accept":
         return [_label(now.audited.suggested[row])]
     if screen.usual == "keep" or (screen.flags and place.more):
-        return meaning(now, place.screen, row, "keep")
-    return meaning(now, place.screen, row, "off-topic" if screen.question == "topic" else "drop")
+        return meaning(now, place, row, "keep")
+    return meaning(now, place, row, "off-topic" if screen.question == "topic" else "drop")
 
 
 def usual_for_copies(now: ReviewState, files: list[int], marks: list[Answers]) -> list[Answers]:
@@ -133,9 +100,11 @@ def usual_for_copies(now: ReviewState, files: list[int], marks: list[Answers]) -
     return answers
 
 
-def meaning(now: ReviewState, name: str, row: int, gesture: str, label: int = 0) -> Answers:
+def meaning(now: ReviewState, place: Place, row: int, gesture: str, label: int = 0) -> Answers:
     """The answers that a gesture on a tile stands for."""
-    screen = SCREENS[name]
+    screen = SCREENS[place.screen]
+    if gesture == "toggle-tag":
+        return tags.toggled(now, row, label)
     if gesture == "drop" and screen.kind == "defect":
         # Otherwise a spare copy that is just as poor would come back as the last one.
         reason = now.standing.actions.reason
@@ -161,7 +130,8 @@ def meaning(now: ReviewState, name: str, row: int, gesture: str, label: int = 0)
     elif question == "label" and now.label[row] >= 0:
         answers.append(_label(now.label[row]))
     else:
-        answers.append({"action": _KEEPS.get(question, "on-topic")})
+        about_tags = tags.kept(now, place, row) if question not in _KEEPS else []
+        answers += about_tags or [{"action": _KEEPS.get(question, "on-topic")}]
     return [each for at, each in enumerate(answers) if each not in answers[:at]]
 
 

@@ -13,8 +13,9 @@ from cleanlab_cs.review import finish, queues, views
 from cleanlab_cs.review.decisions import Decision
 from cleanlab_cs.review.old_images import old_images
 from cleanlab_cs.review.overview import overview
+from cleanlab_cs.review.place import Place
 from cleanlab_cs.review.refusals import CHANGED, DecisionRefused, Sender
-from cleanlab_cs.review.screens import Place
+from cleanlab_cs.review.screens import SCREENS
 from cleanlab_cs.review.session import Done, ReviewSession
 from cleanlab_cs.review.sheets import Sheet
 from cleanlab_cs.review.views import Json
@@ -232,7 +233,7 @@ def listed() -> list[Decision]:
 
 def place() -> Place | None:
     try:
-        return Place.of(request.args) if "screen" in request.args else None
+        return Place.of(request.args, SCREENS) if "screen" in request.args else None
     except ValueError:
         abort(400)
 

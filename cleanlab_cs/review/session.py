@@ -18,10 +18,11 @@ from cleanlab_cs.progress import QUIET
 from cleanlab_cs.review import marking, refusals, screens, stamps, words
 from cleanlab_cs.review.audited import Audited
 from cleanlab_cs.review.decisions import Decision, check, entry_of
+from cleanlab_cs.review.place import Place
 from cleanlab_cs.review.refusals import DecisionRefused, Sender
 from cleanlab_cs.review.similarity import Similarity
 from cleanlab_cs.review.state import ReviewState
-from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
+from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
 
 class Done(NamedTuple):
@@ -57,7 +58,7 @@ class ReviewSession:
         return f"{self.journal.version}.{self._report_time}"
 
     def follow_report(self) -> None:
-        """Take in what has been typed into report.csv meanwhile, since `apply` will."""
+        """Take in what has been typed into the run's tables meanwhile, since `apply` will."""
         if self._time_of_report() == self._report_time:
             return
         with self._writing:
@@ -88,7 +89,7 @@ class ReviewSession:
             raise ValueError("no such screen")
         with self._writing:
             refusals.require_as_shown(self.now, self.marks, gestures, with_marks=False)
-            marks = marking.after(self.now, self.marks, sender.place.screen, gestures)
+            marks = marking.after(self.now, self.marks, sender.place, gestures)
             if not marks:
                 return Done(marking.in_words(self.now, self.marks, self.marks))
             before = self.marks
@@ -125,7 +126,7 @@ class ReviewSession:
     def as_next_step(self, decisions: list[Decision]) -> Iterable[Entry]:
         return self.journal.as_next_step([entry_of(self.run, each) for each in decisions])
 
-    def now_at(self, place: screens.Place | None) -> ReviewState:
+    def now_at(self, place: Place | None) -> ReviewState:
         return self.now.asking(place.ask == "unsure") if place and place.ask else self.now
 
     def _record(self, entries: list[Entry], sender: Sender) -> Done:
@@ -174,5 +175,4 @@ class ReviewSession:
         return self.last
 
     def _time_of_report(self) -> int:
-        report = self.run.folder / REPORT_CSV
-        return report.stat().st_mtime_ns if report.is_file() else 0
+        return sum(file.stat().st_mtime_ns for file in self.run.sheets if file.is_file())

@@ -6,9 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from cleanlab_cs.cleaning.consequences import Consequences
-from cleanlab_cs.review import history, listing, marking, overview, screens, stamps, views, words
+from cleanlab_cs.review import (
+    history,
+    listing,
+    marking,
+    overview,
+    screens,
+    stamps,
+    tags,
+    views,
+    words,
+)
 from cleanlab_cs.review.old_images import old_images
-from cleanlab_cs.review.screens import SCREENS, Answers, Place
+from cleanlab_cs.review.place import Answers, Place
+from cleanlab_cs.review.screens import SCREENS
 from cleanlab_cs.review.session import ReviewSession
 from cleanlab_cs.review.views import Json
 
@@ -74,7 +85,10 @@ class Sheet:
         if self.screen.kind == "duplicate" and rows:
             usual = screens.usual_for_copies(self.now, rows, [answers[row] for row in rows])
             return answers | dict(zip(rows, usual, strict=True))
-        return answers | {r: answers[r] or screens.usual(self.now, self.place, r) for r in rows}
+        by_default = {row: screens.usual(self.now, self.place, row) for row in rows}
+        return answers | {
+            r: tags.together(answers[r], by_default[r]) or by_default[r] for r in rows
+        }
 
     @cached_property
     def _change(self) -> Consequences:
@@ -106,6 +120,7 @@ class Sheet:
             "skipped": bool(self._skipped[row]),
             "saved": words.saved(run, now.standing, row),
             "automatic": words.automatic(run, now.standing, row),
+            "tag_error": tags.error_of(now, self.place, row),
             "marked": row in self.marked,
             "answers": answers,
             "will": words.fate(run, self._change, row, answers),
@@ -151,9 +166,11 @@ class Sheet:
             before = total - size
         found = {"before": before, "total": total, "unfiltered": size, "more": 0}
         if self._skipped[self.listed].all() and not place.marked:
-            whole = place._replace(given=None, split=None, search=None, change=None, pair=None)
+            whole = place._replace(
+                given=None, split=None, search=None, change=None, pair=None, tag=None
+            )
             found["unfiltered"] = listing.length(now, whole)
-            if self.screen.flags and not place.more:
+            if (self.screen.flags or self.screen.usual == "tag") and not place.more:
                 found["more"] = listing.length(now, place._replace(more="1"))
         return found
 
@@ -161,6 +178,8 @@ class Sheet:
         match self.place.screen:
             case "confusions":
                 return {"confusions": listing.confusions(self.now, self.place)}
+            case "tags":
+                return {"questions": tags.questions(self.now, self.place)}
             case "spot":
                 return {"spot": self.now.spot_check()}
             case "copies":

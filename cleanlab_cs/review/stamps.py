@@ -33,7 +33,8 @@ class Stamps:
         own = [(entry["action"], entry["label"]) for entry in now.own_answers(row)]
         result = now.standing.actions.label[row], now.standing.actions.reason[row]
         others = sorted(outcome.kept.get(row, ())), row in outcome.labels, row in outcome.conflicts
-        return now.run.files["digest"].iat[row], sorted(own, key=str), result, others
+        tags = sorted((tag, answer.action) for tag, answer in outcome.tags.get(row, {}).items())
+        return now.run.files["digest"].iat[row], sorted(own, key=str), result, others, tags
 
 
 def of_groups(groups: list[list[int]]) -> str:

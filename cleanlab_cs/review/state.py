@@ -9,6 +9,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers.journal import Entry
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.copies import groups_among
+from cleanlab_cs.cleaning.retagging import tags_after
 from cleanlab_cs.cleaning.rows import kept, mask
 from cleanlab_cs.cleaning.sides import giving_way
 from cleanlab_cs.cleaning.standing import Standing
@@ -151,7 +152,13 @@ class ReviewState:
         return answers
 
     def is_plain(self, group: list[int]) -> bool:
-        return len({(self.label[row], self.audited.split[row]) for row in group}) == 1
+        return self.agrees(group) and len(set(self.audited.split[group])) == 1
+
+    def agrees(self, group: list[int]) -> bool:
+        """Whether these files have one label, or the same tags."""
+        tags, retagged = self.audited.tags, self.standing.actions.retagged
+        said = {(self.label[r], frozenset(tags_after(tags[r], retagged.get(r)))) for r in group}
+        return len(said) == 1
 
     def skipped_at(self, question: str) -> np.ndarray:
         steps = np.zeros(len(self.live), int)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cleanlab_cs import shell
 from cleanlab_cs.cleaning import advice
-from cleanlab_cs.review import history, queues
+from cleanlab_cs.review import history, queues, tags
 from cleanlab_cs.review.old_images import old_images
 from cleanlab_cs.review.state import ReviewState
 from cleanlab_cs.run import Run
@@ -22,7 +22,7 @@ def progress(now: ReviewState) -> Json:
         "decided": int((now.dropped | now.labelled).sum())
         + sum(
             row not in now.outcome.dropped and row not in now.outcome.labels
-            for row in now.outcome.kept
+            for row in {*now.outcome.kept, *now.outcome.tags}
         ),
         "flags_left": int((now.audited.flagged & now.label_open).sum()),
         "errors_left": float(
@@ -43,11 +43,11 @@ def commands(now: ReviewState) -> Json:
     is the flag that gives the answers to another audit.
     """
     run, plan, which = now.run, now.standing.auto_plan, run_flags(now.run)
-    out = advice.unused_folder(run.summary["source"]).absolute()
+    out = advice.unused_output(run.summary).absolute()
     cleaned = bool(advice.flags_of_clean(run.folder))
     decided = ["nlclean", "apply", *which, "--out", out]
     suggested = ["nlclean", "apply", *which, *advice.auto_flags(run.folder, out)]
-    answered = any((now.outcome.labels, now.outcome.dropped, now.outcome.kept))
+    answered = now.outcome.decides_anything
     return {
         "decided": shell.line(decided) if answered else None,
         "suggested": shell.line(suggested) if plan.rows["auto"].any() or cleaned else None,
@@ -79,6 +79,7 @@ def item(now: ReviewState, row: int, kind: str = "") -> Json:
         "votes": cell("votes") if now.run.summary["votes"] else "",
         "given": int(audited.given[row]),
         "label": int(now.label[row]),
+        "tags": tags.current(now, row),
         "suggested": int(audited.suggested[row]),
         "error": cell("error_probability"),
         "other_class": float(audited.other_class[row]),

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, HAS_TAG, LACKS_TAG
 from cleanlab_cs.cleaning.answers.journal import Entry, key_of
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.cleaning.rows import mask
@@ -27,6 +28,8 @@ _ANSWERS = {
     "on-topic": "on topic",
     "keep-copy": "keep this copy",
     "distinct": "not a copy",
+    HAS_TAG: "has {}",
+    LACKS_TAG: "has no {}",
 }
 _DROPPED_AS = {"copy": " as a spare copy", "defect": " as too poor", "off-topic": " as off topic"}
 _KEPT_AS = {"distinct": "not a copy", "defect": "usable", "copy": "not spare", "topic": "on topic"}
@@ -36,6 +39,10 @@ _KEEPS = {
     "keep-copy": "Keep this file",
     "on-topic": "Keep: on topic",
 }
+# By whether the source gives the image a tag, and whether it is to have it.
+_STATES = (False, True), (True, False), (True, True), (False, False)
+_TO_DO = dict(zip(_STATES, ("add", "remove", "keep", "keep without"), strict=True))
+_DONE = dict(zip(_STATES, ("given", "cleared of", "kept with", "kept without"), strict=True))
 
 
 def short_name(run: Run, label: str) -> str:
@@ -48,14 +55,14 @@ def _short_names(run: Run) -> dict[str, str]:
     def shortened(name: str) -> str:
         return name if len(name) <= _HEAD + _TAIL + 4 else f"{name[:_HEAD]}…{name[-_TAIL:]}"
 
-    short = {label: shortened(run.shown(label)) for label in run.labels}
+    short = {label: shortened(run.shown(label)) for label in (*run.labels, *run.tag_names)}
     uses = Counter(short.values())
     return {label: name if uses[name] == 1 else run.shown(label) for label, name in short.items()}
 
 
 def answer(run: Run, entry: Entry) -> str:
     if entry["action"] != "label":
-        return _ANSWERS[entry["action"]]
+        return _ANSWERS[entry["action"]].format(short_name(run, entry["label"] or ""))
     same = entry["label"] == run.report["original_label"].iat[entry["row"]]
     return f"{'kept' if same else 'relabelled'} as {short_name(run, entry['label'])}"
 
@@ -72,15 +79,18 @@ def saved(run: Run, standing: Standing, row: int) -> str:
         return f"{verb} as {short_name(run, actions.label[row])}"
     if actions.last_copy[row]:
         return "kept as the last copy"
-    return next(
-        (f"kept as {why}" for key, why in _KEPT_AS.items() if outcome.is_kept(row, key)), ""
-    )
+    keeps = (f"kept as {why}" for key, why in _KEPT_AS.items() if outcome.is_kept(row, key))
+    tags = {tag: answer.action == HAS_TAG for tag, answer in outcome.tags.get(row, {}).items()}
+    return _of_tags(run, row, tags, _DONE) or next(keeps, "")
 
 
 def automatic(run: Run, standing: Standing, row: int) -> str:
     """What `apply --auto` would add for the row, or ""."""
     if (change := standing.automatic[row]) == "relabel":
-        return f"relabelled as {short_name(run, standing.auto_plan.rows['label'].iat[row])}"
+        plan = standing.auto_plan
+        tags = {tag: each.adds for tag, each in plan.retagged.get(row, {}).items() if each.auto}
+        label = short_name(run, plan.rows["label"].iat[row])
+        return _of_tags(run, row, tags, _DONE) or f"relabelled as {label}"
     return change and f"dropped{_DROPPED_AS.get(change, '')}"
 
 
@@ -88,12 +98,18 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
     """What confirming a page will do to one of its tiles, which has these `answers` of its own."""
     actions, said = change.after.actions, {each["action"] for each in answers}
     name = short_name(run, actions.label[row])
+    tags = {
+        run.tag_names[a["label"]]: a["action"] == HAS_TAG
+        for a in answers
+        if a["action"] in ABOUT_A_TAG
+    }
+    of_tags = _of_tags(run, row, tags, _TO_DO)
     if change.dropped[row]:
         kind, text = "drop", f"Drop{_DROPPED_AS.get(actions.reason[row], ' this file')}"
     elif change.restored[row]:
         kind, text = "keep", f"Bring back as {name}" if name else "Bring back"
     elif change.relabelled[row]:
-        kind, text = "relabel", f"Relabel as {name}"
+        kind, text = "relabel", f"Relabel as {name}" if name else "Change its tags"
     elif not answers:
         kind, text = "none", "No change"
     elif actions.reason[row]:
@@ -106,7 +122,11 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
         kind, text = "keep", f"Keep as {name}"
     else:
         kind, text = "keep", next((_KEEPS[each] for each in _KEEPS if each in said), "Keep")
-    by_a_copy = (kind == "relabel" and "label" not in said) or (kind != "none" and not answers)
+    if of_tags and kind in ("relabel", "keep"):
+        text = of_tags[0].upper() + of_tags[1:]
+    by_a_copy = (kind == "relabel" and said.isdisjoint(["label", *ABOUT_A_TAG])) or (
+        kind != "none" and not answers
+    )
     return {"kind": kind, "text": text + ", like its copy" * by_a_copy}
 
 
@@ -117,7 +137,7 @@ def reach(run: Run, change: Consequences, files: list[int]) -> str:
     ways = [
         ("drop", change.dropped, ""),
         ("bring back", change.restored, ""),
-        ("relabel", change.relabelled, f" from {' or '.join(sorted(were)[:3])}"),
+        ("relabel", change.relabelled, f" from {' or '.join(sorted(were)[:3])}" * bool(run.labels)),
     ]
     return "".join(
         f", and {verb} {count(size, 'copy', 'copies')}{more}"
@@ -153,8 +173,15 @@ def _to_one(run: Run, change: Consequences) -> str:
     return f"{next(_states(run, change, [row]))}.{copies}"
 
 
+def _of_tags(run: Run, row: int, tags: dict[str, bool], verbs: dict[tuple[bool, bool], str]) -> str:
+    """`tags` says whether the image is to have each."""
+    given = run.rows["tags"].iat[row].given
+    return ", ".join(f"{verbs[t in given, has]} {short_name(run, t)}" for t, has in tags.items())
+
+
 def _to_many(change: Consequences) -> str:
-    kept = change.after.stays & mask(change.after.rows, change.after.outcome.kept)
+    outcome = change.after.outcome
+    kept = change.after.stays & mask(change.after.rows, {*outcome.kept, *outcome.tags})
     cases = change.dropped, change.restored, change.relabelled, kept
     names = ["dropped", "brought back", "relabelled", "kept"]
     kinds = np.select([each[change.rows] for each in cases], names, "unchanged")

@@ -2,14 +2,26 @@
 
 An image raises four questions: its label, its topic, whether it is a spare copy, and whether a
 defect makes it unusable. Answers about the label and the topic hold for all copies of the image.
-The other two hold for one file.
+The other two hold for one file. With `--tags`, each tag is a question in the label's place.
 """
 
 from typing import Any, Literal, NamedTuple
 
 Action = Literal[
-    "label", "drop", "off-topic", "on-topic", "keep-copy", "spare", "distinct", "usable", "unusable"
+    "label",
+    "drop",
+    "off-topic",
+    "on-topic",
+    "keep-copy",
+    "spare",
+    "distinct",
+    "usable",
+    "unusable",
+    "has-tag",
+    "lacks-tag",
 ]
+HAS_TAG: Action = "has-tag"
+LACKS_TAG: Action = "lacks-tag"
 
 QUESTION_OF: dict[str, str] = {
     "label": "label",
@@ -21,6 +33,8 @@ QUESTION_OF: dict[str, str] = {
     "distinct": "copy",  # it only looks like the others
     "usable": "defect",
     "unusable": "defect",
+    HAS_TAG: "tag",
+    LACKS_TAG: "tag",
 }
 # Each action that drops an image, and the reason that the log of changes gives for it.
 DROP_REASONS: dict[Action, str] = {
@@ -29,7 +43,9 @@ DROP_REASONS: dict[Action, str] = {
     "unusable": "defect",
     "off-topic": "off-topic",
 }
-ABOUT_THE_PICTURE = ("label", "on-topic", "off-topic")  # These hold for all of its copies.
+ABOUT_THE_PICTURE = ("label", "on-topic", "off-topic")
+ABOUT_A_TAG = (HAS_TAG, LACKS_TAG)
+REACH_COPIES = (*ABOUT_THE_PICTURE, *ABOUT_A_TAG)
 DROPS_THE_FILE = DROP_REASONS.keys() - {"off-topic"}  # `off-topic` drops the file's copies too.
 # The report's note on a row that `audit --decisions` dropped.
 DROP_NOTES = {"drop": "a reviewer dropped it", "off-topic": "a reviewer found it off topic"}
@@ -45,7 +61,7 @@ class Answer(NamedTuple):
     path: str  # as the report has it
     action: Action
     origin: str  # the file, and the place in it
-    label: str = ""  # for the action `label`
+    label: str = ""  # the class for the action `label`, or the tag
     digest: str = ""
     was: str | None = None  # the row's label in the source, which tells repeated rows apart
     row: int | None = None  # of the report, if the answer was given about this very run
@@ -54,6 +70,10 @@ class Answer(NamedTuple):
     per_file: bool = False  # a label for this file, so a copy's own label does not conflict with it
     for_copies: bool = False  # a label on a row that was dropped later, which its copies still get
     retyped: bool = False  # A spreadsheet may have respelt its label, such as 007 as 7.
+
+
+def about_a_tag(has: bool) -> Action:
+    return HAS_TAG if has else LACKS_TAG
 
 
 def chosen(path: str, choice: str, origin: str, **more: Any) -> Answer:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers import cvat, label_studio, spreadsheet
-from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, Answer
+from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, HAS_TAG, Answer
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal, answers_of
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
@@ -21,13 +21,14 @@ from cleanlab_cs.cleaning.answers.outcome import (
     with_carried,
 )
 from cleanlab_cs.cleaning.copies import last_copies
+from cleanlab_cs.cleaning.image_tags import ImageTags
 from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.dataset import tables
 from cleanlab_cs.dataset.digests import file_digest
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import QUIET, Observer
-from cleanlab_cs.run import DECISIONS, REPORT_CSV, SUMMARY, Run
+from cleanlab_cs.run import DECISIONS, SUMMARY, Run
 
 AnswerFiles = str | Path | Sequence[str | Path] | None
 
@@ -39,9 +40,10 @@ def copies_of(run: Run) -> Copies:
 def has_answers(run: Run) -> bool:
     """Whether the run seems to have any answers. It does not check them against the images."""
     return (
-        _report_is_edited(run)
+        bool(_edited_sheets(run))
         or any(entry["action"] != "skip" for entry in Journal(run.folder / DECISIONS).standing())
         or bool(run.summary["counts"]["reviewed"])
+        or bool((run.summary["tags"] or {}).get("answered"))
     )
 
 
@@ -73,12 +75,12 @@ def standing_entries(run: Run, journal: Journal) -> list[Entry]:
 
 
 def from_files(run: Run, files: list[Path], new_classes: bool, observer: Observer) -> Placed:
-    matcher, report, placed = Matcher.of_run(run), run.folder / REPORT_CSV, []
-    own = [run.folder, run.folder / DECISIONS, report]
+    matcher, placed = Matcher.of_run(run), []
+    own = [run.folder, run.folder / DECISIONS, *run.sheets]
     named = [file for file in files if file.resolve() not in map(Path.resolve, own)]
-    if _report_is_edited(run):
-        if typed := _read_file(report, matcher):
-            observer.notice(f"Counting the answers typed into {report}.")
+    for sheet in _edited_sheets(run):
+        if typed := _read_file(sheet, matcher):
+            observer.notice(f"Counting the answers typed into {sheet}.")
         placed += matcher.place(typed, new_classes, observer)
     for file in named:
         placed += matcher.place(_answers_in(file, matcher, run.folder), new_classes, observer)
@@ -101,7 +103,9 @@ def with_decisions(
         return manifest
     images = rows[["path", "digest", "original_label"]].assign(given_label=rows["label"])
     voted = () if manifest.votes is None else manifest.votes["label"].unique()
-    matcher = Matcher(images, sorted({*rows["label"], *other_labels, *voted} - {""}))
+    classes, tags = sorted({*rows["label"], *other_labels, *voted} - {""}), manifest.tags
+    of_images = list(map(ImageTags, tags.of_rows(rows.index))) if tags else []
+    matcher = Matcher(images, classes, manifest.tag_names(), of_images)
     answers = [answer for file in files for answer in _answers_in(file, matcher)]
     if not answers:
         raise InputError(
@@ -119,15 +123,19 @@ def with_decisions(
     present = manifest.present()
     dropped = {row: answer for row, answer in outcome.dropped.items() if present[row]}
     labels = {r: a.label for r, a in outcome.labels.items() if present[r] and r not in dropped}
-    observer.notice(
-        f"Trusting decisions on {count(len({*dropped, *labels, *outcome.kept}), 'image')}."
-    )
+    decided = {*dropped, *labels, *outcome.kept, *outcome.tags}
+    observer.notice(f"Trusting decisions on {count(len(decided), 'image')}.")
     if outcome.conflicts:
         paths = rows["path"][list(outcome.conflicts)]
         observer.notice(f"Answers conflict, and are not used, for {some(paths)}.")
     drops = {row: "off-topic" if a.action == "off-topic" else "drop" for row, a in dropped.items()}
+    answered = {
+        row: {tag: answer.action == HAS_TAG for tag, answer in own.items()}
+        for row, own in outcome.tags.items()
+    }
+    tags = tags and replace(tags, answered=answered)
     return (
-        replace(manifest, answers=dict.fromkeys(labels, "label") | drops)
+        replace(manifest, answers=dict.fromkeys(labels, "label") | drops, tags=tags)
         .assign(
             label=rows["label"].mask(rows.index.isin(labels), pd.Series(labels, dtype=str)),
             reviewed=rows.index.isin([*labels, *dropped]),
@@ -138,9 +146,10 @@ def with_decisions(
     )
 
 
-def _report_is_edited(run: Run) -> bool:
-    report = run.folder / REPORT_CSV
-    return report.is_file() and file_digest(report) != run.summary["report_digest"]
+def _edited_sheets(run: Run) -> list[Path]:
+    return [
+        file for file, then in run.sheets.items() if file.is_file() and file_digest(file) != then
+    ]
 
 
 def _answers_in(file: Path, matcher: Matcher, own_run: Path | None = None) -> list[Answer]:

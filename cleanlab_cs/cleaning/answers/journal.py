@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cleanlab_cs.cleaning.answers.answer import QUESTION_OF, Answer
+from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, QUESTION_OF, Answer
 from cleanlab_cs.errors import InputError
 
 # One decision. Once loaded, it has the keys row, path, digest, was, action, label, question, step
@@ -159,7 +159,7 @@ def latest(entries: Iterable[Entry]) -> list[Entry]:
     held: dict[tuple[int, str], Entry] = {}
     for entry in entries:
         row, action, question = entry["row"], entry["action"], entry["question"]
-        slot = "file" if action == "drop" else question
+        slot = "file" if action == "drop" else question + tag_of(entry)
         if action == "skip" and held.get((row, slot), entry)["action"] != "skip":
             continue
         if action in ("label", "off-topic"):
@@ -174,8 +174,13 @@ def latest(entries: Iterable[Entry]) -> list[Entry]:
     return list(held.values())
 
 
-def key_of(entry: Entry) -> tuple[int, int, str]:
-    return entry["step"], entry["row"], entry["action"]
+def tag_of(entry: Entry) -> str:
+    """The tag that an entry is about, or ""."""
+    return (entry["question"] == "tag" and entry["label"]) or ""
+
+
+def key_of(entry: Entry) -> tuple[int, int, str, str]:
+    return entry["step"], entry["row"], entry["action"], tag_of(entry)
 
 
 def answers_of(entries: list[Entry]) -> list[Answer]:
@@ -210,7 +215,7 @@ def _loaded(entry: Entry, step: int, tab: str | None) -> Entry:
     """
     action, question = entry["action"], entry.get("question", "")
     texts = [entry["path"], entry["digest"], entry.get("was", ""), question]
-    texts += [entry["label"]] if action == "label" else [entry["label"] or ""]
+    texts += [entry["label"]] if action in ("label", *ABOUT_A_TAG) else [entry["label"] or ""]
     known = action in (*QUESTION_OF, *BESIDE_ANSWERS)
     if not (known and type(entry["row"]) is int and all(isinstance(text, str) for text in texts)):
         raise ValueError(entry)

@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROPS_THE_FILE, Answer
+from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, DROPS_THE_FILE, Answer
 from cleanlab_cs.cleaning.answers.outcome import Placed
+from cleanlab_cs.cleaning.image_tags import ImageTags
 from cleanlab_cs.dataset.manifest import path_key
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError, count, some
@@ -18,6 +20,7 @@ from cleanlab_cs.run import Run
 
 _SHOWN = ("given_label", "predicted_label", "alternative_label", "original_label", "defects")
 _SUGGESTED = ("is_off_topic", "is_extra_copy", "embedding_row")
+_OF_TAGS = ("given_tags", "predicted_tags")
 
 
 class Matcher:
@@ -26,10 +29,23 @@ class Matcher:
     @classmethod
     def of_run(cls, run: Run) -> "Matcher":
         # `accept` must not take a suggestion that the run's report.csv never showed.
-        return cls(run.report.drop(columns=run.missing_verdicts), run.labels)
+        return cls(
+            run.report.drop(columns=run.missing_verdicts),
+            run.labels,
+            run.tag_names,
+            run.rows["tags"].array,
+        )
 
-    def __init__(self, images: pd.DataFrame, labels: list[str]) -> None:
+    def __init__(
+        self,
+        images: pd.DataFrame,
+        labels: list[str],
+        tag_names: Collection[str] = (),
+        tags: Sequence[ImageTags] = (),
+    ) -> None:
+        """With `--tags`, `tags` has each image's."""
         self.images, self.labels = images, set(labels)
+        self.tag_names, self._tags = set(tag_names), tags
 
     @cached_property
     def _digests(self) -> list[str]:
@@ -37,7 +53,11 @@ class Matcher:
 
     @cached_property
     def _shown(self) -> dict[str, list[Any]]:
-        names = (name for name in (*_SHOWN, *_SUGGESTED) if name in self.images)
+        names = (
+            name
+            for name in (*_SHOWN, *_SUGGESTED, *_OF_TAGS * bool(self.tag_names))
+            if name in self.images
+        )
         return {name: self.images[name].tolist() for name in names}
 
     def rows(self, path: str, digest: str = "") -> list[int]:
@@ -68,6 +88,24 @@ class Matcher:
             found = [f for f in found if cell and _loose(str(f.get(name))) == cell] or found
         return found[0] | {"row": found[0]["row"] if len(found) == 1 else None} if found else {}
 
+    def tags_of(self, path: str) -> ImageTags | None:
+        """None if no image has that path, or if several do and their tags differ."""
+        found = [self._tags[row] for row in self.rows(path)] if self.tag_names else []
+        return found[0] if found and all(t.audited == found[0].audited for t in found) else None
+
+    def knows_tag(self, tag: str) -> bool:
+        return tag in self.tag_names or _loose(tag) in self._by_loose_name
+
+    def with_tag(self, answer: Answer) -> Answer:
+        """With its tag as the dataset spells it."""
+        if not (tag := self._known(answer, self.tag_names)):
+            raise InputError(
+                f"{answer.origin}: {answer.label!r} is not one of the dataset's tags "
+                f"({some(sorted(self.tag_names), 8)}). Correct it. "
+                "A new tag has to be added to the source."
+            )
+        return answer._replace(label=tag)
+
     def place(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Placed:
         placed: Placed = []
         strangers, orphans, dropped = [], [], dict[str, set[int]]()
@@ -82,6 +120,8 @@ class Matcher:
                 continue
             elif answer.action == "label":
                 answer = answer._replace(label=self._class(answer, new_classes))
+            elif answer.action in ABOUT_A_TAG:
+                answer = self.with_tag(answer)
             elif answer.action in DROPS_THE_FILE and answer.row is None and answer.digest:
                 rows = self._droppable(answer, rows, dropped.setdefault(answer.digest, set()))
             placed += [(row, answer) for row in rows]
@@ -123,17 +163,13 @@ class Matcher:
         return fresh
 
     def _class(self, answer: Answer, new_classes: bool) -> str:
-        alike = self._by_loose_label.get(_loose(answer.label), [])
-        numbers = answer.retyped and len(alike) > 1 and answer.label == _loose(answer.label)
-        if answer.label in self.labels and not (numbers and _NUMBER.fullmatch(answer.label)):
-            return answer.label
-        if len(alike) == 1:
-            return alike[0]
-        if alike:
+        if self.tag_names:
             raise InputError(
-                f"{answer.origin}: {answer.label!r} could be any of the classes {some(alike)}, "
-                "since spreadsheets respell cells. Answer in nlclean review, or in a JSON export."
+                f"{answer.origin}: {answer.label!r} is not an answer such as accept, keep or drop. "
+                "To change an image's tags, edit its given_tags, or answer in tags.csv."
             )
+        if (known := self._known(answer, self.labels)) is not None:
+            return known
         if new_classes:
             return answer.label
         raise InputError(
@@ -141,6 +177,20 @@ class Matcher:
             f"({some(sorted(self.labels), 8)}) nor an answer such as accept, keep or drop. "
             "A spreadsheet may have turned it into a date. Correct it, or pass --new-classes."
         )
+
+    def _known(self, answer: Answer, names: set[str]) -> str | None:
+        alike = [
+            name for name in self._by_loose_name.get(_loose(answer.label), []) if name in names
+        ]
+        numbers = answer.retyped and len(alike) > 1 and answer.label == _loose(answer.label)
+        if answer.label in names and not (numbers and _NUMBER.fullmatch(answer.label)):
+            return answer.label
+        if len(alike) > 1:
+            raise InputError(
+                f"{answer.origin}: {answer.label!r} could be any of the classes {some(alike)}, "
+                "since spreadsheets respell cells. Answer in nlclean review, or in a JSON export."
+            )
+        return alike[0] if alike else None
 
     @cached_property
     def _by_path(self) -> dict[str, list[int]]:
@@ -155,8 +205,8 @@ class Matcher:
         return _index(self._digests)
 
     @cached_property
-    def _by_loose_label(self) -> dict[str, list[str]]:
-        labels = sorted(self.labels)
+    def _by_loose_name(self) -> dict[str, list[str]]:
+        labels = sorted(self.labels or self.tag_names)
         return {k: [labels[i] for i in at] for k, at in _index(list(map(_loose, labels))).items()}
 
 

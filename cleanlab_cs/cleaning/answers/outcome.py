@@ -9,8 +9,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE, DROPS_THE_FILE, Answer
-from cleanlab_cs.cleaning.answers.journal import Entry, answers_of
+from cleanlab_cs.cleaning.answers.answer import (
+    ABOUT_A_TAG,
+    DROPS_THE_FILE,
+    REACH_COPIES,
+    Answer,
+    about_a_tag,
+)
+from cleanlab_cs.cleaning.answers.journal import Entry, answers_of, tag_of
 
 Placed = list[tuple[int, Answer]]  # each with the row that it is about
 
@@ -19,6 +25,7 @@ _REPLACED_BY = {
     "label": ("label", "off-topic"),
     "off-topic": ("label", "on-topic", "off-topic"),
     "on-topic": ("off-topic",),
+    **dict.fromkeys(ABOUT_A_TAG, ABOUT_A_TAG),
 }
 _CARRIED = "audit --decisions"  # the origin of an answer that the run was audited with
 
@@ -32,6 +39,11 @@ class Outcome:
     dropped: dict[int, Answer] = field(default_factory=dict)
     kept: dict[int, set[str]] = field(default_factory=dict)  # topic, copy, distinct or defect
     conflicts: dict[int, list[Answer]] = field(default_factory=dict)  # nothing changes for these
+    tags: dict[int, dict[str, Answer]] = field(default_factory=dict)  # by row and tag
+
+    @property
+    def decides_anything(self) -> bool:
+        return any((self.labels, self.dropped, self.kept, self.tags))
 
     def is_kept(self, row: int, question: str) -> bool:
         return question in self.kept.get(row, ())
@@ -63,10 +75,10 @@ def in_force(entries: list[Entry], copies: Copies) -> list[Entry]:
     entries = [entry for entry in entries if entry["action"] != "skip"]
     group = copies.groups([e["row"] for e in entries if e["action"] == "distinct"])
     held = []
-    later: dict[int, set[tuple[str, bool]]] = {}
+    later: dict[tuple[int, str], set[tuple[str, bool]]] = {}
     for entry in reversed(entries):
         row, action, per_file = entry["row"], entry["action"], entry["per_file"]
-        said = later.setdefault(group[row], set())
+        said = later.setdefault((group[row], tag_of(entry)), set())
         rivals = {other for other, also_per_file in said if not (per_file and also_per_file)}
         if rivals.isdisjoint(_REPLACED_BY.get(action, ())):
             held.append(entry)
@@ -99,6 +111,10 @@ def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
     outcome = settle(placed + carried, copies) if carried else now
     for row, words in rows["kept"][rows["kept"] != ""].items():
         outcome.kept.setdefault(row, set()).update(words.split())
+    for row, own in rows["tags"][rows["tags_in_question"]].items():
+        for tag, has in own.answered.items():
+            answer = Answer(rows["path"].iat[row], about_a_tag(has), _CARRIED, tag)
+            outcome.tags.setdefault(row, {}).setdefault(tag, answer)
     return outcome
 
 
@@ -109,13 +125,16 @@ def settle(placed: Placed, copies: Copies) -> Outcome:
     for row, answer in placed:
         if not answer.for_copies:
             by_row.setdefault(row, []).append(answer)
-        if answer.action in ABOUT_THE_PICTURE:
+        if answer.action in REACH_COPIES:
             by_group.setdefault(group[row], []).append((row, answer))
     members: dict[int, list[int]] = {}
     for row in np.flatnonzero(np.isin(group, list(by_group))).tolist():
         members.setdefault(group[row], []).append(row)
     for key, answers in by_group.items():
-        _settle_group(members[key], answers, outcome)
+        of_tags = [answer for _, answer in answers if answer.action in ABOUT_A_TAG]
+        if others := [each for each in answers if each[1].action not in ABOUT_A_TAG]:
+            _settle_group(members[key], others, outcome)
+        _settle_tags(members[key], of_tags, outcome)
     for row, own in by_row.items():
         _settle_file(row, own, outcome)
     return outcome
@@ -135,6 +154,7 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
     actions = {"topic": "on-topic", "copy": "keep-copy", "distinct": "distinct", "defect": "usable"}
     placed: Placed = [*outcome.dropped.items()]
     placed += [(row, a) for row, a in outcome.labels.items() if row not in outcome.dropped]
+    placed += [(row, a) for row, answers in outcome.tags.items() for a in answers.values()]
     placed += [(row, a) for row, answers in outcome.conflicts.items() for a in answers]
     placed += [
         (row, Answer("", actions[word], "an earlier decision"))  # type: ignore[arg-type]
@@ -170,6 +190,16 @@ def _settle_group(rows: list[int], answers: Placed, outcome: Outcome) -> None:
             if labels:
                 own = dict(labels).get(row, labels[-1][1])
                 outcome.labels[row] = own if disagree else _joined([a for _, a in labels])
+
+
+def _settle_tags(rows: list[int], answers: list[Answer], outcome: Outcome) -> None:
+    by_tag: dict[str, list[Answer]] = {}
+    for answer in answers:
+        by_tag.setdefault(answer.label, []).append(answer)
+    if any(len({answer.action for answer in own}) > 1 for own in by_tag.values()):
+        outcome.conflicts.update({row: outcome.conflicts.get(row, []) + answers for row in rows})
+    elif by_tag:
+        outcome.tags.update({r: {tag: _joined(own) for tag, own in by_tag.items()} for r in rows})
 
 
 def _settle_file(row: int, answers: list[Answer], outcome: Outcome) -> None:

@@ -7,7 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import DROP_REASONS, MODEL_ORIGIN, Action, Answer
+from cleanlab_cs.cleaning.answers import tag_sheets
+from cleanlab_cs.cleaning.answers.answer import (
+    DROP_REASONS,
+    HAS_TAG,
+    LACKS_TAG,
+    MODEL_ORIGIN,
+    Action,
+    Answer,
+)
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
@@ -38,16 +46,18 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
     rows = table.rename(columns=column_key)
     if {"oldlabel", "newlabel"} <= set(rows):
         return _from_log(file, rows)
+    rows = rows.loc[:, ~rows.columns.duplicated()]
+    if tag_sheets.is_table_of_tags(rows, matcher):
+        return tag_sheets.from_table(file, rows, matcher)
     # A column such as `label` that the report came with is the source's, not a person's.
     typed = [c for c in _ANSWER_COLUMNS if c in rows and (c == "decision" or c not in known)]
     edited = [name for name in ("given_label", "predicted_label") if column_key(name) in rows]
-    if not typed and not edited:
+    if not typed and not edited and not set(map(column_key, tag_sheets.LISTS)) & set(rows):
         raise InputError(
             f"{file} has no answers beside its paths. Add a decision column that holds accept, "
             "keep, drop, off-topic or a class."
         )
     answers = []
-    rows = rows.loc[:, ~rows.columns.duplicated()]
     for line, cells in zip(rows.index, rows.to_dict("records"), strict=True):
         origin, digest = f"{file.name}, line {line}", _digest_of(cells)
         if digest and not matcher.has_reported(cells["path"], digest):
@@ -59,6 +69,8 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
             cell, before = cells[column_key(name)], image.get(name)
             if cell and before is not None and not respelt(before, cell, matcher.labels):
                 said.append(("label", cell))
+        word = _WORDS.get(column_key(cells.get("decision", "")), "")
+        said += tag_sheets.in_report(cells, image, word)
         for cell in filter(None, (cells[column] for column in typed)):
             key = column_key(cell) if cell not in matcher.labels else ""
             said += _meaning(key, cell, image | _non_empty(cells), bool(said), origin)
@@ -86,6 +98,7 @@ def _as_its_own_cells_say(cells: dict[str, str]) -> dict[str, Any]:
         "given_label": was,
         "predicted_label": predicted if unedited else was,
         "defects": cells.get("defects", ""),
+        **{name: cells[column_key(name)] for name in tag_sheets.LISTS if column_key(name) in cells},
         **{name: holds(name) for name in ("is_off_topic", "is_extra_copy")},
     }
 
@@ -137,7 +150,8 @@ def _meaning(
         actions.append("usable" if word == "keep" else "unusable")
     if word == "keep" and image.get("is_off_topic") is True:
         actions.append("on-topic")
-    if not label and not actions and "row" in image:
+    has_tags = "given_tags" in image
+    if not (label or actions or has_tags) and "row" in image:
         raise InputError(f"{origin}: {cell!r} has no label to {word}. Write the class instead.")
     unknown = "row" not in image and "was" not in image
     labelled: list[tuple[Action, str]] = [("label", label)] if label or unknown else []
@@ -149,9 +163,9 @@ def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
     return [
         Answer(
             row["path"],
-            "label" if row["newlabel"] else _LOGGED.get(row.get("reason", ""), "drop"),
+            _logged_action(row),
             row.get("origin") or file.name,
-            row["newlabel"],
+            row["oldlabel" if _logged_action(row) == LACKS_TAG else "newlabel"],
             row.get("digest", ""),
             row["oldlabel"],
             copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,
@@ -161,3 +175,8 @@ def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
         for row in rows.to_dict("records")
         if not row.get("origin", "").startswith(f"{MODEL_ORIGIN},")
     ]
+
+
+def _logged_action(row: dict[str, str]) -> Action:
+    of_a_tag = {"add": HAS_TAG, "remove": LACKS_TAG}.get(row.get("action", ""))
+    return of_a_tag or ("label" if row["newlabel"] else _LOGGED.get(row.get("reason", ""), "drop"))

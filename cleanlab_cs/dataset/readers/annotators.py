@@ -6,7 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from cleanlab_cs.dataset import classes, votes
-from cleanlab_cs.dataset.manifest import Manifest, path_key
+from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.dataset.readers import repeated_rows
 from cleanlab_cs.dataset.readers.vote_columns import voting_columns
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
@@ -17,9 +18,7 @@ _NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "-1", "-1.0"
 def with_votes(manifest: Manifest, asked: Sequence[str], observer: Observer) -> Manifest:
     """Each image's label is the majority's."""
     rows, columns = manifest.rows, voting_columns(manifest.source, manifest.extra, asked)
-    # A line with no path names no image, so such lines must not be taken for one.
-    files = rows["file"].map(path_key).where(rows["file"] != "", "/" * 2 + rows.index.astype(str))
-    image = pd.Series(pd.factorize(files)[0], rows.index)
+    image = repeated_rows.image_numbers(manifest)
     if len(columns) == 1:
         answers = pd.DataFrame({"annotator": manifest.extra[columns[0]], "label": rows["label"]})
     else:
@@ -32,14 +31,13 @@ def with_votes(manifest: Manifest, asked: Sequence[str], observer: Observer) -> 
         raise InputError(f"{manifest.source} has no answer. Check the columns of --annotators.")
     _say_what_was_read(answers, cast, observer)
 
-    first, splits = ~image.duplicated(), _splits(manifest, image)
-    labels = votes.majority(cast, pd.RangeIndex(first.sum()))
-    joined = replace(
-        manifest,
-        rows=rows[first].reset_index(drop=True),
-        extra=_about_images(manifest.extra.drop(columns=columns), image, observer),
-        votes=cast,
-    ).assign(label=labels, original_label=labels, split=splits)
+    others = manifest.extra.drop(columns=columns)
+    varying = repeated_rows.varying_columns(others.mask(others == ""), image)
+    joined = repeated_rows.one_row_each(manifest, image, others.drop(columns=varying), "answers")
+    if varying:
+        observer.notice(f"Not carried over, since they differ by answer: columns {some(varying)}.")
+    labels = votes.majority(cast, joined.rows.index)
+    joined = replace(joined, votes=cast).assign(label=labels, original_label=labels)
     present = joined.present()
     joined = joined.marked(present & (labels != ""), "ok", "")
     return joined.marked(present & (labels == ""), "unlabeled", "nobody has answered")
@@ -53,27 +51,6 @@ def _without_markers(cells: pd.DataFrame, observer: Observer) -> pd.DataFrame:
         return cells
     observer.notice(f"{some(sorted(markers))} is read as no answer. If it is a class, rename it.")
     return cells.mask(cells.isin(markers), "")
-
-
-def _splits(manifest: Manifest, image: pd.Series) -> pd.Series:
-    splits = manifest.rows["split"].mask(manifest.rows["split"] == "")
-    torn = splits.str.casefold().groupby(image).transform("nunique") > 1
-    if torn.any():
-        row = torn.idxmax()
-        raise InputError(
-            f"{manifest.source} has answers about {manifest.rows['path'][row]!r} in the splits "
-            f"{some(splits[image == image[row]].dropna().unique())}. Put each image in one split."
-        )
-    return splits.groupby(image).first().fillna("")
-
-
-def _about_images(extra: pd.DataFrame, image: pd.Series, observer: Observer) -> pd.DataFrame:
-    """The columns that describe an image, and not one answer."""
-    by_image = extra.mask(extra == "").groupby(image)
-    if varying := [name for name in extra if (by_image[name].nunique() > 1).any()]:
-        observer.notice(f"Not carried over, since they differ by answer: columns {some(varying)}.")
-    kept = {name: by_image[name].first().fillna("") for name in extra if name not in varying}
-    return pd.DataFrame(kept, pd.RangeIndex(image.max() + 1), dtype=str)
 
 
 def _say_what_was_read(answers: pd.DataFrame, cast: pd.DataFrame, observer: Observer) -> None:

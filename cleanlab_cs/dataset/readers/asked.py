@@ -14,6 +14,7 @@ class Asked(NamedTuple):
     labelled: bool = True
     need_files: bool = True
     annotators: tuple[str, ...] = ()
+    tags: bool = False  # They are left among the other columns, so `labelled` is off.
 
     @property
     def path_flag(self) -> str:

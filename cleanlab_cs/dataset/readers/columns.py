@@ -25,6 +25,7 @@ LABEL_HEADERS = (
     *("labelid", "category", "categoryid", "categoryname", "target", "y", "tag", "tags"),
     *("species", "breed", "diagnosis", "givenlabel", "predictedlabel", "choice"),
 )
+TAGS_HINT = "If an image can have several labels, give --tags to check, audit or clean."
 _SPLIT_HEADERS = ("split", "subset", "set", "dataset", "partition", "usage", "phase", "mode")
 _SPLIT_LIKE = re.compile(
     r"(?:data)?split\w*|\w*split|subset|set|partition|k?fold|is(?:val|t[er])\w*"
@@ -32,6 +33,7 @@ _SPLIT_LIKE = re.compile(
 _NUMBERED: dict[int | None, str] = {0: "train", 1: "validation", 2: "test"}
 _BITS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 _UNNAMED = re.compile(r"column\d+")  # as `tables.to_frame` calls a column with no header
+_STATES = {"1", "0", "-1", "1.0", "0.0", "-1.0", ""}
 _SAMPLE = 50
 _MOSTLY = 0.8
 
@@ -97,12 +99,16 @@ def split_column(table: pd.DataFrame, observer: Observer) -> Column | None:
     readings = (read(table[name]) for read in (_as_splits, _as_split_words) for name in table)
     found = next(filter(None, readings), None)
     for name in table:
-        if _SPLIT_LIKE.fullmatch(column_key(name)) and not (found and name in found.used):
+        if is_split_like(name) and not (found and name in found.used):
             observer.notice(
                 f"Column {name!r} ({some(table[name].unique())}) is not read as splits"
                 + ("." if found else ", so all its rows train. Write train, val or test there.")
             )
     return found
+
+
+def is_split_like(name: str) -> bool:
+    return bool(_SPLIT_LIKE.fullmatch(column_key(name)))
 
 
 def is_label_header(name: str) -> bool:
@@ -122,7 +128,7 @@ def label_column(file: object, others: pd.DataFrame, observer: Observer) -> Colu
     )
     if not is_plain and (one_hot := _one_hot(file, others, observer)):
         return one_hot
-    candidates = usual or [name for name in others if not _are_ids(others[name])]
+    candidates = usual or [name for name in others if not are_ids(others[name])]
     if len(candidates) < 2:
         return column(others, candidates[0]) if candidates else None
     if all(map(is_unnamed, candidates)) and _decides_the_rest(others[candidates]):
@@ -132,6 +138,8 @@ def label_column(file: object, others: pd.DataFrame, observer: Observer) -> Colu
     raise InputError(
         f"Columns {some(candidates, 12)} of {file} could each be the label ({examples}). "
         "Choose one with --label-column."
+        + f" {TAGS_HINT}"
+        * (sum(set(others[n].unique()) <= _STATES for n in candidates) > 1)
     )
 
 
@@ -152,7 +160,7 @@ def are_row_numbers(cells: pd.Series) -> bool:
     return bool(numbers.iloc[0] in (0, 1) and (numbers.diff().iloc[1:] == 1).all())
 
 
-def _are_ids(cells: pd.Series) -> bool:
+def are_ids(cells: pd.Series) -> bool:
     is_called_so = column_key(str(cells.name)) in ("id", "imageid")
     return cells.is_unique and (is_called_so or (len(cells) >= 10 and are_row_numbers(cells)))
 
@@ -228,11 +236,12 @@ def _one_hot(file: object, others: pd.DataFrame, observer: Observer) -> Column |
             return None
         raise InputError(
             f"Columns {some(names)} of {file} are not one-hot: {int((sums != 1).sum()):,} rows "
-            "have no 1, or several. nlclean needs one class for each image."
+            f"have no 1, or several. {TAGS_HINT}"
         )
     if several := int((sums > 1).sum()):
         observer.notice(
-            f"Left without a label: {count(several, 'row')} with a 1 in several columns."
+            f"Left without a label: {count(several, 'row')} with a 1 in several columns. "
+            f"{TAGS_HINT}"
         )
     labels = ones.idxmax(axis=1).where(sums == 1, "").replace("Unlabeled", "")  # Roboflow's
     return Column(labels, names, f"the one-hot columns {some(names)}")

@@ -20,7 +20,8 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 _NOT_SPACE = re.compile(r"\S")
 
 
-def read_json(location: str, text: str, label_column: str | None, locator: Locator) -> Table:
+def values_in(location: str, text: str) -> list[Any]:
+    """The values of JSON Lines, or of a JSON file's list."""
     values, at, decoder = list[Any](), 0, json.JSONDecoder()
     try:
         while start := _NOT_SPACE.search(text, at):
@@ -30,9 +31,12 @@ def read_json(location: str, text: str, label_column: str | None, locator: Locat
         raise InputError(
             f"{location} is not JSON or JSON Lines: {error}. Correct the file at that place."
         ) from error
-    if len(values) == 1 and isinstance(values[0], list):
-        values = values[0]
-    elif len(values) == 1 and isinstance(values[0], dict):
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def read_json(location: str, text: str, label_column: str | None, locator: Locator) -> Table:
+    values = values_in(location, text)
+    if len(values) == 1 and text.lstrip().startswith("{"):
         if coco.is_coco(values[0]):
             return coco.read_coco(location, values[0], label_column, locator)
         values = _records(values[0])

@@ -48,6 +48,9 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
     extra = others.assign(**{name: others[name].map(without_secrets) for name in with_urls})
     label_column = labels.used[0] if labels and len(labels.used) == 1 else None
     order = list(table.class_names.get(label_column or "", []))
+    reading = SourceDetails(label_column=label_column, class_order=order)
+    if asked.tags:
+        reading = SourceDetails(path_column=paths.used[0], header=list(table.cells))
     return Manifest.listing(
         as_place(source),
         locator.root,
@@ -55,7 +58,7 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
         extra.reset_index(drop=True),
         layout=table.layout,
         files=locator.files,
-        reading=SourceDetails(label_column=label_column, class_order=order),
+        reading=reading,
         left_out=table.left_out,
     )
 
@@ -75,7 +78,7 @@ def _labels_and_splits(
     name = columns.named(source, others, wanted, "--label-column")
     labels = columns.column(others, name) if name else None
     others = others.drop(columns=[name] * bool(name))
-    splits = columns.split_column(others, observer if asked.labelled else QUIET)
+    splits = columns.split_column(others, observer if asked.labelled or asked.tags else QUIET)
     others = others.drop(columns=splits.used if splits else [])
     voting = list[str]()
     if asked.annotators and in_columns:

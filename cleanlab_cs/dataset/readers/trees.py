@@ -41,12 +41,17 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
     flagged = asked.root or asked.path_column or asked.label_column or asked.annotators
     in_folders = bool(images) and (classes > 1 or asked.path_flag)
     has_few = len(listing.images) < (1 if found.are_split_lists else _FEW_IMAGES)
-    if found.names and (asked.labelled or has_few):
-        if flagged or not in_folders:
+    if found.names and (asked.labelled or asked.tags or has_few):
+        if flagged or asked.tags or not in_folders:
             return _read_tables(tree, found, images, asked, files, observer)
         in_doubt = found.are_split_lists and not (are_sure or asked.path_flag)
         if in_doubt and (new := _in_place_of_folders(tree, found, images, asked, files, observer)):
             return new
+    if asked.tags:
+        raise InputError(
+            f"--tags needs a manifest, and {tree} is a folder, which can give an image only one "
+            "class. Give a table of paths and tags, or leave the flag out."
+        )
     if flagged:
         raise InputError(
             f"{tree} is a folder, but --root, --path-column, --label-column and --annotators "

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 Place = Path | str
 
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-PARQUET = ".parquet"
+JSON_LINES, PARQUET = ".jsonl", ".parquet"
 _SUFFIXES = "|".join(map(re.escape, (*ARCHIVES, PARQUET)))
 CONTAINER = re.compile(rf"(?:{_SUFFIXES})(?=[/\\])", re.I)
 

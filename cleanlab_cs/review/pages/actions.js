@@ -97,8 +97,8 @@ export async function chooseClass(item, then) {
     update({ dialog: { ...dialog, options: options(related.likeliest) } });
 }
 
-export function choose(title, options) {
-  update({ dialog: { kind: "chooser", title, options, typed: "", at: -1 } });
+export function choose(title, options, at = -1) {
+  update({ dialog: { kind: "chooser", title, options, typed: "", at } });
   return state.dialog;
 }
 

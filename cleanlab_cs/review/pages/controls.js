@@ -43,7 +43,9 @@ export function example(row, caption) {
   return h("figure", {}, image, h("figcaption", {}, caption));
 }
 
-export const labelOf = (item) =>
+export const labelOf = (item) => [classOf(item), tagsOf(item)];
+
+const classOf = (item) =>
   state.overview.labels.length > 0 &&
   h(
     "span",
@@ -51,6 +53,14 @@ export const labelOf = (item) =>
     item.label === item.given ? "Label: " : "Old label: ",
     item.given < 0 ? "none" : h("b", {}, nameOf(item.given)),
   );
+
+function tagsOf(item) {
+  const names = item.tags.map((tag) => state.overview.tags[tag]).join(", ") || "none";
+  return (
+    state.overview.tags.length > 0 &&
+    h("span", { className: "tags", title: names }, `Tags: ${names}`)
+  );
+}
 
 // What `apply` would do with the image, and what `--auto` would add.
 export const savedOf = (item) =>

@@ -55,6 +55,15 @@ export const SCREENS = {
     under: "labels",
     help: "These seem to be of another class. Keep any whose label is right.",
   },
+  tags: {
+    ...grid,
+    title: "Tags",
+    needsTags: true,
+    left: "tag",
+    asks: "Was a tag forgotten, or does one not belong?",
+    help: "Each of these gets that change. Keep any whose tags are right as they are.",
+    helpBeyond: "These are not flagged, so they are kept. Use Tag on any that need that change.",
+  },
   doubts: {
     ...single,
     title: "Doubts",
@@ -115,7 +124,8 @@ export const SCREENS = {
 };
 
 export function isOffered(name, overview) {
-  const { under, needsLabels, minor, left } = SCREENS[name];
+  const { under, needsLabels, needsTags, minor, left } = SCREENS[name];
   if (under || (needsLabels && !overview.labels.length)) return false;
+  if (needsTags && !overview.tags.length) return false;
   return !minor || overview.at_first[left] > 0 || overview.status.left[left] > 0;
 }

@@ -1,6 +1,6 @@
 // Tiles, and the commands for a page of them. They mean the same on every screen: a click selects,
 // a key marks the selected tile, and A saves what the tiles that have been in view say.
-import { about, chooseClass, decide, enlarge, mark, moreLike } from "./actions.js";
+import { about, choose, chooseClass, decide, enlarge, mark, moreLike } from "./actions.js";
 import { automaticOf, button, command, example, newsOf, savedOf } from "./controls.js";
 import { h } from "./dom.js";
 import { layout } from "./loading.js";
@@ -57,10 +57,12 @@ export function tileCommands() {
       select(state.cursor);
       run();
     });
-  const choose = () => chooseClass(item, (label) => markAs(item, "label", label));
+  const relabel = () => chooseClass(item, (label) => markAs(item, "label", label));
   return [
     onTile("keep", "K", "Keep", () => markAs(item, "keep")),
-    onTile("choose", "C", "Class", choose, state.overview.labels.length),
+    state.overview.tags.length
+      ? onTile("tag", "T", "Tag", () => chooseTag(item), layout() !== "copies")
+      : onTile("choose", "C", "Class", relabel, state.overview.labels.length),
     onTile("off-topic", "O", "Off topic", () => markAs(item, "off-topic")),
     onTile("drop", "D", "Drop", () => markAs(item, "drop")),
     onTile("unmark", "X", "Unmark", () => markAs(item, "unmark")),
@@ -74,6 +76,17 @@ export function confirming(able = () => true) {
   // A mark that is still in line may give it something to save.
   const disabled = !state.sheet || (!body().length && !state.waiting);
   return { id: "accept", key: "A", text: promise(), main: true, disabled, run: () => decide(body) };
+}
+
+// The tag that the page asks about comes first, and is chosen by Enter alone.
+function chooseTag(item) {
+  const option = (name, tag) => ({
+    text: `${item.tags.includes(tag) ? "Remove" : "Add"} ${name}`,
+    pick: () => markAs(item, "toggle-tag", tag),
+  });
+  const options = state.overview.tags.map(option);
+  const asked = state.place.tag ? options.splice(Number(state.place.tag), 1) : [];
+  choose("Add or remove a tag", [...asked, ...options], asked.length - 1);
 }
 
 const markAs = (item, action, label) => mark(about(item, [{ action, label }]));

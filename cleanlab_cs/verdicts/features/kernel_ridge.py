@@ -50,7 +50,7 @@ class KernelRidge:
         return (self._solver @ moments.T).astype(np.float32), mean
 
     def left_out(
-        self, rows: np.ndarray | slice, weights: np.ndarray, mean: np.ndarray, targets: np.ndarray
+        self, rows: np.ndarray, weights: np.ndarray, mean: np.ndarray, targets: np.ndarray
     ) -> np.ndarray:
         """What a fit would predict for each of `rows`, had it not seen that row's `targets`."""
         leverage = self._leverage[rows, None]

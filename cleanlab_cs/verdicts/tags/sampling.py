@@ -31,10 +31,9 @@ def sample_of(scores: np.ndarray, states: np.ndarray, train_rows: np.ndarray) ->
     for own_scores, own_states in zip(scores, states, strict=True):
         known, has = own_states[train_rows] >= 0, own_states[train_rows] == 1
         likely = known * ~has * (own_scores[train_rows].clip(0, 2) ** 2 + 1e-6)
-        worth = sum(each / each.sum() for each in (known, has, likely))
+        worth = known / known.sum() + has / has.sum() + likely / likely.sum()
         priority = worth / (1 - random.random(len(worth)))
-        threshold, *_ = top = np.argpartition(priority, -size - 1)[-size - 1 :]
-        top = top[1:]
+        threshold, top = np.split(np.argpartition(priority, -size - 1)[-size - 1 :], [1])
         chosen.append(train_rows[top])
         weights.append(known[top] * np.maximum(1, priority[threshold] / worth[top].clip(1e-12)))
     return Sample(np.array(chosen), np.array(weights, np.float32))

@@ -32,7 +32,9 @@ class Scores(NamedTuple):
     bias: np.ndarray
 
 
-def scores_of(features: np.ndarray, states: np.ndarray, train_rows: np.ndarray) -> Scores:
+def scores_of(
+    features: np.ndarray, states: np.ndarray, train_rows: np.ndarray, twins: np.ndarray
+) -> Scores:
     """One kernel ridge regression for all tags. A state that is not known teaches nothing."""
     ridge, learnt = ridge_of(features, train_rows, _CONSTANTS), states[train_rows]
     usual = (learnt == 1).sum(0) / (learnt >= 0).sum(0)
@@ -41,7 +43,8 @@ def scores_of(features: np.ndarray, states: np.ndarray, train_rows: np.ndarray) 
     scores = np.empty(states.shape[::-1], np.float32)
 
     def predict(part: slice) -> None:
-        scores[:, part] = ridge.left_out(part, weights, offsets, targets[part]).T
+        rows = twins[part]
+        scores[:, part] = ridge.left_out(rows, weights, offsets, targets[rows]).T
 
     for_each(predict, chunks(len(states), 2048))
     softness, gain, bias = np.empty((3, len(scores)), np.float32)

@@ -10,13 +10,14 @@ import { confirming, selected, sourceOf, tile, tileCommands } from "../tiles.js"
 export function view() {
   const files = state.sheet?.items ?? [];
   if (!files.length) return [bar(), ending()];
-  const differ = (name) => new Set(files.map((item) => item[name])).size > 1;
+  const differ = (name) => new Set(files.map((item) => String(item[name]))).size > 1;
   const warning = (text) => h("span", { className: "given" }, text);
   const help = h(
     "span",
     { id: "group-help" },
     "These are files of one picture. ",
     differ("label") && warning("Their labels differ, so check the class that they get. "),
+    differ("tags") && warning("Their tags differ, and the file that stays keeps its own. "),
     differ("split") && warning("They leak across splits. "),
     !keepersShow() && warning("A file that would stay cannot be shown. Choose another, or skip."),
   );

@@ -44,10 +44,20 @@ function caption(item) {
   const evidence = {
     "off-topic": `${percent(item.off_topic)} likely off topic`,
     confusions: `Label ${percent(item.error)} likely wrong`,
+    tags: item.tag_error !== null && `${percent(item.tag_error)} likely to need the change`,
     defects: `Defect: ${item.defects}`,
     relatives: `In ${item.split || "no split"}`,
   }[state.place.screen];
   return [labelOf(item), evidence && h("span", { className: "soft" }, evidence), votesOf(item)];
+}
+
+function tagMenu() {
+  const text = ({ tag, has }) => `${Number(has) ? "Remove" : "Add"} ${state.overview.tags[tag]}`;
+  const options = state.sheet.questions.map(({ tag, has, count }) => [
+    `${text({ tag, has })} (${number(count)})`,
+    { tag, has },
+  ]);
+  return state.place.tag && menu("question", "Show one change", text(state.place), options);
 }
 
 function ownMenu() {
@@ -61,6 +71,7 @@ function ownMenu() {
       ...options,
     ]);
   }
+  if (name === "tags") return tagMenu();
   const names = (from, to) => `${nameOf(from)} → ${nameOf(to)}`;
   const options = state.sheet.confusions?.map((each) => [
     `${names(each.given, each.suggested)} (${number(each.count)})`,

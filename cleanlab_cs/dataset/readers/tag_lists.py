@@ -1,0 +1,109 @@
+"""Works out how a column lists its tags, and asks where it could be read in two ways."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+import pandas as pd
+
+from cleanlab_cs import shell
+from cleanlab_cs.dataset.tags.cells import ListStyle, is_bracketed
+from cleanlab_cs.errors import InputError, some
+
+_NAMED = {"comma": ",", "semicolon": ";", "bar": "|", "newline": "\n", "space": " ", "none": ""}
+_MARKS = ",;|\n"
+_OFTEN, _REPEATED = 3, 0.1  # rules of thumb: images with a phrase, and lines that repeat an image
+
+
+def parse_separators(flag: str) -> str:
+    """The characters of `--tag-separator`, which may be named, as in `comma+semicolon`."""
+    words = [word.removesuffix("s") for word in flag.lower().split("+")]
+    if set(words) <= _NAMED.keys():
+        return "".join(_NAMED[word] for word in words)
+    if not flag or any(map(str.isalnum, flag)):
+        raise InputError(
+            f"--tag-separator {flag!r} is not a separator. Give a punctuation mark, or one of "
+            f"{', '.join(_NAMED)}."
+        )
+    return flag.strip() or " "
+
+
+def style_of(cells: pd.Series, image: pd.Series, separators: str | None, where: str) -> ListStyle:
+    """`image` numbers each line's image, and `separators` are those of the flag."""
+    counts = Counter(cells[cells != ""].tolist())
+    if separators is None:
+        if any(cell.startswith(("[", "{")) and is_bracketed(cell) for cell in counts):
+            return _bracketed(counts)
+        repeats = image.duplicated() & ~pd.DataFrame({"image": image, "cell": cells}).duplicated()
+        separators = _separators(counts, repeats.mean(), where)
+    joiners = Counter(
+        found for cell in counts for mark in separators for found in _joiners(cell, mark)
+    )
+    return ListStyle(
+        separators=separators, joiner=max(joiners or separators or [""], key=joiners.__getitem__)
+    )
+
+
+def _joiners(cell: str, mark: str) -> list[str]:
+    return re.findall(" " if mark == " " else f" ?{re.escape(mark)} ?", cell)
+
+
+def _bracketed(counts: Counter[str]) -> ListStyle:
+    style = ListStyle(brackets="python" if any(c.startswith("['") for c in counts) else "json")
+    return replace(style, are_numbers=all(re.fullmatch(r"[\[{][\d,\s]*[\]}]", c) for c in counts))
+
+
+def _separators(counts: Counter[str], repeated: float, where: str) -> str:
+    """`repeated` is the share of lines that give an earlier image another cell."""
+    marks = "".join(mark for mark in _MARKS if any(mark in cell for cell in counts))
+    if not marks and not any(" " in cell for cell in counts):
+        return "" if repeated else " "
+    if repeated >= _REPEATED and not _combinations(set(counts), marks or " "):
+        return ""
+    if len(marks) > 1:
+        examples = [next(cell for cell in counts if mark in cell) for mark in marks]
+        raise _ambiguous(where, f"has several separators, as in {some(examples)}", [*marks, marks])
+    if marks:
+        tags = {tag for cell in counts for tag in ListStyle(separators=marks).items(cell)}
+        if len(mixed := _combinations(tags, " ")) >= _OFTEN:
+            problem = f"has {some(mixed, 2)}, whose words are tags too"
+            raise _ambiguous(where, problem, [marks, f"{marks} "])
+        return marks
+    # Whoever writes `bare_soil` keeps the space for between tags.
+    if not any(re.search(r"\w[_-]\w", cell) for cell in counts) and (phrase := _phrase(counts)):
+        problem = f"has {phrase!r}, which may be one tag or two"
+        raise _ambiguous(where, problem, [" ", ""], " If lists hold such tags, put commas between.")
+    return " "
+
+
+def _combinations(cells: set[str], separators: str) -> list[str]:
+    """The cells that seem to be lists: all of several parts, if there are more cells than parts."""
+    parts = {cell: ListStyle(separators=separators).items(cell) for cell in sorted(cells)}
+    are_many = len(cells) > 2 * len({part for own in parts.values() for part in own})
+    return [c for c, own in parts.items() if len(own) > 1 and (are_many or cells.issuperset(own))]
+
+
+def _phrase(counts: Counter[str]) -> str:
+    """Two words that seem one name: the first is never last, and only it leads to the next."""
+    uses, pairs, followers = Counter[str](), Counter[tuple[str, str]](), dict[str, set[str]]()
+    for cell, size in counts.items():
+        words = cell.split()
+        uses.update(dict.fromkeys(words, size))
+        for first, second in pairwise([*words, ""]):
+            pairs[first, second] += size
+            followers.setdefault(first, set()).add(second)
+    for first, seconds in followers.items():
+        is_bound = all(pairs[first, second] == uses[second] for second in seconds)
+        if is_bound and uses[first] >= _OFTEN and not first.isdecimal():
+            return f"{first} {min(seconds)}"
+    return ""
+
+
+def _ambiguous(where: str, problem: str, choices: list[str], more: str = "") -> InputError:
+    names = {mark: name for name, mark in _NAMED.items()}
+    flags = (
+        shell.line(["--tag-separator", "+".join(map(names.__getitem__, c or [""]))])
+        for c in choices
+    )
+    return InputError(f"{where} {problem}. Say what parts its tags: {' or '.join(flags)}.{more}")
