@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import batches
 import hypothesis
 import pytest
+import tagged
 from filelock import FileLock
 from making import AWKWARD_CLASSES, CHECKOUT, HURRIED, Notices, picture, save, tree
 from tutorial import follow
@@ -134,6 +135,19 @@ def crowd_run(made_once, tiny, tmp_path):
         cleanlab_cs.audit(batches.crowd(folder), annotators="worker", out=folder / "run", **tiny)
 
     return cleanlab_cs.Run(shutil.copytree(made_once("crowd", make) / "run", tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def tag_flags(tiny):
+    return {name: value for name, value in tiny.items() if name != "epochs"} | {"tags": True}
+
+
+@pytest.fixture
+def tag_run(made_once, tag_flags, tmp_path):
+    def make(folder):
+        cleanlab_cs.audit(tagged.dataset(folder), out=folder / "run", **tag_flags)
+
+    return cleanlab_cs.Run(shutil.copytree(made_once("tagged", make) / "run", tmp_path / "run"))
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ QUESTIONS = {
     "defects": "judge_defects",
     "shortcuts": "judge_shortcuts",
     "novelty": "judge_novelty",
+    "tags": "judge_tags",
 }
 
 

@@ -112,7 +112,7 @@ def name_key(name: str) -> str:
 
 def _are_lists(labels: pd.Series) -> bool:
     names = set(labels.unique())
-    if labels.str.fullmatch(r"[\[{(].*,.*[\]})]").mean() > 0.05:
+    if labels.str.fullmatch(r"[\[{(].*(?:,|' ').*[\]})]").mean() > 0.05:
         return True
     for separator in (r"\s*[,;|]\s*", r"\s+"):
         parts = {name: re.split(separator, name) for name in names}

@@ -32,6 +32,7 @@ _OUR_HEADERS = (
     {"path", "label", "probability"},
     {"path", "old_label", "new_label"},
     {"path", "label", "problem"},
+    {"path", "tag", "given", "error_probability"},
 )
 
 

@@ -24,6 +24,18 @@ def split(*given, **more):
     return split_and_notices(*given, **more)[0]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_tags_are_shared_out_as_evenly_as_common_ones(seed):
+    has = np.random.default_rng(seed).random((1000, 40)) < np.geomspace(0.6, 0.006, 40)
+    strata = pd.Series([("", *map(str, np.flatnonzero(row))) for row in has]).to_numpy()
+    made = split(strata, seed=seed)
+    sizes = pd.DataFrame(has).groupby(made).sum()
+    assert (sizes.loc[:, has.sum(0) >= 3] > 0).all(axis=None)
+    for name, share in SHARES.items():
+        assert (made == name).mean() == pytest.approx(share, abs=0.02)
+        assert np.abs(sizes.loc[name] - share * has.sum(0))[has.sum(0) < 50].max() < 2
+
+
 def test_a_split_is_stratified_and_seeded():
     labels = ["a"] * 100 + ["b"] * 20 + ["c"] * 3
     table = pd.crosstab(np.array(labels), split(labels))[["train", "val", "test"]]

@@ -104,7 +104,7 @@ def cases(*table):
 
 @cases(
     ("--out s3://bucket/clean", "Write to this disk", "+ --out new"),
-    ("--out new.zip", "Give a .csv file, a .parquet file or a folder", "+ --out new.parquet"),
+    ("--out new.zip", "Give a .csv, .jsonl or .parquet file, or a folder", "+ --out new.parquet"),
     ("--out new.csv --link", "--link is for a folder, not for one file. Leave it out", "- --link"),
     ("--out new.csv --link --convert", "Leave them out", "- --link --convert"),
     ("--out run", "Give --out another name", "+ --out new"),

@@ -10,7 +10,7 @@ from cleanlab_cs.dataset.tags.table import NO_TAG
 from cleanlab_cs.errors import InputError, some
 
 _OF_LISTS = ("tags", "labels", "classes", "categories", "keywords", "attributes", "findinglabels")
-_MOSTLY = 0.95  # of its cells, for a column to be taken for one of states with a slip in it
+_MOSTLY = 0.8  # of its cells, for a column to be taken for one of states with a slip in it
 
 
 def find(

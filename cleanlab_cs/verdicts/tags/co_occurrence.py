@@ -11,7 +11,7 @@ import numpy as np
 from cleanlab_cs.dataset.arrays import chunks
 from cleanlab_cs.verdicts.features.parallel import for_each
 from cleanlab_cs.verdicts.tags import noise_model
-from cleanlab_cs.verdicts.tags.from_image import FORGETTING, STRAYING, FromImage, inputs_of
+from cleanlab_cs.verdicts.tags.from_image import FromImage, inputs_of
 from cleanlab_cs.verdicts.tags.noise_model import Cells, NoiseModel, Part, Term, posterior
 
 _PARTNERS, _CLEARLY = 4, 3.5  # a tag has at most so many, each so many standard errors from none
@@ -87,13 +87,12 @@ def _partners(surprise: np.ndarray, train_rows: np.ndarray) -> np.ndarray:
 
 
 def _fitted(first: FromImage, context: Context, states: np.ndarray) -> NoiseModel:
-    terms = [
-        term._replace(usual=weights)
-        for term, weights in zip(first.terms, first.model.weights.T, strict=True)
-    ]
-    terms[FORGETTING] = terms[FORGETTING]._replace(shared=1, own=0.5, learns_spread=True)
+    *of_truth, forgetting, straying = first.model.weights.T
+    terms = [term._replace(usual=each) for term, each in zip(first.truth, of_truth, strict=True)]
+    held = Term(Part.FORGOTTEN, forgetting)
+    terms += [held._replace(shared=1, own=0.5, learns_spread=True) if first.forgets else held]
     # This rate is held. It would shrink to nothing, since more terms can explain strays away.
-    terms[STRAYING] = Term(Part.STRAY, terms[STRAYING].usual)
+    terms += [Term(Part.STRAY, straying)]
     terms += [Term(Part.TRUE, own=1.4)] * 2 * context.partners.shape[1]
     terms += [Term(part, shared=2) for part in (Part.FORGOTTEN, Part.STRAY) for _ in range(2)]
     sample = first.sample

@@ -25,7 +25,8 @@ def fit_tag_head(features: np.ndarray, states: np.ndarray) -> tuple[FinalHead, T
     """The log-odds are of the true tag, so they allow for the errors that are left in `states`."""
     normaliser = normaliser_of(features)
     x, rows = normaliser(features), np.arange(len(features))
-    scores, _, _, model = from_image(x, states, rows, rows)
+    first = from_image(x, states, rows, rows)
+    scores, model = first.scores, first.model
     offset, slope = model.weights[:, [OFFSET, SLOPE]].T.astype(np.float32)
     no_line = np.zeros((x.shape[1], states.shape[1]), np.float32)
     head = FinalHead(normaliser, scores.landmarks, scores.weights, no_line, scores.offsets)

@@ -60,6 +60,12 @@ class NoiseModel(NamedTuple):
         log_odds = by_part.astype(np.float32) @ inputs.transpose(0, 2, 1)
         return _CEILINGS[:, None, None] * expit(log_odds.transpose(1, 0, 2).clip(-25, 15))
 
+    def log_likelihoods(self, cells: Cells) -> np.ndarray:
+        """For each tag."""
+        expected = _given_with(self.chances(cells.inputs))
+        logs = np.log(np.where(cells.given, expected, 1 - expected))
+        return (logs * cells.weights).sum(1, dtype=float)
+
 
 def log_odds_of(part: Part, chance: np.ndarray | float) -> np.ndarray:
     return logit(chance / _CEILINGS[part])
@@ -107,12 +113,17 @@ def _derivatives(model: NoiseModel, cells: Cells, tags: slice) -> tuple[np.ndarr
     """The log-likelihood's gradient and its Fisher information, for each of these tags."""
     inputs, given, weights = (each[tags] for each in cells)
     true, forgotten, stray = chances = model.chances(inputs, tags)
-    expected = (stray + (1 - forgotten - stray) * true).clip(1e-7, 1 - 1e-6)
+    expected = _given_with(chances)
     effects = np.stack([1 - forgotten - stray, -true, 1 - true])
     effects *= chances * (1 - chances / _CEILINGS[:, None, None])
     jacobian = inputs * np.moveaxis(effects, 0, -1)[..., model.parts]
     weighted = (jacobian * (weights / (expected * (1 - expected)))[..., None]).transpose(0, 2, 1)
     return (weighted @ (given - expected)[..., None])[..., 0], weighted @ jacobian
+
+
+def _given_with(chances: np.ndarray) -> np.ndarray:
+    true, forgotten, stray = chances
+    return (stray + (1 - forgotten - stray) * true).clip(1e-7, 1 - 1e-6)
 
 
 def _shortened(steps: np.ndarray) -> np.ndarray:
