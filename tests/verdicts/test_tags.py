@@ -163,3 +163,11 @@ def test_the_head_gives_the_probability_of_the_true_tag():
     chances = 1 / (1 + np.exp(-scale(head.logits(features[600:]))))
     assert ((chances > 0.5) == truth[600:]).mean() > 0.95
     assert chances.mean() == pytest.approx(truth.mean(), abs=0.03)
+
+
+def test_errors_are_found_where_the_images_fall_into_two_clumps():
+    """Such scores fit a gentle curve with no errors as well as a steep one with some."""
+    truth, features, random = made(tags=3, blur=0.01)
+    draw = random.random(truth.shape)
+    states = np.where(truth, draw >= 0.1, draw < 0.03)
+    assert np.array_equal(errors(features, states) > 0.5, states != truth)

@@ -37,13 +37,13 @@ def from_image(
     share = (cells.given * cells.weights).sum(1) / cells.weights.sum(1)
     truth = [
         Term(Part.TRUE, log_odds_of(Part.TRUE, share), own=10),
-        Term(Part.TRUE, 1.5, shared=2, own=2),
+        Term(Part.TRUE, np.where(scores.is_sharp, 6, 1.5), shared=2, own=2),
     ]
     model, forgets = _with_shared_rates(truth, float(np.median(share)), cells)
     forgetting, straying = _rates(2 * _START, share)
     own = noise_model.fit([*truth, forgetting._replace(own=2), straying._replace(own=2)], cells)
     differs = own.log_likelihoods(cells) - model.log_likelihoods(cells) > _FOR_OWN_RATES
-    weights = np.where(differs[:, None], own.weights, model.weights)
+    weights = np.where((differs | scores.is_sharp)[:, None], own.weights, model.weights)
     return FromImage(scores, sample, truth, model._replace(weights=weights), forgets)
 
 
