@@ -42,7 +42,7 @@ _KEEPS = {
 # By whether the source gives the image a tag, and whether it is to have it.
 _STATES = (False, True), (True, False), (True, True), (False, False)
 _TO_DO = dict(zip(_STATES, ("add", "remove", "keep", "keep without"), strict=True))
-_DONE = dict(zip(_STATES, ("given", "cleared of", "kept with", "kept without"), strict=True))
+_DONE = dict(zip(_STATES, ("tagged", "untagged", "kept with", "kept without"), strict=True))
 
 
 def short_name(run: Run, label: str) -> str:

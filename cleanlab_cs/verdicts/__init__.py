@@ -1,6 +1,7 @@
 """The questions that an audit answers. Each takes arrays and returns arrays.
 
     labels/      Is the given label wrong?                 judge.judge_labels
+    tags/        Is a tag forgotten, or stray?            judge.judge_tags
     off_topic/   Does the image belong to no class?        judge.judge_topics
     copies/      Which files show the same picture?        judge.judge_copies
     defects/     Is the file blurry, dark, blank or tiny?  judge.judge_defects

@@ -69,7 +69,7 @@ def test_an_automatic_change_is_stopped_by_keeping_the_image(page, tag_run):
         site.visit(page, "automatic")
         name, fate = next(iter(fates(page).items()))
         tag = (FORGOTTEN | STRAY)[int(name.removeprefix("copy"))]
-        assert fate in (f"Automatic: given {tag}", f"Automatic: cleared of {tag}")
+        assert fate in (f"Automatic: tagged {tag}", f"Automatic: untagged {tag}")
         press(page, "k", "a")
     assert name not in {each for each, action, _ in changes(tag_run, True) if action != "drop"}
 

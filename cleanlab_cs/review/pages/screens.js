@@ -61,8 +61,8 @@ export const SCREENS = {
     needsTags: true,
     left: "tag",
     asks: "Was a tag forgotten, or does one not belong?",
-    help: "Each of these gets that change. Keep any whose tags are right as they are.",
-    helpBeyond: "These are not flagged, so they are kept. Use Tag on any that need that change.",
+    help: "Each tile says what it gets. Keep any that is right as it is.",
+    helpBeyond: "These are not flagged, so they are kept. Use Tag to change one.",
   },
   doubts: {
     ...single,

@@ -17,6 +17,7 @@ _START, _RARE = 0.05, 0.002
 # The log-likelihood that it takes to believe in forgotten tags, in stray ones, and in a tag's own
 # rates. Chosen by hand, just above what chance gives on the clean sets of `benchmarks/tags.py`.
 _EVIDENCE, _FOR_OWN_RATES = {FORGETTING: 6, STRAYING: 4}, 8
+_ACROSS_THE_GAP = 16  # the rise in log-odds from one clump of images to the other
 _UNPROVEN = 0.2  # With less, a rate is cut to this share, which still ranks the suspects well.
 
 
@@ -37,13 +38,15 @@ def from_image(
     share = (cells.given * cells.weights).sum(1) / cells.weights.sum(1)
     truth = [
         Term(Part.TRUE, log_odds_of(Part.TRUE, share), own=10),
-        Term(Part.TRUE, np.where(scores.is_sharp, 6, 1.5), shared=2, own=2),
+        Term(Part.TRUE, 1.5, shared=2, own=2),
     ]
     model, forgets = _with_shared_rates(truth, float(np.median(share)), cells)
     forgetting, straying = _rates(2 * _START, share)
     own = noise_model.fit([*truth, forgetting._replace(own=2), straying._replace(own=2)], cells)
     differs = own.log_likelihoods(cells) - model.log_likelihoods(cells) > _FOR_OWN_RATES
-    weights = np.where((differs | scores.is_sharp)[:, None], own.weights, model.weights)
+    weights = np.where(differs[:, None], own.weights, model.weights)
+    for tag, (inputs, given, stands_for) in enumerate(zip(*cells, strict=True)):
+        weights[tag] = _by_counting(inputs[:, SLOPE], given, stands_for) or weights[tag]
     return FromImage(scores, sample, truth, model._replace(weights=weights), forgets)
 
 
@@ -69,6 +72,29 @@ def _with_shared_rates(truth: list[Term], share: float, cells: Cells) -> tuple[N
     for place, lowered in unproven.items():
         model.weights[:, place] = lowered
     return model, FORGETTING not in unproven
+
+
+def _by_counting(scores: np.ndarray, given: np.ndarray, weights: np.ndarray) -> list[float]:
+    """A tag's weights if its images form two clumps, with more misplaced than lie between them.
+
+    The likelihood cannot tell errors from a gentle curve there, but only errors explain the gap.
+    """
+    low, high = (
+        np.quantile(scores, 0.5, weights=weights * side, method="inverted_cdf")
+        for side in (~given, given)
+    )
+    below, above = scores < (3 * low + high) / 4, scores > (low + 3 * high) / 4
+    forgotten, stray = weights @ (above & ~given), weights @ (below & given)
+    smaller = min(weights @ above, weights @ below)
+    if not weights @ (~below & ~above) + 2 < forgotten + stray < smaller / 2:
+        return []
+    slope = _ACROSS_THE_GAP / (high - low)
+    return [
+        -slope * (low + high) / 2,
+        slope,
+        float(log_odds_of(Part.FORGOTTEN, (forgotten + 0.1) / (weights @ above))),
+        float(log_odds_of(Part.STRAY, min((stray + 0.1) / (weights @ below), 0.19))),
+    ]
 
 
 def _rates(rate: float, share: np.ndarray | float) -> tuple[Term, Term]:

@@ -24,7 +24,6 @@ class Scores(NamedTuple):
 
     left_out: np.ndarray  # T × N
     is_telling: np.ndarray  # for each tag, whether its images score clearly above the others
-    is_sharp: np.ndarray  # for each tag: see `_is_sharp`
     landmarks: np.ndarray
     weights: np.ndarray
     offsets: np.ndarray
@@ -49,7 +48,7 @@ def scores_of(
 
     for_each(predict, chunks(len(states), 2048))
     softness, gain, bias = np.empty((3, len(scores)), np.float32)
-    is_telling, is_sharp = np.empty((2, len(scores)), bool)
+    is_telling = np.empty(len(scores), bool)
     for tag, own in enumerate(learnt.T):
         known, has = train_rows[own >= 0], own[own >= 0] == 1
         softness[tag] = _SOFTNESS * max(scores[tag, known].std(), 1e-3)
@@ -60,20 +59,7 @@ def scores_of(
         bias[tag] = -gain[tag] * mean
         scores[tag] = gain[tag] * bent + bias[tag]
         is_telling[tag] = lead > _TELLING * spread * np.sqrt(1 / has.sum() - 1 / len(has))
-        is_sharp[tag] = _is_sharp(scores[tag, known], has)
-    formula = ridge.landmarks, weights, offsets, softness, gain, bias
-    return Scores(scores, is_telling, is_sharp, *formula)
-
-
-def _is_sharp(scores: np.ndarray, has: np.ndarray) -> bool:
-    """Whether the images fall into two clumps, with more on the wrong side than in between.
-
-    A gentle curve would fit two clumps as well as errors do, but it would not explain the gap.
-    """
-    low, high = np.median(scores[~has]), np.median(scores[has])
-    below, above = scores < (3 * low + high) / 4, scores > (low + 3 * high) / 4
-    misplaced, between = (below & has).sum() + (above & ~has).sum(), (~below & ~above).sum()
-    return bool(between + 2 < misplaced < min(above.sum(), below.sum()) / 2)
+    return Scores(scores, is_telling, ridge.landmarks, weights, offsets, softness, gain, bias)
 
 
 def soft_logit(predictions: np.ndarray, softness: np.ndarray) -> np.ndarray:

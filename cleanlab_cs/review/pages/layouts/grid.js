@@ -14,6 +14,8 @@ const CHANGES = {
   copy: "Dropped as spare copies",
 };
 
+const ERRORS = ["forgotten", "wrong"]; // by whether the image has the tag
+
 export function view() {
   const { sheet, place } = state;
   const help = place.marked
@@ -44,7 +46,7 @@ function caption(item) {
   const evidence = {
     "off-topic": `${percent(item.off_topic)} likely off topic`,
     confusions: `Label ${percent(item.error)} likely wrong`,
-    tags: item.tag_error !== null && `${percent(item.tag_error)} likely to need the change`,
+    tags: item.tag_error !== null && `${percent(item.tag_error)} likely ${ERRORS[state.place.has]}`,
     defects: `Defect: ${item.defects}`,
     relatives: `In ${item.split || "no split"}`,
   }[state.place.screen];
