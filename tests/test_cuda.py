@@ -1,4 +1,5 @@
 import pytest
+import tagged
 import torch
 import toy
 from making import tree
@@ -27,6 +28,17 @@ def test_an_audit_on_the_gpu_exports_what_it_reports(tmp_path, tiny, method, dep
     )
     both = run.report.merge(predicted, on="path")
     assert (both["label"] == both["model_label"]).mean() >= 0.97
+
+
+def test_tags_are_audited_on_the_gpu_and_exported(tmp_path, tag_flags):
+    source, model = tagged.dataset(tmp_path), tmp_path / "m.onnx"
+    flags = tag_flags | {"device": "auto", "run_dir": tmp_path / "run", "split": "val=0.2"}
+    done = cleanlab_cs.clean(source, out=tmp_path / "clean.csv", model=model, **flags)
+    assert done.run.summary["embedding"]["precision"].startswith("cuda")
+    assert done.run.summary["tags"]["forgotten"] == len(tagged.FORGOTTEN) + 1
+    assert done.model.scores[0].accuracy > 0.99
+    said = cleanlab_cs.predict(cleanlab_cs.export(model, run=done.run), source)
+    assert said["tags"][1] == "; ".join(sorted(tagged.truth(1)))
 
 
 @pytest.mark.parametrize("method", list(METHODS)[:2])

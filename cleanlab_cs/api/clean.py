@@ -160,7 +160,7 @@ def _mention_unused_answers(
 def _has_the_default_features(settings: Settings) -> bool:
     """A user who chose the features, or who works offline, must not get another backbone."""
     own = settings.backbone or settings.weights or settings.embeddings or settings.pretrain
-    return not own and not settings.tags and settings.train != "scratch"
+    return not own and settings.train != "scratch"
 
 
 def _for_a_model(settings: Settings, splits_later: bool) -> Settings:

@@ -145,6 +145,7 @@ def test_a_split_with_no_tags_is_not_taken_for_one_that_lacks_them_all(folder, n
         (["a,b;c", "a;b", "c"], ["a", "b;c"], ","),
         (["bare soil", "trees bare soil", "trees"], ["bare", "soil"], "space"),
         (["traffic light", "traffic sign", "car"], ["light", "traffic"], "space"),
+        (["hot dog", "dog", "t-shirt"], ["dog", "hot"], "space"),
         (["a b,c", "a c", "b c", "a,b"], ["a b", "c"], "comma"),
     ],
 )

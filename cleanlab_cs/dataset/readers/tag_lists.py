@@ -70,31 +70,41 @@ def _separators(counts: Counter[str], repeated: float, where: str) -> str:
             problem = f"has {some(mixed, 2)}, whose words are tags too"
             raise _ambiguous(where, problem, [marks, f"{marks} "])
         return marks
-    # Whoever writes `bare_soil` keeps the space for between tags.
-    if not any(re.search(r"\w[_-]\w", cell) for cell in counts) and (phrase := _phrase(counts)):
+    if phrase := _phrase(counts):
         problem = f"has {phrase!r}, which may be one tag or two"
         raise _ambiguous(where, problem, [" ", ""], " If lists hold such tags, put commas between.")
     return " "
 
 
 def _combinations(cells: set[str], separators: str) -> list[str]:
-    """The cells that seem to be lists: all of several parts, if there are more cells than parts."""
+    """The cells of several parts that seem to be lists, and not names."""
     parts = {cell: ListStyle(separators=separators).items(cell) for cell in sorted(cells)}
-    are_many = len(cells) > 2 * len({part for own in parts.values() for part in own})
-    return [c for c, own in parts.items() if len(own) > 1 and (are_many or cells.issuperset(own))]
+    are_lists = _recombine(list(parts.values()))
+    return [c for c, own in parts.items() if len(own) > 1 and (are_lists or cells.issuperset(own))]
+
+
+def _recombine(lists: list[list[str]]) -> bool:
+    """Lists of tags make many different cells from few words, which names do not."""
+    return len(lists) > 2 * len({word for words in lists for word in words})
 
 
 def _phrase(counts: Counter[str]) -> str:
-    """Two words that seem one name: the first is never last, and only it leads to the next."""
+    """Two words that seem to be one name, since the first never comes without the second."""
+    lists = [cell.split() for cell in counts]
     uses, pairs, followers = Counter[str](), Counter[tuple[str, str]](), dict[str, set[str]]()
-    for cell, size in counts.items():
-        words = cell.split()
+    for words, size in zip(lists, counts.values(), strict=True):
         uses.update(dict.fromkeys(words, size))
         for first, second in pairwise([*words, ""]):
             pairs[first, second] += size
             followers.setdefault(first, set()).add(second)
+    are_lists = _recombine(lists)
+    # Whoever writes `bare_soil` keeps the space for between tags.
+    if any(re.search(r"\w[_-]\w" if are_lists else r"\w_\w", word) for word in uses):
+        return ""
     for first, seconds in followers.items():
+        # In lists, `dock` may always come with `ship`. It takes `ship` never coming alone, too.
         is_bound = all(pairs[first, second] == uses[second] for second in seconds)
+        is_bound |= not are_lists and len(seconds) == 1 and "" not in seconds
         if is_bound and uses[first] >= _OFTEN and not first.isdecimal():
             return f"{first} {min(seconds)}"
     return ""
