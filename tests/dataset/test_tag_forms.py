@@ -169,7 +169,7 @@ def test_an_ambiguous_separator_is_asked_about(folder, texts, first, chosen):
         (["a/b", "a"], "/", ["a", "b"]),
         (["[cat, hot dog]", "[]"], None, ["cat", "hot dog"]),
         (["[3 11]", "[2]"], None, ["11", "3"]),
-        (["e\u0301 a a", "é", "a"], None, ["a", "é"]),
+        (["e\u0301 a a", "é", "a", "a e\u0301"], None, ["a", "é"]),
     ],
 )
 def test_a_list_is_read_as_it_was_meant(folder, texts, flag, first):
