@@ -204,7 +204,7 @@ def _drop_sure_copies(
         # Where the labels differ and neither is in doubt, a person has to choose.
         settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
         own, theirs = (tags_after(tags[each], actions.retagged.get(each)) for each in (row, keeper))
-        settled &= own <= theirs
+        settled &= own <= theirs and tags[keeper].knows_all_that(tags[row])
         # Only a training copy gives way. Between two folds, we cannot tell which should.
         is_leak = held[keeper] and sides[row] == TRAINING
         if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):

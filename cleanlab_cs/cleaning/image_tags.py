@@ -13,6 +13,18 @@ class ImageTags:
     flagged: Mapping[str, float] = field(default_factory=dict)  # with the probability of an error
     sure: Collection[str] = ()  # the flags that `clean` acts on
     answered: Mapping[str, bool] = field(default_factory=dict)  # in `audit --decisions`
+    # The tags whose state is not known. If `all_but`, they are the others, which is often shorter.
+    unknown: Collection[str] = ()
+    all_but: bool = False
+
+    def state(self, tag: str) -> bool | None:
+        """In the source."""
+        return None if (tag in self.unknown) != self.all_but else tag in self.given
+
+    def knows_all_that(self, other: "ImageTags") -> bool:
+        if other.all_but:
+            return all(self.state(tag) is not None for tag in other.unknown)
+        return not self.all_but and all(other.state(tag) is None for tag in self.unknown)
 
     @property
     def audited(self) -> set[str]:
@@ -20,7 +32,7 @@ class ImageTags:
         return {tag for tag in (*self.given, *self.answered) if self.answered.get(tag, True)}
 
     def as_json(self) -> str:
-        return json.dumps([self.given, self.flagged, self.sure, self.answered])
+        return json.dumps([getattr(self, name) for name in self.__slots__])
 
     @classmethod
     def from_json(cls, text: str) -> "ImageTags":

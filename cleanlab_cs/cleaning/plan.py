@@ -100,7 +100,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         own if choices.reference is None else own & (actions.label == texts(rows["original_label"]))
     )
 
-    stays = actions.stays
+    stays, keepers = actions.stays, _keepers(rows, actions.stays)
     retagged = {row: changes for row, changes in actions.retagged.items() if stays[row]}
     open_tags = dict(retagging.open_flags(rows, outcome, retagged, stays))
 
@@ -112,6 +112,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         yield from checks.about_held_out(change)
         yield from checks.about_classes(replace(change, counted=change.counted & of_own), split)
         yield from retagging.about_tags(rows, retagged, actions.stays, split)
+        yield from retagging.about_copies(rows, actions.retagged, keepers[actions.reason == "copy"])
         yield from checks.about_copies(change)
         yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
         if column_values is not None:
@@ -132,7 +133,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         "reason": actions.reason,
         "by_model": actions.by_model,
         "why": actions.why,
-        "keeper": _keepers(rows, actions.stays),
+        "keeper": keepers,
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
         "doubt": _doubts(rows, outcome, actions, split, bound, mask(rows, open_tags)),
     }

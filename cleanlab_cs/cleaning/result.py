@@ -48,6 +48,7 @@ def dataset_of(run: Run, plan: Plan) -> tuple[Manifest, np.ndarray]:
         layout=run.summary["layout"],
         files=run.store.files,
         reading=run.reading,
+        source_rows=run.files["source_row"][order].tolist(),
         tags=run.source_tags and _tags_of(run.source_tags, run, plan, order),
     )
     return dataset, order.to_numpy()

@@ -41,10 +41,13 @@ def retag(
                 why = f"probability {chance:.3f}"
                 change = TagChange(tag not in tags[row].given, why, True, not is_asked)
                 retagged.setdefault(row, {})[tag] = change
-    changed = rows["changed"].to_numpy()
+    changed, paths = rows["changed"].to_numpy(), rows["path"].array
     for row, answers in outcome.tags.items():
+        # One tag from a copy would make an image that nobody has tagged pass for a tagged one.
+        is_untagged = tags[row].all_but and not tags[row].unknown
         for tag, answer in answers.items():
-            if (has := answer.action == HAS_TAG) != (tag in tags[row].given) and not changed[row]:
+            is_left = changed[row] or (is_untagged and answer.path != paths[row])
+            if (has := answer.action == HAS_TAG) != tags[row].state(tag) and not is_left:
                 retagged.setdefault(row, {})[tag] = TagChange(has, answer.origin)
     return retagged
 
@@ -61,7 +64,8 @@ def open_flags(
 
 
 def tags_after(tags: ImageTags, changes: dict[str, TagChange] | None) -> set[str]:
-    return set(tags.given).symmetric_difference(changes or ())
+    has = dict.fromkeys(tags.given, True) | {tag: c.adds for tag, c in (changes or {}).items()}
+    return set(filter(has.get, has))
 
 
 def strata(rows: pd.DataFrame, labels: np.ndarray, retagged: Retagged) -> np.ndarray:
@@ -73,6 +77,19 @@ def strata(rows: pd.DataFrame, labels: np.ndarray, retagged: Retagged) -> np.nda
     for row in np.flatnonzero((labels == "") & (rows["status"] == "ok").to_numpy()).tolist():
         found[row] = ("", *sorted(tags_after(tags[row], retagged.get(row))))
     return found
+
+
+def about_copies(rows: pd.DataFrame, retagged: Retagged, keepers: pd.Series) -> Iterator[str]:
+    """`keepers` has the row that stays, for each that is dropped as a spare copy."""
+    tags = rows["tags"].to_numpy()
+    lost = [
+        row
+        for row, keeper in keepers[keepers >= 0].items()
+        if tags_after(tags[row], retagged.get(row)) - tags_after(tags[keeper], retagged.get(keeper))
+    ]
+    if lost:
+        paths = some(rows["path"][lost])
+        yield f"These spare copies have a tag that the file which stays lacks: {paths}."
 
 
 def about_tags(

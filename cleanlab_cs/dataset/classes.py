@@ -33,7 +33,7 @@ def refuse_non_classes(manifest: Manifest) -> None:
         scattered = len(names) > min(50, len(labels) / MIN_CLASS_SIZE)
         if len(fractions) > len(names) / 2 and scattered:
             raise InputError(f"{about} look like numbers to regress, not classes. {fix}")
-        if _are_lists(labels):
+        if are_lists(labels):
             raise InputError(
                 f"{about} look like lists of labels. {TAGS_HINT} Otherwise {fix} "
                 "If each really is one class, join its words with an underscore."
@@ -110,7 +110,7 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", key)
 
 
-def _are_lists(labels: pd.Series) -> bool:
+def are_lists(labels: pd.Series) -> bool:
     names = set(labels.unique())
     if labels.str.fullmatch(r"[\[{(].*(?:,|' ').*[\]})]").mean() > 0.05:
         return True

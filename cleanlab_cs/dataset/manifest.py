@@ -37,8 +37,11 @@ class SourceDetails:
     archive_encoding: str | None = None
     tables: Sequence[str] = ()  # the manifests, shards or Parquet files that were read
     class_order: Sequence[str] = ()  # where the source numbers its classes
-    path_column: str | None = None  # these two, with `--tags`, are written back as they were
+    # With `--tags`, the table is written back in its own words.
     header: Sequence[str] = ()
+    path_column: str | None = None
+    split_column: str | None = None
+    split_cells: Mapping[str, str] = field(default_factory=dict)  # by the split that each means
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +78,7 @@ class Manifest:
     left_out: Mapping[str, str] = field(default_factory=dict)
     votes: pd.DataFrame | None = None
     tags: Tags | None = None
+    source_rows: Sequence[int] = ()  # of a cleaned dataset: each row's place in the source
 
     @classmethod
     def listing(

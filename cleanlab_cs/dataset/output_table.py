@@ -12,7 +12,7 @@ def table_of(manifest: Manifest, paths: list[str]) -> pd.DataFrame:
     rows = manifest.rows
     table = pd.DataFrame({path_header(manifest): paths, "label": rows["label"]}, rows.index)
     if (rows["split"] != "").any():
-        table = table.assign(split=rows["split"])
+        table = table.join(_split_column(manifest))
     others, ours = manifest.extra, list(table)
     if (rows["label"] == "").all():
         table = table.drop(columns="label")
@@ -21,6 +21,19 @@ def table_of(manifest: Manifest, paths: list[str]) -> pd.DataFrame:
     table = table.join(others.rename(columns=names_beside(others, ours)), how="inner")
     place = {name: at for at, name in enumerate(manifest.reading.header)}
     return table[sorted(table, key=lambda name: place.get(name, len(place) * (name != ours[0])))]
+
+
+def _split_column(manifest: Manifest) -> pd.Series:
+    """A column such as `is_valid` gives way to `split` if it cannot name every split."""
+    splits, name, spelt = (
+        manifest.rows["split"],
+        manifest.reading.split_column,
+        manifest.reading.split_cells,
+    )
+    if name and splits.isin(list(spelt)).all():
+        return splits.map(spelt).rename(name)
+    has_names = all(split == cell for split, cell in spelt.items())
+    return splits.rename(name if name and has_names else "split")
 
 
 def path_header(manifest: Manifest) -> str:

@@ -67,9 +67,13 @@ def write_parquet(manifest: Manifest, file: Path, observer: Observer) -> None:
                 group, size = [], 0
 
 
-def write_plain_parquet(manifest: Manifest, cells: pd.DataFrame, file: Path) -> None:
+def write_plain_parquet(
+    manifest: Manifest, cells: pd.DataFrame, file: Path, observer: Observer
+) -> None:
     """A table of paths, with the types that the source gave its columns."""
     table = pa.table(arrays(manifest, cells))
+    if lost := parquet.byte_columns(source_schema(manifest)):
+        observer.notice(f"Not carried over, since they hold bytes: columns {some(lost)}.")
     schema = _described(table.schema, features_of(source_schema(manifest)))
     with atomic.writing(file) as scratch:
         pq.write_table(table.cast(schema), scratch)
@@ -81,12 +85,16 @@ def _described(schema: pa.Schema, features: dict[str, Any]) -> pa.Schema:
 
 
 def _tag_columns(manifest: Manifest) -> dict[str, pa.Array]:
-    """An image is held once, so its lines of one tag each become a list."""
+    """An image is held once, so the cells of its lines become lists."""
     if not (tags := manifest.tags):
         return {}
-    if tags.shape == "rows":
-        return {tags.columns[0]: pa.array(tags.of_rows(manifest.rows.index), pa.list_(pa.string()))}
-    return arrays(manifest, tags.written)
+    if tags.shape != "rows":
+        return arrays(manifest, tags.written)
+    lines = tags.written[tags.written[tags.columns[0]] != ""].groupby(level=0).agg(list)
+    return {
+        name: pa.array([lists.get(row, []) for row in manifest.rows.index], pa.list_(pa.string()))
+        for name, lists in lines.to_dict().items()
+    }
 
 
 def _label_column(manifest: Manifest, observer: Observer) -> tuple[pa.Array, list[str]]:

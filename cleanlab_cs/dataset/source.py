@@ -73,7 +73,7 @@ def read_source(
         *(path_column, label_column, label_level, label_pattern, labelled, need_files, voting),
     )
     if tags:
-        asked = asked.without_labels()._replace(tags=True)
+        asked = asked.without_labels()._replace(tags=True, tag_columns=label_column or "")
     if isinstance(source, pd.DataFrame):
         manifest = _read_frame(source, asked, files, observer)
     elif isinstance(source, in_memory.HubDataset):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -16,7 +17,7 @@ from cleanlab_cs.dataset.output_table import path_header, table_of
 from cleanlab_cs.dataset.readers import json_tables
 from cleanlab_cs.dataset.readers.layout import place_all, without_masks
 from cleanlab_cs.dataset.readers.listing import is_litter
-from cleanlab_cs.dataset.source_values import typed
+from cleanlab_cs.dataset.source_values import ABSENT, typed
 from cleanlab_cs.dataset.storage.places import JSON_LINES, PARQUET, has_suffix, is_url, name_of
 from cleanlab_cs.dataset.storage.url_secrets import is_tagged
 from cleanlab_cs.dataset.store import ImageStore
@@ -38,6 +39,8 @@ _TAKEN: dict[str, set[str]] = {
 
 def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     """A CSV, JSON Lines or Parquet file of paths, which lead from the file's folder."""
+    if manifest.tags and not has_suffix(file, PARQUET):
+        manifest = replace(manifest, tags=manifest.tags.with_names())
     paths = _paths_from(file, manifest)
     table = table_of(manifest, paths)
     if has_suffix(file, JSON_LINES):
@@ -45,7 +48,7 @@ def write_manifest(manifest: Manifest, file: Path, observer: Observer) -> None:
     elif has_suffix(file, PARQUET):
         from cleanlab_cs.dataset.parquet_writing import write_plain_parquet
 
-        write_plain_parquet(manifest, table, file)
+        write_plain_parquet(manifest, table, file, observer)
     else:
         write_for_programs(table, file, observer, path_header(manifest))
     if tagged := sum(map(is_tagged, paths)):
@@ -59,7 +62,7 @@ def _write_json_lines(manifest: Manifest, table: pd.DataFrame, file: Path) -> No
     columns = typed(manifest, table)
     with atomic.writing(file) as scratch, scratch.open("w", encoding="utf-8") as stream:
         for values in zip(*columns.values(), strict=True):
-            record = dict(zip(columns, values, strict=True))
+            record = {k: v for k, v in zip(columns, values, strict=True) if v is not ABSENT}
             print(json.dumps(record, ensure_ascii=False, default=cell_text), file=stream)
 
 

@@ -29,13 +29,14 @@ def image_tags(manifest: Manifest, found: TagFindings) -> pd.Series:
     for row, tag, chance, is_sure in flags.drop(columns="given").itertuples(index=False):
         flagged.setdefault(row, {})[tag] = chance
         sure.setdefault(row, []).extend([tag] * is_sure)
-    each = (
-        ImageTags(
-            given, flagged.get(row, {}), sure.get(row, ()), manifest.tags.answered.get(row, {})
-        )
-        for row, given in zip(rows.index, manifest.tags.of_rows(rows.index), strict=True)
-    )
-    return pd.Series(list(each), rows.index, object)
+    tags, names, each = manifest.tags, set(manifest.tags.names), []
+    lists = tags.of_rows(rows.index), tags.unknown(rows.index), rows["status"] == "unlabeled"
+    for row, given, unknown, is_untagged in zip(rows.index, *lists, strict=True):
+        if all_but := is_untagged or len(unknown) > len(names) / 2:
+            unknown = [] if is_untagged else sorted(names.difference(unknown))
+        verdicts = flagged.get(row, {}), sure.get(row, ()), tags.answered.get(row, {})
+        each.append(ImageTags(given, *verdicts, unknown, all_but))
+    return pd.Series(each, rows.index, object)
 
 
 def with_verdicts(report: pd.DataFrame, found: TagFindings) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from making import flags, read_csv, write_csv
 from tagged import BLUE, FORGOTTEN, GREEN, RARE, RED, SIZE, STRAY, TAGS, tags_in
 
 import cleanlab_cs
+from cleanlab_cs.cleaning.image_tags import ImageTags
 from cleanlab_cs.errors import InputError
 
 PLANTED = {(f"images/{n}.png", tag) for n, tag in (FORGOTTEN | STRAY).items()}
@@ -74,16 +75,38 @@ def test_clean_mends_them_and_keeps_the_copy_that_has_more_tags(tag_run, tmp_pat
     )
 
 
-def test_a_spare_copy_with_a_tag_of_its_own_is_left_to_a_person(tag_run, tmp_path):
-    spare = tag_run.report["path"][tag_run.report["is_extra_copy"]]
-    (path,) = spare[spare.str.contains("100")]
-    rows = tag_run.rows
-    for row in np.flatnonzero(rows["path"].str.contains("100.png")):
-        given = [RARE] * (rows["path"][row] == path)
-        tag_run.files.loc[row, "tags"] = json.dumps([given, {}, [], {}])
-    del tag_run.rows
-    done = cleanlab_cs.apply(run=tag_run, auto=True, out=tmp_path / "x.csv", dry_run=True)
-    assert done.needs_review[["path", "doubt"]].to_numpy().tolist() == [[path, "copy"]]
+@pytest.mark.parametrize(
+    ("keeper", "spare", "stays"),
+    [
+        (ImageTags([RED]), ImageTags([]), False),
+        (ImageTags([RED]), ImageTags([RED, RARE]), True),
+        (ImageTags([RED], unknown=[BLUE]), ImageTags([RED]), True),
+        (ImageTags([RED], unknown=[BLUE]), ImageTags([RED], unknown=[RED], all_but=True), False),
+        (ImageTags([], all_but=True), ImageTags([]), True),
+    ],
+)
+def test_a_spare_copy_that_says_more_is_left_to_a_person(
+    tag_run, tmp_path, keeper, spare, stays, notices
+):
+    files, pair = tag_run.files, tag_run.report["path"].str.contains("100.png")
+    rows = files[pair].sort_values("copy_rank").index
+    files.loc[rows, "tags"] = [keeper.as_json(), spare.as_json()]
+    asked = {"run": tag_run, "out": tmp_path / "x.csv", "dry_run": True, "observer": notices}
+    left = cleanlab_cs.apply(auto=True, **asked).needs_review
+    assert left["path"].tolist() == [tag_run.report["path"][rows[1]]] * stays
+    cleanlab_cs.apply(drop="copies", **asked)
+    assert ("a tag that the file which stays lacks" in notices) == (RARE in spare.given)
+
+
+def test_an_answer_does_not_tag_a_copy_in_a_split_that_has_no_tags(tag_run, tag_flags, tmp_path):
+    table = pd.read_csv(source_of(tag_run), dtype=str, keep_default_na=False)
+    is_test = table["file"].str.contains("copy")
+    table = table.assign(
+        split=np.where(is_test, "test", "train"), tags=table["tags"].mask(is_test, "")
+    )
+    run = cleanlab_cs.audit(table, root=tag_run.root, out=tmp_path / "r", **tag_flags)
+    sheet = write_csv(tmp_path / "a.csv", [("path", "tag", "given"), ("images/0.png", RED, "true")])
+    assert changes_by(run, sheet) == {("0", "add", RED)}
 
 
 def test_held_out_tags_are_flagged_but_not_changed(tag_run, tag_flags, tmp_path):
@@ -123,10 +146,15 @@ def test_answers_in_report_csv(tag_run):
         ("images/1.png",): {"decision": "accept"},
         ("images/2.png",): {"decision": "keep"},
         ("images/3.png",): {"decision": "drop"},
-        ("images/300.png",): {"given_tags": RARE},
+        ("images/300.png",): {"given_tags": RARE.upper()},
+        ("images/4.png",): {
+            "decision": "accept",
+            "given_tags": "; ".join([*tagged.given(4), RARE]),
+        },
     }
     edit(tag_run.folder / "report.csv", ["path"], cells)
     expected = {("1", "add", GREEN), ("3", "drop", ""), ("300", "add", RARE)}
+    expected |= {("4", "add", GREEN), ("4", "add", RARE)}
     assert changes_by(tag_run) == expected | {("300", "remove", t) for t in tagged.given(300)}
     assert ("2", "add", BLUE) not in changes_by(tag_run, auto=True)
 
@@ -139,12 +167,24 @@ def test_answers_in_report_csv(tag_run):
             "not one of the dataset's tags",
         ),
         ([("path", "tag", "decision"), ("images/1.png", RED, "drop")], "not an answer about a tag"),
+        ([("path", "tag", "given"), ("images/1.png", "pink", "true")], "not one of the dataset's"),
+        ([("path", "tag", "given"), ("images/1.png", RED, "y")], "not true or false"),
+        ([("path", "tag", "given"), ("images/x.png", RED, "true")], "about other images"),
         ([("path", "decision"), ("images/1.png", RED)], "answer in tags.csv"),
     ],
 )
 def test_an_answer_that_cannot_be_meant_is_refused(tag_run, tmp_path, lines, message):
     with pytest.raises(InputError, match=message):
         changes_by(tag_run, write_csv(tmp_path / "answers.csv", lines), new_classes=True)
+
+
+def test_accept_is_refused_where_nothing_says_what_was_flagged(tag_run, tag_flags, tmp_path):
+    sheet = write_csv(
+        tmp_path / "a.csv", [("path", "tag", "decision"), ("images/60.png", RED, "accept")]
+    )
+    assert changes_by(tag_run, sheet) == {("60", "remove", RED)}
+    with pytest.raises(InputError, match="Write add or remove"):
+        cleanlab_cs.audit(source_of(tag_run), decisions=sheet, out=tmp_path / "r", **tag_flags)
 
 
 def test_answers_that_disagree_change_nothing(tag_run, tmp_path):

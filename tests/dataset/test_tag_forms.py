@@ -90,6 +90,9 @@ def test_a_blank_or_minus_one_is_not_known_and_stays_as_it_was(folder):
     assert about_dogs.isdisjoint(["0.png", "1.png", "8.png", "9.png"])
     cleanlab_cs.apply(run=run, out=folder / "out.csv", auto=True)
     assert read_csv(folder / "out.csv") == read_csv(source)
+    answers = [("path", "tag", "decision"), ("0.png", "dog", "add"), ("1.png", "dog", "remove")]
+    cleanlab_cs.apply(write_csv(folder / "a.csv", answers), run=run, out=folder / "out.csv")
+    assert [line["dog"] for line in read_csv(folder / "out.csv")[:3]] == ["1", "0", "0"]
 
 
 def test_a_roboflow_export_comes_back_as_one(tmp_path):
@@ -126,6 +129,9 @@ def test_the_hubs_numbered_tags_keep_their_names_and_numbers(folder):
     result = datasets.Dataset.from_parquet(str(folder / "out.parquet"), cache_dir=folder / "hub")
     assert result.features == source.features
     assert list(result["labels"]) == [[1], *columns["labels"][1:]]
+    for name in ("out.csv", "out.jsonl"):
+        cleanlab_cs.apply(run=run, out=folder / name, accept_above=1)
+        assert list(read(folder / name).values()) == list(in_order(LISTS).values())
 
 
 def test_a_split_with_no_tags_is_not_taken_for_one_that_lacks_them_all(folder, notices):
@@ -145,6 +151,8 @@ def test_a_split_with_no_tags_is_not_taken_for_one_that_lacks_them_all(folder, n
         (["a,b;c", "a;b", "c"], ["a", "b;c"], ","),
         (["bare soil", "trees bare soil", "trees"], ["bare", "soil"], "space"),
         (["traffic light", "traffic sign", "car"], ["light", "traffic"], "space"),
+        (["cat/dog", "cat", "dog", "dog/cat"], ["cat", "dog"], "/"),
+        (["tench, Tinca tinca", "goldfish, Carassius"], ["Tinca tinca", "tench"], ","),
         (["hot dog", "dog", "t-shirt"], ["dog", "hot"], "space"),
         (["a b,c", "a c", "b c", "a,b"], ["a b", "c"], "comma"),
     ],
@@ -168,6 +176,10 @@ def test_an_ambiguous_separator_is_asked_about(folder, texts, first, chosen):
         (["a,b;c", "a"], "Comma+semicolon", ["a", "b", "c"]),
         (["a/b", "a"], "/", ["a", "b"]),
         (["[cat, hot dog]", "[]"], None, ["cat", "hot dog"]),
+        (["('cat', 'dog')", "('cat',)", "()"], None, ["cat", "dog"]),
+        (["set()", "{'cat'}"], None, []),
+        (['["a,b"]', "[]"], "comma", ["a,b"]),
+        ([' ["cat"] ', '["dog"]'], None, ["cat"]),
         (["[3 11]", "[2]"], None, ["11", "3"]),
         (["e\u0301 a a", "é", "a", "a e\u0301"], None, ["a", "é"]),
     ],
@@ -185,7 +197,14 @@ def test_lines_of_one_tag_may_have_spaces_and_commas_in_it(folder):
 @pytest.mark.parametrize(
     ("header", "row", "message"),
     [
-        ("tags", lambda n: [json.dumps([n & 1, 0, 1])], "vectors of 0 and 1"),
+        ("tags", lambda n: [json.dumps([n & 1, 0, 1])], "vectors of numbers"),
+        ("tags", lambda n: [json.dumps([n / 16, 0, 1])], "vectors of numbers"),
+        (
+            "class,truncated,difficult",
+            lambda n: ["cat", n & 1, n >> 1 & 1],
+            "could be in column 'class'",
+        ),
+        ("tags,note", lambda n: ["", "a, b"], "Its tags are none"),
         ("tags", lambda n: ['[{"name": "cat"}]'], "not a plain list"),
         ("tags", lambda n: ['["cat"]' if n else '["cat", "dog'], "not a plain list"),
         ("tag1,tag2", lambda n: ["cat", "dog"], "could each hold the tags"),
@@ -201,10 +220,58 @@ def test_what_cannot_be_read_as_tags_is_refused(folder, header, row, message):
         judged_tags(read_source(source, tags=True))
 
 
-def test_lines_that_say_a_tag_is_absent_are_not_read_as_having_it(folder):
+@pytest.mark.parametrize("column", ["Confidence", "exists"])
+def test_lines_that_say_a_tag_is_absent_are_not_read_as_having_it(folder, column):
     rows = [(path, tag, int(tag in LISTS[path])) for path in LISTS for tag in NAMES]
     with pytest.raises(InputError, match="whether each line's tag is there"):
-        read(write_csv(folder / "data.csv", [("ImageID", "LabelName", "Confidence"), *rows]))
+        read(write_csv(folder / "data.csv", [("ImageID", "LabelName", column), *rows]))
+
+
+@pytest.mark.parametrize(
+    ("header", "tags"),
+    [
+        ("is_car,is_bus,is_train", 3),
+        ("ball,set,fold", 3),
+        ("cat,dog,is_valid", 2),
+        ("cat,dog,Split", 2),
+    ],
+)
+def test_a_tag_is_not_taken_for_the_split_and_both_are_written_back(folder, header, tags):
+    rows = [(path, n & 1, n >> 1 & 1, int(n > 11)) for n, path in enumerate(LISTS)]
+    if header.endswith("Split"):
+        rows = [(*row[:3], ("Train", "Test")[row[3]]) for row in rows]
+    source = write_csv(folder / "data.csv", [("path", *header.split(",")), *rows])
+    run = audited(source, folder)
+    assert run.tag_names == sorted(header.split(",")[:tags])
+    cleanlab_cs.apply(run=run, out=folder / "out.csv", accept_above=1)
+    assert read_csv(folder / "out.csv") == read_csv(source)
+
+
+def test_the_files_of_two_splits_may_spell_a_header_differently(folder):
+    rows = [(path, "|".join(tags)) for path, tags in LISTS.items()]
+    write_csv(folder / "train.csv", [("path", "tags"), *rows[:9]])
+    write_csv(folder / "val.csv", [("path", "Tags"), *rows[9:]])
+    assert read([folder / "train.csv", folder / "val.csv"]) == in_order(LISTS)
+
+
+def test_values_that_read_alike_keep_their_own_types(folder):
+    values = [{"x": 1}, {"x": "1"}, {"x": None}, {"x": ""}, {"x": " a"}, {"x": "a"}, {"x": 1.0}, {}]
+    records = [{"path": p, "tags": t} | values[n % 8] for n, (p, t) in enumerate(LISTS.items())]
+    (source := folder / "data.jsonl").write_text(
+        "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records), "utf-8"
+    )
+    cleanlab_cs.apply(run=audited(source, folder), out=folder / "out.jsonl", accept_above=1)
+    assert (folder / "out.jsonl").read_text("utf-8") == source.read_text("utf-8")
+
+
+def test_a_lines_own_columns_are_kept(folder):
+    run = audited(FORMS["rows"](folder, LISTS), folder)
+    answers = [("path", "tag", "decision"), ("0.png", "dog", "add"), ("1.png", "cat", "remove")]
+    for name in ("out.csv", "out.parquet"):
+        cleanlab_cs.apply(write_csv(folder / "a.csv", answers), run=run, out=folder / name)
+    lines = [list(line.values()) for line in read_csv(folder / "out.csv")[:2]]
+    assert lines == [["0.png", "dog", "by0", "site0"], ["1.png", "", "by0", "site1"]]
+    assert pd.read_parquet(folder / "out.parquet")["who"][3].tolist() == ["by0", "by1"]
 
 
 def test_label_column_can_choose_among_columns_of_states(folder):
@@ -224,7 +291,8 @@ def test_without_the_flag_it_is_named(folder, form, notices):
 
 def test_class_folders_and_too_many_tags_are_refused(folder, monkeypatch):
     tree(folder / "tree")
-    with pytest.raises(InputError, match="--tags needs a manifest"):
+    FORMS["bars"](folder / "tree", LISTS)
+    with pytest.raises(InputError, match=r"--tags needs a manifest.* such as .*tree.data\.csv"):
         read(folder / "tree")
     monkeypatch.setattr("cleanlab_cs.dataset.tags.judged.MAX_CELLS", 16 * 4 - 1)
     with pytest.raises(InputError, match="16 images and 4 tags to judge"):

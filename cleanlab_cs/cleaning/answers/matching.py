@@ -88,13 +88,13 @@ class Matcher:
             found = [f for f in found if cell and _loose(str(f.get(name))) == cell] or found
         return found[0] | {"row": found[0]["row"] if len(found) == 1 else None} if found else {}
 
-    def tags_of(self, path: str) -> ImageTags | None:
-        """None if no image has that path, or if several do and their tags differ."""
-        found = [self._tags[row] for row in self.rows(path)] if self.tag_names else []
-        return found[0] if found and all(t.audited == found[0].audited for t in found) else None
+    def tags_of(self, path: str) -> list[ImageTags]:
+        """Of each image with that path."""
+        return [self._tags[row] for row in self.rows(path)]
 
-    def knows_tag(self, tag: str) -> bool:
-        return tag in self.tag_names or _loose(tag) in self._by_loose_name
+    @property
+    def has_flags(self) -> bool:
+        return "is_label_issue" in self.images
 
     def with_tag(self, answer: Answer) -> Answer:
         """With its tag as the dataset spells it."""

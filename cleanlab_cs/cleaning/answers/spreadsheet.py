@@ -70,7 +70,7 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
             if cell and before is not None and not respelt(before, cell, matcher.labels):
                 said.append(("label", cell))
         word = _WORDS.get(column_key(cells.get("decision", "")), "")
-        said += tag_sheets.in_report(cells, image, word)
+        said += tag_sheets.in_report(cells, image, word, matcher, origin)
         for cell in filter(None, (cells[column] for column in typed)):
             key = column_key(cell) if cell not in matcher.labels else ""
             said += _meaning(key, cell, image | _non_empty(cells), bool(said), origin)

@@ -15,6 +15,7 @@ class Asked(NamedTuple):
     need_files: bool = True
     annotators: tuple[str, ...] = ()
     tags: bool = False  # They are left among the other columns, so `labelled` is off.
+    tag_columns: str = ""  # `--label-column`, in that case
 
     @property
     def path_flag(self) -> str:

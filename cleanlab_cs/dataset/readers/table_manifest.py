@@ -1,9 +1,11 @@
 """Turns a table of text into a manifest, and tells the user which columns were used."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails, split_in_name, split_role
-from cleanlab_cs.dataset.readers import columns, vote_columns
+from cleanlab_cs.dataset.readers import columns, tag_columns, vote_columns
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.layout import split_of
 from cleanlab_cs.dataset.readers.table import Table
@@ -50,7 +52,7 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
     order = list(table.class_names.get(label_column or "", []))
     reading = SourceDetails(label_column=label_column, class_order=order)
     if asked.tags:
-        reading = SourceDetails(path_column=paths.used[0], header=list(table.cells))
+        reading = _as_written(table.cells, paths, splits)
     return Manifest.listing(
         as_place(source),
         locator.root,
@@ -61,6 +63,16 @@ def from_table(table: Table, asked: Asked, observer: Observer) -> Manifest:
         reading=reading,
         left_out=table.left_out,
     )
+
+
+def _as_written(
+    cells: pd.DataFrame, paths: columns.Column, splits: columns.Column | None
+) -> SourceDetails:
+    details = SourceDetails(path_column=paths.used[0], header=list(cells))
+    if not splits:
+        return details
+    spelt = dict(zip(splits.values.tolist(), cells[splits.used[0]].tolist(), strict=True))
+    return replace(details, split_column=splits.used[0], split_cells=spelt)
 
 
 def _labels_and_splits(
@@ -78,7 +90,10 @@ def _labels_and_splits(
     name = columns.named(source, others, wanted, "--label-column")
     labels = columns.column(others, name) if name else None
     others = others.drop(columns=[name] * bool(name))
-    splits = columns.split_column(others, observer if asked.labelled or asked.tags else QUIET)
+    of_tags = tag_columns.not_splits(others, asked.tag_columns) if asked.tags else []
+    splits = columns.split_column(
+        others.drop(columns=of_tags), observer if asked.labelled or asked.tags else QUIET
+    )
     others = others.drop(columns=splits.used if splits else [])
     voting = list[str]()
     if asked.annotators and in_columns:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from itertools import pairwise
 
 import pandas as pd
@@ -11,8 +10,16 @@ from cleanlab_cs import shell
 from cleanlab_cs.dataset.tags.cells import ListStyle, is_bracketed
 from cleanlab_cs.errors import InputError, some
 
-_NAMED = {"comma": ",", "semicolon": ";", "bar": "|", "newline": "\n", "space": " ", "none": ""}
-_MARKS = ",;|\n"
+_NAMED = {
+    "comma": ",",
+    "semicolon": ";",
+    "bar": "|",
+    "slash": "/",
+    "newline": "\n",
+    "space": " ",
+    "none": "",
+}
+_MARKS, _UNUSUAL = ",;|\n", "/+&，、；"
 _OFTEN, _REPEATED = 3, 0.1  # rules of thumb: images with a phrase, and lines that repeat an image
 
 
@@ -32,9 +39,10 @@ def parse_separators(flag: str) -> str:
 def style_of(cells: pd.Series, image: pd.Series, separators: str | None, where: str) -> ListStyle:
     """`image` numbers each line's image, and `separators` are those of the flag."""
     counts = Counter(cells[cells != ""].tolist())
+    bracketed = [cell for cell in counts if is_bracketed(cell)]
+    if bracketed and (separators is None or (separators and len(bracketed) == len(counts))):
+        return _bracketed(counts)
     if separators is None:
-        if any(cell.startswith(("[", "{")) and is_bracketed(cell) for cell in counts):
-            return _bracketed(counts)
         repeats = image.duplicated() & ~pd.DataFrame({"image": image, "cell": cells}).duplicated()
         separators = _separators(counts, repeats.mean(), where)
     joiners = Counter(
@@ -50,30 +58,38 @@ def _joiners(cell: str, mark: str) -> list[str]:
 
 
 def _bracketed(counts: Counter[str]) -> ListStyle:
-    style = ListStyle(brackets="python" if any(c.startswith("['") for c in counts) else "json")
-    return replace(style, are_numbers=all(re.fullmatch(r"[\[{][\d,\s]*[\]}]", c) for c in counts))
+    is_python = any(re.match(r"\s*[\[({]'", cell) for cell in counts)
+    are_numbers = all(re.fullmatch(r"[\[({][\d,\s]*[\])}]|set\(\)", cell) for cell in counts)
+    return ListStyle(brackets="python" if is_python else "json", are_numbers=are_numbers)
 
 
 def _separators(counts: Counter[str], repeated: float, where: str) -> str:
     """`repeated` is the share of lines that give an earlier image another cell."""
-    marks = "".join(mark for mark in _MARKS if any(mark in cell for cell in counts))
-    if not marks and not any(" " in cell for cell in counts):
+    cells = set(counts)
+    marks = "".join(mark for mark in _MARKS if any(mark in cell for cell in cells))
+    for mark in "" if marks else _UNUSUAL:
+        if len(lists := _combinations(cells, mark)) > 1:
+            raise _ambiguous(where, f"has {some(lists, 2)}, which may be lists", [mark, ""])
+    if not marks and not any(" " in cell for cell in cells):
         return "" if repeated else " "
-    if repeated >= _REPEATED and not _combinations(set(counts), marks or " "):
+    if repeated >= _REPEATED and not _combinations(cells, marks or " "):
         return ""
     if len(marks) > 1:
         examples = [next(cell for cell in counts if mark in cell) for mark in marks]
         raise _ambiguous(where, f"has several separators, as in {some(examples)}", [*marks, marks])
-    if marks:
-        tags = {tag for cell in counts for tag in ListStyle(separators=marks).items(cell)}
-        if len(mixed := _combinations(tags, " ")) >= _OFTEN:
-            problem = f"has {some(mixed, 2)}, whose words are tags too"
-            raise _ambiguous(where, problem, [marks, f"{marks} "])
-        return marks
-    if phrase := _phrase(counts):
+    parts = Counter(tag for cell in cells for tag in ListStyle(separators=marks or " ").items(cell))
+    # Each cell may be one name if images have several lines, or if no part is in two cells.
+    if (repeated and not _combinations(cells, marks or " ")) or max(parts.values(), default=0) == 1:
+        example = next(cell for cell in counts if (marks or " ") in cell)
+        problem = f"has {some([example])}, which may be one tag or several"
+        raise _ambiguous(where, problem, [marks or " ", ""])
+    if marks and len(mixed := _combinations(set(parts), " ")) >= _OFTEN:
+        problem = f"has {some(mixed, 2)}, whose words are tags too"
+        raise _ambiguous(where, problem, [marks, f"{marks} "])
+    if not marks and (phrase := _phrase(counts)):
         problem = f"has {phrase!r}, which may be one tag or two"
         raise _ambiguous(where, problem, [" ", ""], " If lists hold such tags, put commas between.")
-    return " "
+    return marks or " "
 
 
 def _combinations(cells: set[str], separators: str) -> list[str]:
@@ -112,8 +128,6 @@ def _phrase(counts: Counter[str]) -> str:
 
 def _ambiguous(where: str, problem: str, choices: list[str], more: str = "") -> InputError:
     names = {mark: name for name, mark in _NAMED.items()}
-    flags = (
-        shell.line(["--tag-separator", "+".join(map(names.__getitem__, c or [""]))])
-        for c in choices
-    )
+    spelt = ("+".join(names.get(mark, mark) for mark in choice or [""]) for choice in choices)
+    flags = (shell.line(["--tag-separator", each]) for each in spelt)
     return InputError(f"{where} {problem}. Say what parts its tags: {' or '.join(flags)}.{more}")

@@ -10,18 +10,20 @@ from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers import repeated_rows, tag_columns, tag_lists
 from cleanlab_cs.dataset.source_values import numbered_names
 from cleanlab_cs.dataset.tables import column_key
-from cleanlab_cs.dataset.tags.cells import HAS, LACKS, UNKNOWN, ListStyle, state_of
+from cleanlab_cs.dataset.tags.cells import HAS, UNKNOWN, ListStyle, state_of
 from cleanlab_cs.dataset.tags.table import NO_TAG, Tags
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
 _OF_PRESENCE = re.compile(r"confidence|presen(?:t|ce)|value|state|given|has\w*|positive|label")
+_MOSTLY = 0.9  # of the pairs of an image and a tag. If so many have a line, lines mean nothing.
 
 
 def with_tags(
     manifest: Manifest, named: str | None, separators: str | None, observer: Observer
 ) -> Manifest:
     """`named` is `--label-column`. An image whose tags are not known stays `unlabeled`."""
+    manifest = replace(manifest, extra=tag_columns.with_one_spelling(manifest.extra))
     names, are_states = tag_columns.find(manifest.source, manifest.extra, named, separators)
     if are_states:
         taken = manifest.extra[[*names, *[NO_TAG] * (NO_TAG in manifest.extra)]]
@@ -50,7 +52,8 @@ def _from_one_column(
         tags = Tags(shape="list", columns=[name], written=cells.to_frame(), style=style)
         return replace(manifest, extra=others), tags
     varying = repeated_rows.varying_columns(others, image)
-    for other in (each for each in varying if _OF_PRESENCE.fullmatch(column_key(each))):
+    is_complete = len(cells) >= _MOSTLY * image.nunique() * cells.nunique()
+    for other in (n for n in varying if is_complete or _OF_PRESENCE.fullmatch(column_key(n))):
         if {HAS} < set(map(state_of, others[other][others[other] != ""].unique())) - {None}:
             raise InputError(
                 f"Column {other!r} of {manifest.source} seems to say whether each line's tag is "
@@ -71,10 +74,13 @@ def _require_lists(cells: pd.Series, style: ListStyle, where: str) -> None:
                 f"{where} has {some([cell])}, which is not a plain list of tags like its other "
                 'cells. Write it as ["cat", "dog"].'
             ) from None
-    lengths, states = set(map(len, lists)), {state_of(item) for own in lists for item in own}
-    if len(lengths) == 1 < min(lengths) and states - {UNKNOWN} == {HAS, LACKS}:
+    lengths, items = set(map(len, lists)), [item for own in lists for item in own]
+    if (
+        len(lengths) == 1 < min(lengths)
+        and pd.to_numeric(pd.Series(items), "coerce").abs().le(1).all()
+    ):
         raise InputError(
-            f"{where} holds vectors of 0 and 1, which do not name their tags. Give each tag a "
+            f"{where} holds vectors of numbers, which do not name their tags. Give each tag a "
             "column, or list the names of each image's tags."
         )
 

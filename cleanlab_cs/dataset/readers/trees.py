@@ -48,9 +48,11 @@ def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Ma
         if in_doubt and (new := _in_place_of_folders(tree, found, images, asked, files, observer)):
             return new
     if asked.tags:
+        tables = [name for name in map(shown, listing.litter) if has_suffix(name, SUFFIXES)]
         raise InputError(
-            f"--tags needs a manifest, and {tree} is a folder, which can give an image only one "
-            "class. Give a table of paths and tags, or leave the flag out."
+            f"--tags needs a manifest, since the folders of {tree} can give an image only one "
+            "class. Give a table of paths and tags"
+            + (f", such as {joined(tree, tables[0])}" if tables else ", or leave the flag out.")
         )
     if flagged:
         raise InputError(

@@ -36,8 +36,8 @@ class ListStyle:
     def items(self, cell: str) -> list[str]:
         """The tags as they are spelt there."""
         if self.brackets and is_bracketed(cell):
-            items = _in_brackets(cell)
-        elif self.brackets and re.search(r"^[\[({]|[,;|]", cell):
+            items = _in_brackets(cell.strip().removeprefix("set"))
+        elif self.brackets and re.search(r"^\(|[\[{,;|]", cell):
             raise ValueError(cell)
         else:
             items = self._parts.split(cell) if self.separators else [cell]
@@ -72,7 +72,7 @@ class ListStyle:
 
 
 def is_bracketed(cell: str) -> bool:
-    return cell[:1] + cell[-1:] in ("[]", "()", "{}")
+    return bool(re.fullmatch(r"\[.*\]|\{.*\}|\((?:['\"\d].*)?\)|set\(\)", cell.strip(), re.DOTALL))
 
 
 def state_of(cell: str) -> int | None:

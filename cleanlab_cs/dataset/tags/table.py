@@ -1,6 +1,6 @@
 """A dataset's tags. The source's own cells are kept, so only those that change are written anew."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic
-from cleanlab_cs.dataset.tags.cells import HAS, LACKS, ListStyle, state_of
+from cleanlab_cs.dataset.tags.cells import HAS, LACKS, UNKNOWN, ListStyle, state_of
 
 Shape = Literal["list", "columns", "rows"]
 Changes = Mapping[int, Mapping[str, bool]]  # by row and tag, whether the image has it
@@ -70,6 +70,12 @@ class Tags:
         states[tuple(at[:, (at >= 0).all(0)])] = HAS
         return states
 
+    def unknown(self, rows: pd.Index) -> Iterator[list[str]]:
+        """For each of those rows, the tags whose state is not known."""
+        names = np.array(self.columns if self.shape == "columns" else [], object)
+        states = self.states(rows, names.tolist()) if len(names) else np.zeros((len(rows), 0))
+        return (names[own == UNKNOWN].tolist() for own in states)
+
     def sizes(self, rows: pd.Index) -> pd.DataFrame:
         """For each tag, how many of those rows are known to `have` it, and to `lack` it."""
         have = np.bincount(
@@ -90,6 +96,17 @@ class Tags:
     def changed(self, changes: Changes) -> "Tags":
         edit = {"list": self._new_lists, "columns": self._new_states, "rows": self._new_lines}
         return replace(self, written=edit[self.shape](changes), answered={}) if changes else self
+
+    def with_names(self) -> "Tags":
+        """For a file that has no place for the names of numbered tags."""
+        if not self.style.numbered:
+            return self
+        cells, named = self.written[self.columns[0]], ListStyle(brackets="json")
+        spelt = {
+            c: c and named.changed("", dict.fromkeys(self.style.tags(c), True))
+            for c in cells.unique()
+        }
+        return replace(self, written=cells.map(spelt).to_frame(), style=named)
 
     def save(self, file: Path) -> dict[str, Any]:
         """It returns the rest, which `load` needs too."""
@@ -134,16 +151,23 @@ class Tags:
         return written
 
     def _new_lines(self, changes: Changes) -> pd.DataFrame:
-        """An image that is left with no tag keeps one line, whose tag is empty."""
+        """An image with no tag has one line, whose tag is empty. Its other cells are kept."""
         (name,), lines = self.columns, self.written
-        cells = zip(lines.index.tolist(), lines[name].tolist(), strict=True)
-        stays = [
-            row not in changes or any(changes[row].get(tag, True) for tag in self.style.tags(cell))
-            for row, cell in cells
-        ]
-        had = dict(zip(changes, self.of_rows(pd.Index(list(changes))), strict=True))
-        new = [(r, t) for r, own in changes.items() for t in own if own[t] and t not in had[r]]
-        emptied = set(changes) - {*lines.index[stays], *(row for row, _ in new)}
-        new += [(row, "") for row in emptied]
-        added = pd.DataFrame({name: [tag for _, tag in new]}, [row for row, _ in new], dtype=str)
-        return pd.concat([lines[stays], added]).fillna("").sort_index(kind="stable")
+        touched, by_row = lines.index.isin(list(changes)), dict[int, list[dict[str, str]]]()
+        for row, line in zip(lines.index[touched], lines[touched].to_dict("records"), strict=True):
+            by_row.setdefault(row, []).append(line)
+        rows, new = [], []
+        for row, own in by_row.items():
+            tags = [self.style.tags(line[name]) for line in own]
+            kept = [
+                line
+                for line, tag in zip(own, tags, strict=True)
+                if tag and changes[row].get(tag[0], True)
+            ]
+            added = [tag for tag, has in changes[row].items() if has and [tag] not in tags]
+            if not kept:
+                kept = [own[0] | {name: added.pop(0) if added else ""}]
+            new += [*kept, *({name: tag} for tag in added)]
+            rows += [row] * (len(kept) + len(added))
+        edited = pd.DataFrame(new, rows, list(lines)).fillna("")
+        return pd.concat([lines[~touched], edited]).astype(str).sort_index(kind="stable")
