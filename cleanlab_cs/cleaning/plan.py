@@ -80,7 +80,9 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     stay = rows["source_row"][actions.stays].sort_values().index.to_numpy()
     column_values = None if choices.column_values is None else choices.column_values[stay]
     split = rows["split"].copy()
-    strata = retagging.strata(rows, actions.label, actions.retagged)
+    strata = actions.label
+    if choices.shares:
+        strata = retagging.strata(rows, strata, actions.retagged)
     placed = rows["split"].iloc[stay], strata[stay], bound[stay], column_values, choices
     split.iloc[stay], notices = (
         splits.assign(*placed)
