@@ -79,9 +79,8 @@ def check(
         obstacle = str(error)
     images = manifest.rows[["path", "label", "split", "status", "note"]].join(decoded)
     sizes = manifest.tags.sizes(images.index)["have"].to_dict() if manifest.tags else {}
-    problems = _problems(
-        images, manifest, {tag: sizes[tag] for tag in sorted({*sizes} - {*judged})}
-    )
+    rare = {tag: sizes[tag] for tag in sorted({*sizes} - {*judged})}
+    problems = _problems(images, manifest, rare)
     if out:
         write_for_people(problems, Path(out), observer)
     return Checked(

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class ImageTags:
         return {tag for tag in (*self.given, *self.answered) if self.answered.get(tag, True)}
 
     def as_json(self) -> str:
-        return json.dumps([getattr(self, name) for name in self.__slots__])
+        return json.dumps([getattr(self, each.name) for each in fields(self)])
 
     @classmethod
     def from_json(cls, text: str) -> "ImageTags":

@@ -84,9 +84,8 @@ def changes_of(run: Run, plan: Plan) -> pd.DataFrame:
         for row, own in sorted(plan.retagged.items())
         for tag, change in own.items()
     ]
-    return pd.concat([pd.DataFrame(of_tags, columns=_LOG), log[_LOG]], ignore_index=True).astype(
-        str
-    )
+    both = pd.concat([pd.DataFrame(of_tags, columns=_LOG), log[_LOG]], ignore_index=True)
+    return both.astype(str)
 
 
 def _origin(change: TagChange) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.arrays import chunks
+from cleanlab_cs.dataset.classes import MIN_CLASS_SIZE
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tags.cells import HAS, LACKS, UNKNOWN
 from cleanlab_cs.dataset.tags.judged import judged_tags
@@ -39,13 +40,12 @@ def judge(data: EmbeddedDataset, issues: ImageIssues, observer: Observer) -> Tag
     given = manifest.tags.with_answers.pairs
     rare = given[~given["tag"].isin(names) & given["row"].isin(rows)].assign(given=True)
     cells = pd.concat([_listed(rows, names, states, error), rare], ignore_index=True)
-    np.copyto(states, HAS - states, where=error > 0.5)
     return TagFindings(
         cells=cells,
         judged=names,
         unclear=[name for name, tells in zip(names, is_telling, strict=True) if not tells],
         train_rows=train_rows,
-        corrected=states[train_rows],
+        corrected=_corrected(states[train_rows], (error > 0.5)[train_rows]),
         expected_errors=np.hstack([np.nansum(error[part], 1) for part in chunks(len(error))]),
     )
 
@@ -63,6 +63,13 @@ def features_of(embeddings: Embeddings) -> tuple[np.ndarray, Mixer | None]:
         return normalised(embeddings.plain), None
     mixer = mixer_of(embeddings.plain, embeddings.middle)
     return mixer(embeddings.plain, embeddings.middle), mixer
+
+
+def _corrected(states: np.ndarray, flagged: np.ndarray) -> np.ndarray:
+    """With the flags accepted, but for a tag that they would leave with too few images."""
+    flipped = np.where(flagged, HAS - states, states)
+    sizes = np.minimum((flipped == HAS).sum(0), (flipped == LACKS).sum(0))
+    return np.where(sizes >= MIN_CLASS_SIZE, flipped, states)
 
 
 def _listed(

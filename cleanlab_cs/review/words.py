@@ -124,9 +124,8 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
         kind, text = "keep", next((_KEEPS[each] for each in _KEEPS if each in said), "Keep")
     if of_tags and kind in ("relabel", "keep"):
         text = of_tags[0].upper() + of_tags[1:]
-    by_a_copy = (kind == "relabel" and said.isdisjoint(["label", *ABOUT_A_TAG])) or (
-        kind != "none" and not answers
-    )
+    is_its_own = "label" in said or bool(tags)
+    by_a_copy = (kind == "relabel" and not is_its_own) or (kind != "none" and not answers)
     return {"kind": kind, "text": text + ", like its copy" * by_a_copy}
 
 

@@ -391,3 +391,22 @@ def test_an_earlier_format_relabels_and_drops_only_identical_copies(tmp_path):
     assert (done.changes.query("reason == 'copy'")["copies_left"] != "0").all()
     assert not set(report["path"][plain]) & set(done.changes["path"])
     assert "Audit again" in notices
+
+
+@pytest.mark.parametrize(
+    ("images", "flags", "chance", "acted_on"),
+    [
+        (1000, 50, 0.7, True),
+        (1000, 50, 0.55, False),
+        (1000, 2, 0.95, False),
+        (150, 15, 0.95, False),
+        (1000, 501, 0.999, False),
+    ],
+)
+def test_a_tag_is_removed_unasked_only_if_that_is_safe(images, flags, chance, acted_on):
+    rows = pd.DataFrame({"status": "ok", "split": ["train"] * images + ["val"]})
+    chances = [chance] * flags + [0] * (images - flags) + [1]
+    cells = pd.DataFrame(
+        {"row": rows.index, "tag": "a", "given": True, "error_probability": chances}
+    )
+    assert policy.sure_tags(cells, rows).sum() == flags * acted_on

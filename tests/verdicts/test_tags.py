@@ -171,3 +171,14 @@ def test_errors_are_found_where_the_images_fall_into_two_clumps():
     draw = random.random(truth.shape)
     states = np.where(truth, draw >= 0.1, draw < 0.03)
     assert np.array_equal(errors(features, states) > 0.5, states != truth)
+
+
+@pytest.mark.parametrize("tags", [1, 3])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_the_smallest_and_emptiest_inputs_give_probabilities(tags, spread):
+    features = normalize(spread * np.random.default_rng(0).normal(size=(10, 4))).astype("f")
+    states = np.tile(np.arange(10)[:, None] % 2, tags)
+    error = errors(features, states, np.arange(10))
+    assert ((error >= 0) & (error <= 1)).all()
+    head, scale = fit_tag_head(features, states.astype(np.int8))
+    assert np.isfinite(scale(head.logits(features))).all()

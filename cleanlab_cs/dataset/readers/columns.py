@@ -12,6 +12,7 @@ from cleanlab_cs.dataset.manifest import split_role
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.storage.places import is_url
 from cleanlab_cs.dataset.tables import column_key, whole_number
+from cleanlab_cs.dataset.tags.cells import state_of
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
@@ -33,7 +34,6 @@ _SPLIT_LIKE = re.compile(
 _NUMBERED: dict[int | None, str] = {0: "train", 1: "validation", 2: "test"}
 _BITS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 _UNNAMED = re.compile(r"column\d+")  # as `tables.to_frame` calls a column with no header
-_STATES = {"1", "0", "-1", "1.0", "0.0", "-1.0", ""}
 _SAMPLE = 50
 _MOSTLY = 0.8
 
@@ -135,11 +135,10 @@ def label_column(file: object, others: pd.DataFrame, observer: Observer) -> Colu
         first = candidates[0]
         return Column(others[first], [first], f"column {first!r}, which decides the later ones")
     examples = ", ".join(f"{n!r} holds {some(others[n].unique(), 3)}" for n in candidates[:4])
+    of_states = [name for name in candidates if None not in map(state_of, others[name].unique())]
     raise InputError(
         f"Columns {some(candidates, 12)} of {file} could each be the label ({examples}). "
-        "Choose one with --label-column."
-        + f" {TAGS_HINT}"
-        * (sum(set(others[n].unique()) <= _STATES for n in candidates) > 1)
+        "Choose one with --label-column." + f" {TAGS_HINT}" * (len(of_states) > 1)
     )
 
 

@@ -17,8 +17,8 @@ _START, _RARE = 0.05, 0.002
 # The log-likelihood that it takes to believe in forgotten tags, in stray ones, and in a tag's own
 # rates. Chosen by hand, just above what chance gives on the clean sets of `benchmarks/tags.py`.
 _EVIDENCE, _FOR_OWN_RATES = {FORGETTING: 6, STRAYING: 4}, 8
-_ACROSS_THE_GAP = 16  # the rise in log-odds from one clump of images to the other
 _UNPROVEN = 0.2  # With less, a rate is cut to this share, which still ranks the suspects well.
+_ACROSS_THE_GAP = 16  # the rise in log-odds from one clump of images to the other
 
 
 class FromImage(NamedTuple):
