@@ -16,7 +16,7 @@ PROBLEMS = {
     "missing": "missing",
     "unlabeled": "without a label",
     "too_few": "in classes too small to judge",
-    "rare_tag": "tags too rare, or too common, to judge",
+    "rare_tag": "among the tags that too few images have or lack",
     "dropped": "dropped by an answer",
     "duplicate": "byte-identical copies",
     "class_name": "suspicious class names",
