@@ -120,7 +120,7 @@ def apply(
         observer.notice(notice)
     converted = prepare(dataset, destination, observer)
     if model_file := Path(model).expanduser() if model else None:
-        from cleanlab_cs.pipeline import dataset_model, tag_model  # which need torch
+        from cleanlab_cs.pipeline import dataset_model, tag_model  # slow to import
 
         maker = tag_model if dataset.tags else dataset_model
         destination.check_outside(model_file, "The model", "--model")

@@ -6,6 +6,9 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 
+# The report's two lists of tags, which a person may edit.
+LIST_COLUMNS = ("given_tags", "predicted_tags")
+
 
 @dataclass(frozen=True, slots=True)
 class ImageTags:

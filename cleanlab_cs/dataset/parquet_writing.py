@@ -71,10 +71,10 @@ def write_plain_parquet(
     manifest: Manifest, cells: pd.DataFrame, file: Path, observer: Observer
 ) -> None:
     """A table of paths, with the types that the source gave its columns."""
-    table = pa.table(arrays(manifest, cells))
-    if lost := parquet.byte_columns(source_schema(manifest)):
+    table, of_source = pa.table(arrays(manifest, cells)), source_schema(manifest)
+    if lost := parquet.byte_columns(of_source):
         observer.notice(f"Not carried over, since they hold bytes: columns {some(lost)}.")
-    schema = _described(table.schema, features_of(source_schema(manifest)))
+    schema = _described(table.schema, features_of(of_source))
     with atomic.writing(file) as scratch:
         pq.write_table(table.cast(schema), scratch)
 

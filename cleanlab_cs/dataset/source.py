@@ -201,8 +201,8 @@ def _say_what_was_seen(manifest: Manifest, is_batch: bool, observer: Observer) -
         listed = rows[rows["status"] != "missing"]
         files = listed["file"].map(path_key)
         again = listed[files.duplicated()]["path"].unique()
-        has_several = listed["label"].groupby(files[files.duplicated(keep=False)]).nunique() > 1
         if len(again):
+            has_several = listed["label"].groupby(files[files.duplicated(keep=False)]).nunique() > 1
             observer.notice(
                 f"Listed more than once: {count(len(again), 'image')} ({some(again, 3)}). "
                 f"Every row is kept.{f' {TAGS_HINT}' * bool(has_several.any())}"

@@ -46,7 +46,7 @@ def write_model(
     answered = dataset_model.answered(file, dataset.select(dataset.rows.index[scored]), observer)
     assert dataset.tags is not None
     assert run.source_tags is not None
-    source = run.source_tags.take(run.files["source_row"].to_numpy()[report_rows])
+    source = run.source_tags.take(np.asarray(dataset.source_rows))
     scores = [
         _score(str(split), own, *(tags.states(own.index, names) for tags in (dataset.tags, source)))
         for split, own in answered.groupby("split")

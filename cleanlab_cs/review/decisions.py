@@ -9,8 +9,8 @@ from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry
 from cleanlab_cs.run import Run
 
 # As the page sends it: a `row`, an `action`, and the stamp of what was `shown`. The action `label`
-# comes with the class's number, one about a tag with the tag's, and `skip`
-# and `clear` with a `question`.
+# comes with the class's number, one about a tag with the tag's, and `skip` and `clear` with a
+# `question`.
 Decision = dict[str, Any]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, DROPS_THE_FILE, Answer
 from cleanlab_cs.cleaning.answers.outcome import Placed
-from cleanlab_cs.cleaning.image_tags import ImageTags
+from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS, ImageTags
 from cleanlab_cs.dataset.manifest import path_key
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError, count, some
@@ -20,7 +20,6 @@ from cleanlab_cs.run import Run
 
 _SHOWN = ("given_label", "predicted_label", "alternative_label", "original_label", "defects")
 _SUGGESTED = ("is_off_topic", "is_extra_copy", "embedding_row")
-_OF_TAGS = ("given_tags", "predicted_tags")
 
 
 class Matcher:
@@ -55,7 +54,7 @@ class Matcher:
     def _shown(self) -> dict[str, list[Any]]:
         names = (
             name
-            for name in (*_SHOWN, *_SUGGESTED, *_OF_TAGS * bool(self.tag_names))
+            for name in (*_SHOWN, *_SUGGESTED, *LIST_COLUMNS * bool(self.tag_names))
             if name in self.images
         )
         return {name: self.images[name].tolist() for name in names}

@@ -17,6 +17,7 @@ from cleanlab_cs.cleaning.answers.answer import (
     Answer,
 )
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
+from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
 
@@ -52,7 +53,7 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
     # A column such as `label` that the report came with is the source's, not a person's.
     typed = [c for c in _ANSWER_COLUMNS if c in rows and (c == "decision" or c not in known)]
     edited = [name for name in ("given_label", "predicted_label") if column_key(name) in rows]
-    if not typed and not edited and not set(map(column_key, tag_sheets.LISTS)) & set(rows):
+    if not typed and not edited and not set(map(column_key, LIST_COLUMNS)) & set(rows):
         raise InputError(
             f"{file} has no answers beside its paths. Add a decision column that holds accept, "
             "keep, drop, off-topic or a class."
@@ -98,7 +99,7 @@ def _as_its_own_cells_say(cells: dict[str, str]) -> dict[str, Any]:
         "given_label": was,
         "predicted_label": predicted if unedited else was,
         "defects": cells.get("defects", ""),
-        **{name: cells[column_key(name)] for name in tag_sheets.LISTS if column_key(name) in cells},
+        **{name: cells[column_key(name)] for name in LIST_COLUMNS if column_key(name) in cells},
         **{name: holds(name) for name in ("is_off_topic", "is_extra_copy")},
     }
 
@@ -163,9 +164,9 @@ def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
     return [
         Answer(
             row["path"],
-            _logged_action(row),
+            action := _logged_action(row),
             row.get("origin") or file.name,
-            row["oldlabel" if _logged_action(row) == LACKS_TAG else "newlabel"],
+            row["oldlabel" if action == LACKS_TAG else "newlabel"],
             row.get("digest", ""),
             row["oldlabel"],
             copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,

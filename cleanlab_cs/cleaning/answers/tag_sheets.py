@@ -8,12 +8,10 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import HAS_TAG, Action, Answer, about_a_tag
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
-from cleanlab_cs.cleaning.image_tags import ImageTags, tags_in
+from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS, ImageTags, tags_in
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.dataset.tags.cells import HAS, LACKS, state_of
 from cleanlab_cs.errors import InputError
-
-LISTS = ("given_tags", "predicted_tags")
 
 _WORDS = {"add": True, "added": True, "remove": False, "removed": False}
 
@@ -82,14 +80,16 @@ def in_report(
 
     An edited list names the tags that the image should have, and `accept` adds the flags to that.
     """
+    if image.keys().isdisjoint(LIST_COLUMNS):
+        return []
 
     def named(text: str) -> set[str]:
         asked = (Answer(cells["path"], HAS_TAG, origin, tag, retyped=True) for tag in tags_in(text))
         return {matcher.with_tag(each).label for each in asked}
 
-    given, predicted = (tags_in(image.get(name, "")) for name in LISTS)
+    given, predicted = (tags_in(image.get(name, "")) for name in LIST_COLUMNS)
     lists = []
-    for name, before in zip(LISTS, (given, predicted), strict=True):
+    for name, before in zip(LIST_COLUMNS, (given, predicted), strict=True):
         cell = cells.get(column_key(name))
         if name in image and cell is not None and not respelt(image[name], cell, set()):
             typed, base = named(cell), predicted if word == "accept" else before

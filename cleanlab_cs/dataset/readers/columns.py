@@ -13,6 +13,7 @@ from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.storage.places import is_url
 from cleanlab_cs.dataset.tables import column_key, whole_number
 from cleanlab_cs.dataset.tags.cells import state_of
+from cleanlab_cs.dataset.tags.table import NO_TAG
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
@@ -242,5 +243,5 @@ def _one_hot(file: object, others: pd.DataFrame, observer: Observer) -> Column |
             f"Left without a label: {count(several, 'row')} with a 1 in several columns. "
             f"{TAGS_HINT}"
         )
-    labels = ones.idxmax(axis=1).where(sums == 1, "").replace("Unlabeled", "")  # Roboflow's
+    labels = ones.idxmax(axis=1).where(sums == 1, "").replace(NO_TAG, "")
     return Column(labels, names, f"the one-hot columns {some(names)}")

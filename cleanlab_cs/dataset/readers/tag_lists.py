@@ -77,7 +77,8 @@ def _separators(counts: Counter[str], repeated: float, where: str) -> str:
     if len(marks) > 1:
         examples = [next(cell for cell in counts if mark in cell) for mark in marks]
         raise _ambiguous(where, f"has several separators, as in {some(examples)}", [*marks, marks])
-    parts = Counter(tag for cell in cells for tag in ListStyle(separators=marks or " ").items(cell))
+    style = ListStyle(separators=marks or " ")
+    parts = Counter(tag for cell in cells for tag in style.items(cell))
     # Each cell may be one name if images have several lines, or if no part is in two cells.
     if (repeated and not _combinations(cells, marks or " ")) or max(parts.values(), default=0) == 1:
         example = next(cell for cell in counts if (marks or " ") in cell)
@@ -94,7 +95,8 @@ def _separators(counts: Counter[str], repeated: float, where: str) -> str:
 
 def _combinations(cells: set[str], separators: str) -> list[str]:
     """The cells of several parts that seem to be lists, and not names."""
-    parts = {cell: ListStyle(separators=separators).items(cell) for cell in sorted(cells)}
+    style = ListStyle(separators=separators)
+    parts = {cell: style.items(cell) for cell in sorted(cells)}
     are_lists = _recombine(list(parts.values()))
     return [c for c, own in parts.items() if len(own) > 1 and (are_lists or cells.issuperset(own))]
 
