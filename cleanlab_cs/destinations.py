@@ -18,7 +18,15 @@ _OF_A_RUN = {
         run.EMBEDDINGS,
         run.FEATURES,
     ),
-    *(run.FILES, run.MODEL, run.DECISIONS, run.STYLE_MODEL, run.EPOCHS),
+    *(
+        run.FILES,
+        run.MODEL,
+        run.DECISIONS,
+        run.STYLE_MODEL,
+        run.EPOCHS,
+        run.TAGS_CSV,
+        run.BOXES_CSV,
+    ),
 }
 
 

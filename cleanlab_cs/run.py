@@ -11,7 +11,9 @@ import pandas as pd
 from cleanlab_cs import atomic
 from cleanlab_cs import reference as references
 from cleanlab_cs.arguments import checked
+from cleanlab_cs.cleaning.answers.known_boxes import KnownBoxes
 from cleanlab_cs.cleaning.rows import rows_of
+from cleanlab_cs.dataset.boxes.annotations import Boxes
 from cleanlab_cs.dataset.manifest import Manifest, SourceDetails
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, as_place, is_url
@@ -32,6 +34,7 @@ MODEL, DECISIONS = "model.safetensors", "decisions.jsonl"
 STYLE_MODEL, EPOCHS = "style.safetensors", "epochs.csv"
 ANNOTATORS_CSV, ANNOTATORS_PARQUET = "annotators.csv", "annotators.parquet"
 TAGS_CSV, TAGS_PARQUET, SOURCE_TAGS = "tags.csv", "tags.parquet", "source-tags.parquet"
+BOXES_CSV, BOXES_PARQUET, SOURCE_BOXES = "boxes.csv", "boxes.parquet", "source-boxes"
 SUMMARY_MARKDOWN, GATE = "summary.md", "gate.json"
 
 
@@ -76,6 +79,11 @@ class Run:
         return list((self.summary["tags"] or {}).get("by_tag", ()))
 
     @cached_property
+    def box_names(self) -> list[str]:
+        """With `--boxes`, every class that a box may have."""
+        return list(about["form"]["names"]) if (about := self.summary["boxes"]) else []
+
+    @cached_property
     def labels(self) -> list[str]:
         """Every label in the dataset, including those of classes too small to judge."""
         seen = {*self.report["given_label"].unique(), *self.report["original_label"].unique()}
@@ -109,6 +117,7 @@ class Run:
         established   whether the reference has its class, or the one that its label misspells
         respelt       that class, if the label is misspelt
         tags          with `--tags`, its `ImageTags` as JSON
+        boxes         with `--boxes`, its `ImageBoxes` as JSON
         """
         return self._tables[1]
 
@@ -154,11 +163,30 @@ class Run:
         about = self.summary["tags"]
         return about and self._read(SOURCE_TAGS, lambda file: Tags.load(file, about["form"]))
 
+    @cached_property
+    def boxes(self) -> pd.DataFrame | None:
+        """With `--boxes`, the table of boxes.csv, and each line's `row` of the report."""
+        return self._read(BOXES_PARQUET, pd.read_parquet) if self.box_names else None
+
+    @cached_property
+    def known_boxes(self) -> KnownBoxes | None:
+        if self.boxes is None:
+            return None
+        sizes = self.report[["width", "height"]].to_numpy(float, na_value=np.nan)
+        return KnownBoxes(self.boxes, sizes, self.box_names, self.summary["boxes"]["can_be_drawn"])
+
+    @cached_property
+    def source_boxes(self) -> Boxes | None:
+        """With `--boxes`, the source's annotations, by `source_row`."""
+        about = self.summary["boxes"]
+        return about and self._read(SOURCE_BOXES, lambda folder: Boxes.load(folder, about["form"]))
+
     @property
     def sheets(self) -> dict[Path, str | None]:
         """The run's tables that a person may type answers into, and their digests as written."""
         digests = {REPORT_CSV: self.summary["report_digest"]}
         digests |= {TAGS_CSV: self.summary["tags"]["digest"]} if self.tag_names else {}
+        digests |= {BOXES_CSV: self.summary["boxes"]["digest"]} if self.box_names else {}
         return {self.folder / name: digest for name, digest in digests.items()}
 
     @cached_property
@@ -185,9 +213,10 @@ class Run:
 
     def require_labels(self, what: str) -> None:
         if not self.classes:
+            flag = "--tags" if self.tag_names else "--boxes" if self.box_names else "--no-labels"
             raise InputError(
-                f"{self.folder} was audited with {'--tags' if self.tag_names else '--no-labels'}, "
-                f"so it has no {what}. Audit a dataset with one label for each image."
+                f"{self.folder} was audited with {flag}, so it has no {what}. Audit a dataset with "
+                "one label for each image."
             )
 
     def require_classifier(self) -> None:

@@ -10,6 +10,7 @@ from cleanlab_cs.methods.table import DEFAULT_METHOD, METHODS, Method
 DEPTHS = ("auto", "frozen", "finetune", "scratch")
 DEFAULT_BACKBONE, SCRATCH_BACKBONE = "vit_small_patch14_dinov2", "preact_resnet18"
 THOROUGH_BACKBONE = "vit_base_patch14_dinov2"
+BOX_IMAGE_SIZE = 448
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,8 @@ class Settings:
     use_names: bool = False
     no_labels: bool = False
     tags: bool = False
+    boxes: bool = False
+    predictions: Path | None = None
     embeddings: Path | None = None
     auto_depth: bool = False  # `train` was `auto`, so fine-tuning may be skipped
     thorough_if_noisy: bool = False  # `clean` was left to choose
@@ -73,7 +76,9 @@ class Settings:
                 "--pretrain do not apply. Leave them out."
             )
 
-        if self.tags:
+        if self.predictions and not self.boxes:
+            raise InputError("--predictions has no effect alone. Add --boxes.")
+        if self.tags or self.boxes:
             self._refuse_what_needs_classes()
 
     def _refuse_what_needs_classes(self) -> None:
@@ -88,16 +93,22 @@ class Settings:
             "--thorough": self.thorough,
             "--use-names": self.use_names,
         }
+        if self.boxes and self.embeddings:
+            raise InputError(
+                "--embeddings does not go with --boxes, which needs a feature for each patch of an "
+                "image, and not one for the whole. Leave one of them out."
+            )
+        kind, each = ("--boxes", "box") if self.boxes else ("--tags", "tag")
         for flag in filter(given.get, given):
             raise InputError(
-                f"{flag} does not go with --tags, which judges each tag on frozen features and "
-                "trains no network, since the methods assume one class for each image. Leave one "
-                "of them out."
+                f"{flag} does not go with {kind}, which judges each {each} on frozen features and "
+                "trains no classifier, since the methods assume one class for each image. Leave "
+                "one of them out."
             )
 
     @property
     def has_classes(self) -> bool:
-        return not (self.no_labels or self.tags)
+        return not (self.no_labels or self.tags or self.boxes)
 
     @property
     def algorithm(self) -> Method:

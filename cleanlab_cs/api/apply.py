@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from cleanlab_cs.arguments import checked
-from cleanlab_cs.cleaning import merging, result, splits
+from cleanlab_cs.cleaning import box_output, merging, result, splits
 from cleanlab_cs.cleaning.answers.decided import AnswerFiles, as_paths, outcome_of
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.changed_files import with_changed_files
@@ -62,7 +62,7 @@ def apply(
 
     answers       Files of answers (an edited report.csv, a labeling tool's export, another
                   run), or the report as an edited DataFrame. The review page's always count.
-    out           A .csv or .jsonl manifest, a .parquet file, or else a folder.
+    out           A .csv or .jsonl manifest, a .parquet file, COCO's .json, or else a folder.
     run, root     The run (by default the newest), and where its images are if they have moved.
     auto          Also act on the verdicts that the audit is sure of. Answers override them.
     accept_above  Relabel each flagged image whose suggestion has a higher probability.
@@ -87,6 +87,8 @@ def apply(
         as_tree=destination.is_tree,
     )
     run = open_run(run, root=root, observer=observer)
+    if run.box_names:
+        box_output.refuse_flags(split, group_column, convert, model)
     if reference := run.reference:
         merging.refuse_new_splits(split)
         choices = replace(choices, reference=merging.old_rows(reference, group_column))
@@ -159,7 +161,9 @@ def apply(
 
 def _sources(run: Run) -> list[Place]:
     sources = [stored_place(each) for each in (run.summary["source"], *run.reading.tables)]
-    if run.summary["layout"] == "folders" or (isinstance(sources[0], Path) and sources[0].is_dir()):
+    if run.summary["layout"] in ("folders", "yolo", "voc") or (
+        isinstance(sources[0], Path) and sources[0].is_dir()
+    ):
         return [run.root]
     return [*sources, *(stored_place(joined(run.root, name_of(each))) for each in sources)]
 

@@ -55,6 +55,8 @@ def audit(
     annotators: Names = None,
     tags: bool = False,
     tag_separator: str | None = None,
+    boxes: bool = False,
+    predictions: str | Path | None = None,
     against: Source | None = None,
     fail_on: Names = None,
     fail_above: float | str | None = None,
@@ -72,6 +74,7 @@ def audit(
     against    A trusted dataset. `source` is then a new batch, and only its images are judged.
     annotators The column that says who answered, or the columns that each hold one's answers.
     tags       An image may have several labels, and each is judged. See the result's `tags`.
+    boxes      `source` is COCO, YOLO or VOC, and each box is judged. See the result's `boxes`.
     fail_on    The kinds of flag that fail the gate, if their share is above `fail_above`. Nothing
                is raised: the result's `gate` says whether it `passed`.
 
@@ -97,7 +100,7 @@ def requested(flags: Mapping[str, Any]) -> tuple[Sources, Settings]:
     chosen |= {
         name: chosen[name] and chosen[name].lower() for name in ("method", "train", "pretrain")
     }
-    for name in ("weights", "embeddings"):
+    for name in ("weights", "embeddings", "predictions"):
         chosen[name] = Path(chosen[name]).expanduser() if chosen[name] else None
     settings = with_recipe(Settings(**chosen), flags["recipe"])
     return Sources(**among(Sources)), settings

@@ -7,6 +7,9 @@ import pandas as pd
 
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.dataset import classes
+from cleanlab_cs.dataset.boxes import faults
+from cleanlab_cs.dataset.boxes.comparing import differing
+from cleanlab_cs.dataset.boxes.judged import judged_boxes
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.scanning import verified
 from cleanlab_cs.dataset.source import BandsFlag, Names, Source, read_source
@@ -21,11 +24,12 @@ from cleanlab_cs.progress import LOG, Observer
 @dataclass(frozen=True, kw_only=True)
 class Checked:
     source: Place
-    layout: str  # folders, manifest, shards or parquet
+    layout: str  # folders, manifest, shards, parquet, coco, yolo or voc
     images: pd.DataFrame  # path, label, split, status, note, width, height, digest
     problems: pd.DataFrame  # path, label, problem, detail
     obstacle: str  # why an audit would refuse this dataset, if it would
     tags: dict[str, int] = field(default_factory=dict)  # with `tags`, each one's number of images
+    boxes: dict[str, int] = field(default_factory=dict)  # with `boxes`, each class's number
 
 
 @checked
@@ -43,6 +47,7 @@ def check(
     annotators: Names = None,
     tags: bool = False,
     tag_separator: str | None = None,
+    boxes: bool = False,
     cache_dir: str | Path | None = None,
     observer: Observer = LOG,
 ) -> Checked:
@@ -63,6 +68,7 @@ def check(
         annotators=annotators,
         tags=tags,
         tag_separator=tag_separator,
+        boxes=boxes,
         cache_dir=cache_dir,
         observer=observer,
     )
@@ -73,6 +79,8 @@ def check(
     try:
         if manifest.tags:
             judged = judged_tags(manifest)
+        elif manifest.boxes:
+            judged_boxes(manifest)
         else:
             manifest = classes.settle_classes(manifest)[0]
     except InputError as error:
@@ -90,6 +98,7 @@ def check(
         problems=problems,
         obstacle=obstacle,
         tags=sizes,
+        boxes=manifest.boxes.table["label"].value_counts().to_dict() if manifest.boxes else {},
     )
 
 
@@ -97,20 +106,25 @@ def _problems(rows: pd.DataFrame, manifest: Manifest, rare_tags: dict[str, int])
     unusable = rows[rows["status"] != "ok"]
     found = list(unusable[["path", "label", "status", "note"]].itertuples(index=False, name=None))
     copied = rows[rows["digest"].notna() & rows["digest"].duplicated(keep=False)]
+    other_boxes = (
+        set(copied["digest"][differing(manifest.boxes, copied["digest"])]) if manifest.boxes else ()
+    )
     groups: dict[str, list[tuple[str, str, str]]] = {}
     for digest, *row in copied[["digest", "path", "label", "split"]].itertuples(index=False):
         groups.setdefault(digest, []).append(tuple(row))
-    for group in groups.values():
+    for digest, group in groups.items():
         paths, labels, splits = zip(*group, strict=True)
         detail = "the same bytes as {!r}"
         detail += "; the labels differ" * (len(set(labels) - {""}) > 1)
+        detail += "; the boxes differ" * (digest in other_boxes)
         detail += "; in more than one split" * (len(set(splits) - {""}) > 1)
         found += [
             (path, label, "duplicate", detail.format(paths[0])) for path, label, _ in group[1:]
         ]
-    for names in classes.lookalike_names(pd.Series([*manifest.labels(), *manifest.tag_names()])):
+    for names in classes.lookalike_names(pd.Series(manifest.all_names())):
         found += [("", name, "class_name", f"{some(names)} look like one name") for name in names]
     found += [("", tag, "rare_tag", f"on {count(n, 'image')}") for tag, n in rare_tags.items()]
+    found += faults.in_words(manifest.boxes) if manifest.boxes else ()
     found += [(path, "", "left_out", why) for path, why in manifest.left_out.items()]
     advice = "its names are not UTF-8; give --archive-encoding"
     found += [(archive, "", "encoding", advice) for archive in sorted(manifest.files.doubts)]

@@ -12,7 +12,7 @@ from cleanlab_cs.api.apply import Applied, apply
 from cleanlab_cs.api.audit import audit, requested
 from cleanlab_cs.arguments import checked
 from cleanlab_cs.cache_folder import cache_folder
-from cleanlab_cs.cleaning import advice, merging, splits
+from cleanlab_cs.cleaning import advice, box_output, merging, splits
 from cleanlab_cs.cleaning.answers.decided import has_answers
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.cleaning.output import require_writable
@@ -63,6 +63,8 @@ def clean(
     destination = Destination.of(out, link, convert, overwrite)
     shares = splits.parse_shares(split) if split else {}
     sources, settings = requested(flags | {"source": source, "thorough": bool(thorough)})
+    if settings.boxes:
+        box_output.refuse_flags(split, group_column, convert, model)
     is_batch = sources.against is not None
     asked_gate = gate.gate_of(flags["fail_on"], flags["fail_above"], is_batch)
     merging.refuse_new_splits(is_batch and split)

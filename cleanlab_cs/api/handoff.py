@@ -15,6 +15,7 @@ from cleanlab_cs.review.handoff.pictures import files_for
 from cleanlab_cs.run import Run, open_run
 
 _WRITERS = {"label-studio": label_studio.write, "cvat": cvat.write, "fiftyone": fiftyone.write}
+_BOX_WRITERS = {"label-studio": label_studio.write_boxes, "cvat": cvat.write_boxes}
 
 
 class HandedOff(NamedTuple):
@@ -58,23 +59,29 @@ def handoff(
             "one label for each image. Answer in nlclean review or in the run's tags.csv. --kind "
             "copies, leaks, defects and outliers can be handed off."
         )
+    of_boxes = bool(run.box_names) and "labels" in kinds_in(kind, "--kind", KINDS)
+    if of_boxes and tool not in _BOX_WRITERS:
+        raise InputError(
+            f"{run.folder} was audited with --boxes, and handoff has no way to draw them in "
+            "FiftyOne. Choose cvat or label-studio, or answer in nlclean review."
+        )
     rows = selection.select(run, kind, top)
     if rows.empty:
         raise InputError(f"{run.folder} has no flagged {kind}. {_what_to_try(run, kind)}")
 
     project = None
     with atomic.writing_folder(folder) as scratch:
-        steps = _WRITERS[tool](run, rows, scratch, folder, observer)
+        steps = (_BOX_WRITERS if of_boxes else _WRITERS)[tool](run, rows, scratch, folder, observer)
         if url:
             title, files = f"nlclean {run.folder.resolve().name}", files_for(run, rows, folder)
             storage = label_studio.storage_folder(run, files)
-            configuration = label_studio.configuration(run.labels)
-            project = push(url, title, configuration, storage, label_studio.tasks(run, rows, files))
+            configuration, tasks = label_studio.project(run, rows, files, of_boxes)
+            project = push(url, title, configuration, storage, tasks)
             steps = [f"Open {project}", steps[-1]]
     answers = {"label-studio": "export.json", "cvat": "annotations.xml"}.get(
         tool, folder / "answers.csv"
     )
-    flags = flags_after_review(run.folder)
+    flags = flags_after_review(run.folder, "fixed" if run.box_names else "fixed.csv")
     words = ["nlclean", "apply", answers, "--run", run.folder, *flags]
     words += ["--root", root] if root else []
     return HandedOff(len(rows), [*steps, f"Run: {shell.line(words)}"], project)

@@ -13,6 +13,8 @@ from cleanlab_cs.cleaning.answers.answer import DROP_REASONS
 from cleanlab_cs.cleaning.answers.outcome import Outcome
 from cleanlab_cs.cleaning.choices import Choices
 from cleanlab_cs.cleaning.copies import groups_among, last_copies
+from cleanlab_cs.cleaning.image_boxes import NO_BOXES
+from cleanlab_cs.cleaning.reboxing import Reboxed, rebox
 from cleanlab_cs.cleaning.retagging import Retagged, retag, tags_after
 from cleanlab_cs.cleaning.rows import kept, mask, texts
 from cleanlab_cs.cleaning.sides import TRAINING, sides_of
@@ -31,6 +33,12 @@ class Actions:
     auto_drop: np.ndarray
     last_copy: np.ndarray  # kept although a person called it spare, as no other copy is left
     retagged: Retagged  # also for a dropped row
+    reboxed: Reboxed  # likewise
+
+    @property
+    def edited(self) -> list[int]:
+        """The rows whose tags or boxes change."""
+        return [*self.retagged, *self.reboxed]
 
     @property
     def stays(self) -> np.ndarray:
@@ -61,12 +69,14 @@ def decide(
     auto = unattended & free & ~held_out(rows["split"]).to_numpy()
     actions = Actions(
         retagged=retag(rows, outcome, choices.accept_above, free, auto),
+        reboxed=rebox(rows, outcome, choices.accept_above, free, auto),
         label=texts(rows["original_label"]),
         reason=np.full(len(rows), "", object),
         why=np.full(len(rows), "", object),
         **{name: mask(rows, ()) for name in ("by_model", "auto_label", "auto_drop", "last_copy")},
     )
-    for row, changes in actions.retagged.items():
+    for row in actions.edited:
+        changes = actions.retagged.get(row) or actions.reboxed[row]
         actions.auto_label[row] = any(change.auto for change in changes.values())
     # A misspelt label is mended in any split, since it would add a class.
     misspelt = np.flatnonzero(unattended & free & (rows["respelt"] != "").to_numpy())
@@ -199,12 +209,13 @@ def _drop_sure_copies(
     groups[unsure] = -1 - pd.factorize(rows["digest"][unsure])[0]  # only identical files
     sides, held = sides_of(rows["split"]), held_out(rows["split"]).to_numpy()
     doubted = rows["is_label_issue"].to_numpy() & ~mask(rows, outcome.labels) & ~actions.auto_label
-    tags = rows["tags"].to_numpy()
+    tags, boxes = rows["tags"].to_numpy(), rows["boxes"].to_numpy()
     for keeper, row in _spares(rows, groups, live):
         # Where the labels differ and neither is in doubt, a person has to choose.
         settled = doubted[row] or actions.label[row] in ("", actions.label[keeper])
         own, theirs = (tags_after(tags[each], actions.retagged.get(each)) for each in (row, keeper))
         settled &= own <= theirs and tags[keeper].knows_all_that(tags[row])
+        settled &= boxes[row] is NO_BOXES  # Detection sets often hold augmented copies on purpose.
         # Only a training copy gives way. Between two folds, we cannot tell which should.
         is_leak = held[keeper] and sides[row] == TRAINING
         if auto[row] and (is_leak or (settled and sides[row] == sides[keeper])):

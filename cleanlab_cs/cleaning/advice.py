@@ -24,9 +24,11 @@ DROPPED_AS = {
     "unreadable": ("unreadable", "unreadable"),
     "unlabeled": ("without a label", "without a label"),
 }
+BOX_CHANGES = {"relabel": "relabelled", "remove": "removed", "move": "moved", "add": "added"}
 DOUBTED_AS = {
     "label": ("doubtful label", "doubtful labels"),
     "tag": ("with a doubtful tag", "with a doubtful tag"),
+    "box": ("with a doubtful box", "with a doubtful box"),
     "off-topic": ("perhaps off topic", "perhaps off topic"),
     "defect": ("with a defect", "with a defect"),
     "copy": ("copy", "copies"),
@@ -49,6 +51,12 @@ def totals(changes: pd.DataFrame, splits: Mapping[str, int]) -> str:
         said = (
             f"Added {count(done['add'], 'tag')}, removed {done['remove']:,}, and dropped "
             f"{count(done['drop'], 'image')}"
+        )
+    if "box" in changes:
+        kinds = [f"{verb} {done[f'{kind}-box']:,}" for kind, verb in BOX_CHANGES.items()]
+        said = (
+            f"{kinds[0].capitalize()} of the boxes, {', '.join(kinds[1:-1])} and {kinds[-1]}. "
+            f"Dropped {count(done['drop'], 'image')}"
         )
     return f"{said}. The result has {count(sum(splits.values()), 'image')}"
 
@@ -82,7 +90,7 @@ def auto_flags(run: Path, out: Path) -> list[str]:
     return ["--auto", *(flags_of_clean(run) or ["--out", str(out)])]
 
 
-def flags_after_review(run: Path) -> list[str]:
+def flags_after_review(run: Path, name: str = "fixed.csv") -> list[str]:
     """The flags with which `apply` writes people's answers, on top of any fixes by `clean`."""
     flags = flags_of_clean(run)
-    return ["--auto", *flags] if flags else ["--out", "fixed.csv"]
+    return ["--auto", *flags] if flags else ["--out", name]

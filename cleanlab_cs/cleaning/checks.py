@@ -150,7 +150,7 @@ def about_copies(change: Change) -> Iterator[str]:
 def about_held_out(change: Change) -> Iterator[str]:
     """An answer about a training image also reaches its copies in validation and test splits."""
     rows, actions = change.rows, change.actions
-    differs = (actions.label != rows["original_label"]) | mask(rows, actions.retagged)
+    differs = (actions.label != rows["original_label"]) | mask(rows, actions.edited)
     changed = held_out(rows["split"]) & actions.stays & differs
     changed &= actions.why != "misspelt"
     if changed.any():

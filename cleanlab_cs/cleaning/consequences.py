@@ -37,7 +37,16 @@ class Consequences:
         differs = before.actions.label[rows] != after.actions.label[rows]
         old, new = before.actions.retagged, after.actions.retagged
         retagged = [row for row in {*old, *new} if {*old.get(row, ())} != {*new.get(row, ())}]
-        return before.stays & after.stays & mask(after.rows, [*rows[differs].tolist(), *retagged])
+        was, now = (
+            {
+                (row, key, change.box)
+                for row, own in each.actions.reboxed.items()
+                for key, change in own.items()
+            }
+            for each in (before, after)
+        )
+        edited = [*rows[differs].tolist(), *retagged, *(each[0] for each in was ^ now)]
+        return before.stays & after.stays & mask(after.rows, edited)
 
     @cached_property
     def changed(self) -> np.ndarray:
@@ -57,9 +66,10 @@ class Consequences:
         """The answers that held before, and that nothing says any longer."""
         group = self.after.outcome.group
 
-        def meaning(entry: Entry) -> tuple[int, str, str | None]:
+        def meaning(entry: Entry) -> tuple[int, str, object]:
             about = group[entry["row"]] if entry["action"] in REACH_COPIES else entry["row"]
-            return about, entry["action"], entry["label"]
+            box = (entry["box"], entry["label"], *entry["corners"]) if "corners" in entry else None
+            return about, entry["action"], box or entry["label"]
 
         said = set(map(meaning, self.after.answers))
         said |= {(about, "on-topic", None) for about, action, _ in said if action == "label"}

@@ -12,17 +12,25 @@ from pathlib import Path
 from cleanlab_cs import atomic
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.readers import table_files
-from cleanlab_cs.dataset.storage.places import ARCHIVES, JSON_LINES, PARQUET, Place, has_suffix
+from cleanlab_cs.dataset.storage.places import (
+    ARCHIVES,
+    JSON,
+    JSON_LINES,
+    PARQUET,
+    Place,
+    has_suffix,
+)
 from cleanlab_cs.destinations import check_output
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.progress import QUIET, Observer
 
+_NOT_WRITTEN = (*table_files.SUFFIXES, *ARCHIVES, ".yaml", ".yml", ".xml")
 _OF_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "lost+found"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A .csv or .jsonl manifest, a .parquet file, or else a folder."""
+    """A .csv or .jsonl manifest, a .parquet file, COCO's .json, or else a folder."""
 
     path: Path
     link: bool = False
@@ -34,11 +42,8 @@ class Destination:
         if re.match(r"\w{2,}:/", str(out)):
             raise InputError(f"--out {out} is remote. Write to this disk, and upload the result.")
         made = cls(path=Path(out).expanduser(), link=link, convert=convert, overwrite=overwrite)
-        if made.is_tree and made.path.suffix.lower() in (*table_files.SUFFIXES, *ARCHIVES):
-            raise InputError(
-                f"--out {out} is a kind of file that is not written by nlclean. Give a .csv, "
-                ".jsonl or .parquet file, or a folder."
-            )
+        if made.is_tree and made.path.suffix.lower() in _NOT_WRITTEN:
+            raise made.wrong_kind()
         if not made.is_tree and link and convert:
             raise InputError(
                 "--link and --convert are for a folder, not for one file. Leave them out."
@@ -48,13 +53,19 @@ class Destination:
             raise InputError(f"{flag} is for a folder, not for one file. Leave it out.")
         return made
 
+    def wrong_kind(self) -> InputError:
+        return InputError(
+            f"--out {self.path} is a kind of file that is not written by nlclean. Give a folder, a "
+            ".csv, .jsonl or .parquet file, or for COCO's boxes a .json file."
+        )
+
     @property
     def is_parquet(self) -> bool:
         return has_suffix(self.path, PARQUET)
 
     @property
     def is_tree(self) -> bool:
-        return self.path.suffix.lower() not in (".csv", JSON_LINES, PARQUET)
+        return self.path.suffix.lower() not in (".csv", JSON, JSON_LINES, PARQUET)
 
     def beside(self, ending: str) -> Path:
         """A file next to the dataset, such as `clean.changes.csv` for `clean` or `clean.csv`."""

@@ -1,10 +1,12 @@
 """Writes the corrected dataset to its destination, either completely or not at all."""
 
 from cleanlab_cs import atomic
+from cleanlab_cs.cleaning import box_output
 from cleanlab_cs.cleaning.destination import Destination
+from cleanlab_cs.dataset.boxes import writing as box_writing
 from cleanlab_cs.dataset.decoding import UnreadableImage
 from cleanlab_cs.dataset.manifest import Manifest, split_role
-from cleanlab_cs.dataset.storage.places import PARQUET
+from cleanlab_cs.dataset.storage.places import JSON, PARQUET, has_suffix
 from cleanlab_cs.dataset.writing import (
     awkward_files,
     empty_classes,
@@ -25,6 +27,11 @@ def require_writable(dataset: Manifest, destination: Destination) -> None:
         raise InputError(
             f"--link needs files on this disk, and {dataset.source} has others. Leave it out."
         )
+    if dataset.boxes:
+        box_output.require_writable(dataset, destination)
+        return
+    if has_suffix(destination.path, JSON):
+        raise destination.wrong_kind()
     if destination.is_tree and (suffix := usual_suffix(dataset)):
         raise InputError(
             f"--out {destination.path} would be a tree of class folders, which can give an image "
@@ -44,7 +51,9 @@ def prepare(dataset: Manifest, destination: Destination, observer: Observer) -> 
     if not len(images):
         raise InputError("Every image would be dropped, so nothing was written. Drop fewer.")
     require_writable(dataset, destination)
-    if not destination.is_tree:
+    for notice in box_output.notices(dataset, destination) if dataset.boxes else ():
+        observer.notice(notice)
+    if dataset.boxes or not destination.is_tree:
         return {}
     paths = tree_paths(dataset)
     earlier = {folder.name for folder in destination.path.glob("*") if split_role(folder.name)}
@@ -76,12 +85,17 @@ def write_dataset(
 ) -> None:
     if destination.is_tree:
         with atomic.writing_folder(destination.path, destination.overwrite) as folder:
-            write_tree(dataset, folder, observer, destination.link, converted)
+            if dataset.boxes:
+                box_writing.write_folder(dataset, folder, observer, destination.link)
+            else:
+                write_tree(dataset, folder, observer, destination.link, converted)
             destination.remember(folder)
         return
     # Tags from a Parquet file of paths go back into one.
     is_of_paths = dataset.layout == "manifest" and usual_suffix(dataset) == PARQUET
-    if destination.is_parquet and not is_of_paths:
+    if dataset.boxes:
+        box_writing.write_file(dataset, destination.path)
+    elif destination.is_parquet and not is_of_paths:
         from cleanlab_cs.dataset.parquet_writing import write_parquet
 
         write_parquet(dataset, destination.path, observer)

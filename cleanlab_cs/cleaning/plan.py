@@ -3,14 +3,14 @@
 The report, the review page and `apply` all read it, so they cannot disagree.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from cleanlab_cs.cleaning import batch_splits, checks, retagging, splits
+from cleanlab_cs.cleaning import batch_splits, checks, reboxing, retagging, splits
 from cleanlab_cs.cleaning.actions import Actions, decide
 from cleanlab_cs.cleaning.answers.outcome import Copies, Outcome, with_carried
 from cleanlab_cs.cleaning.choices import Choices
@@ -45,6 +45,8 @@ class Plan:
     rows: pd.DataFrame
     retagged: retagging.Retagged  # of the rows that stay
     open_tags: dict[int, list[str]]  # their flagged tags that nothing has settled
+    reboxed: reboxing.Reboxed  # the same two for boxes
+    open_boxes: dict[int, list[str]]
     held_back: str  # the notice about sure verdicts that were not acted on, or ""
     find_notices: Callable[[], Iterator[str]]  # put off, since a review plans after every answer
 
@@ -105,6 +107,8 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
     stays, keepers = actions.stays, _keepers(rows, actions.stays)
     retagged = {row: changes for row, changes in actions.retagged.items() if stays[row]}
     open_tags = dict(retagging.open_flags(rows, outcome, retagged, stays))
+    reboxed = {row: changes for row, changes in actions.reboxed.items() if stays[row]}
+    open_boxes = dict(reboxing.open_flags(rows, outcome, reboxed, stays))
 
     def all_notices() -> Iterator[str]:
         sides, change = sides_of(split), checks.Change(rows, groups, actions, real | ~actions.stays)
@@ -115,6 +119,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         yield from checks.about_classes(replace(change, counted=change.counted & of_own), split)
         yield from retagging.about_tags(rows, retagged, actions.stays, split)
         yield from retagging.about_copies(rows, actions.retagged, keepers[actions.reason == "copy"])
+        yield from reboxing.about_copies(rows, actions.reason == "copy")
         yield from checks.about_copies(change)
         yield from checks.about_sides(rows["path"][stay], sides[stay], groups[stay], bound[stay])
         if column_values is not None:
@@ -126,7 +131,7 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
                 "them will be too high. --group-column keeps known groups together."
             )
 
-    relabelled = (actions.label != texts(rows["original_label"])) | mask(rows, retagged)
+    relabelled = (actions.label != texts(rows["original_label"])) | mask(rows, actions.edited)
     action = np.select([~actions.stays, relabelled], ["drop", "relabel"], "keep")
     table = {
         "action": action,
@@ -137,12 +142,14 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         "why": actions.why,
         "keeper": keepers,
         "auto": np.where(actions.stays, actions.auto_label, actions.auto_drop),
-        "doubt": _doubts(rows, outcome, actions, split, bound, mask(rows, open_tags)),
+        "doubt": _doubts(rows, outcome, actions, split, bound, open_tags, open_boxes),
     }
     return Plan(
         rows=pd.DataFrame(table),
         retagged=retagged,
         open_tags=open_tags,
+        reboxed=reboxed,
+        open_boxes=open_boxes,
         held_back=held_back,
         find_notices=all_notices,
     )
@@ -211,7 +218,8 @@ def _doubts(
     actions: Actions,
     split: pd.Series,
     bound: np.ndarray,
-    has_open_tag: np.ndarray,
+    open_tags: Collection[int],
+    open_boxes: Collection[int],
 ) -> np.ndarray:
     """For each row that stays, its first flag that no action or answer has settled."""
     live = actions.stays & ~(rows["changed"] | rows["no_picture"]).to_numpy()
@@ -229,7 +237,8 @@ def _doubts(
     cases = {
         "off-topic": rows["is_off_topic"] & ~on_topic,
         "label": (doubted & ~answered & as_given) | mask(rows, outcome.conflicts),
-        "tag": has_open_tag,
+        "tag": mask(rows, open_tags),
+        "box": mask(rows, open_boxes),
         "defect": (rows["defects"] != "") & ~kept(rows, outcome, "defect"),
         "copy": (spare | (rows["copy_of"] >= 0)) & ~wanted,
         "leak": giving_way(split, bound, live) & ~wanted,

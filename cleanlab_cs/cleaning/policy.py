@@ -38,6 +38,10 @@ class Policy(NamedTuple):
     tag_shares: tuple[float, ...] = (0.005, 0.03)
     tagged_images: tuple[int, ...] = (150, 600)
     tag_chances: tuple[float, ...] = (0.99, 0.6)
+    # The same for a box's new class, at each share of flagged classes and each number of boxes.
+    box_shares: tuple[float, ...] = (0.005, 0.03)
+    boxes: tuple[int, ...] = (200, 1000)
+    box_chances: tuple[float, ...] = (0.995, 0.8)
 
 
 POLICY = Policy()
@@ -87,6 +91,22 @@ def sure_tags(cells: pd.DataFrame, rows: pd.DataFrame, policy: Policy = POLICY) 
         chosen = kind & training & (chance > bar)
         sure |= chosen & (chosen.groupby(cells["tag"]).transform("sum") <= most)
     return sure
+
+
+def sure_boxes(table: pd.DataFrame, training: pd.Series, policy: Policy = POLICY) -> pd.Series:
+    """Only a class is changed, and only a repeat or an empty box is removed."""
+    judged = training & table["wrong_class"].notna() & ~table["is_proposal"]
+    flagged = judged & (table["issue"] == "wrong_class")
+    bar = max(
+        np.interp(_least_share(flagged, judged), policy.box_shares, policy.box_chances),
+        np.interp(judged.sum(), policy.boxes, policy.box_chances),
+    )
+    chosen = flagged & (table["predicted_probability"] > bar) & (table["loose"] <= 0.5)
+    # No class is halved without a person's look.
+    lost, size = (each.groupby(table["label"]).transform("sum") for each in (chosen, judged))
+    # An empty box may have an outline or keypoints that are worth keeping.
+    is_void = (table["issue"] == "repeated") | ((table["issue"] == "empty") & ~table["outlined"])
+    return (chosen & (2 * lost <= size)) | (training & is_void)
 
 
 def _least_share(marked: pd.Series, among: pd.Series) -> float:

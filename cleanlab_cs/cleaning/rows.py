@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers.outcome import Outcome
+from cleanlab_cs.cleaning.image_boxes import NO_BOXES, ImageBoxes
 from cleanlab_cs.cleaning.image_tags import NO_TAGS, ImageTags
 from cleanlab_cs.reports.columns import has_class_flag, is_true
 
@@ -32,7 +33,7 @@ def rows_of(report: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
         report[_OF_REPORT]
         .join(files[_OF_FILES])
         .assign(**{name: files.get(name, usual) for name, usual in _OF_A_BATCH.items()})
-        .assign(**_tag_columns(files))
+        .assign(**_tag_columns(files), **_box_columns(files))
         .assign(
             repeats=report["copy_of"] if "copy_of" in files else "",
             is_label_issue=has_class_flag(report),
@@ -52,6 +53,13 @@ def _tag_columns(files: pd.DataFrame) -> dict[str, object]:
         return {"tags": NO_TAGS, "tags_in_question": False}
     tags = list(map(ImageTags.from_json, files["tags"]))
     return {"tags": tags, "tags_in_question": [bool(t.flagged or t.answered) for t in tags]}
+
+
+def _box_columns(files: pd.DataFrame) -> dict[str, object]:
+    if "boxes" not in files:
+        return {"boxes": NO_BOXES, "boxes_in_question": False}
+    boxes = list(map(ImageBoxes.from_json, files["boxes"]))
+    return {"boxes": boxes, "boxes_in_question": [bool(b.flagged or b.answered) for b in boxes]}
 
 
 def texts(column: pd.Series) -> np.ndarray:

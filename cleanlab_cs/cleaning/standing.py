@@ -63,7 +63,7 @@ class Standing:
     def relabelled(self) -> np.ndarray:
         rows = np.array(list(self.outcome.labels), int)
         differs = self.actions.label[rows] != self.rows["original_label"].iloc[rows].to_numpy()
-        return self.stays & mask(self.rows, [*rows[differs].tolist(), *self.actions.retagged])
+        return self.stays & mask(self.rows, [*rows[differs].tolist(), *self.actions.edited])
 
     @cached_property
     def automatic(self) -> np.ndarray:

@@ -19,6 +19,7 @@ from cleanlab_cs.commands.options import (
     ArchiveEncoding,
     Backbone,
     Bands,
+    Boxes,
     CacheDir,
     Device,
     ImageSize,
@@ -46,6 +47,9 @@ _LAYOUTS = {
     "manifest": "a manifest",
     "shards": "a set of WebDataset shards",
     "parquet": "Parquet data",
+    "coco": "a COCO dataset",
+    "yolo": "a YOLO dataset",
+    "voc": "a Pascal VOC dataset",
 }
 
 
@@ -62,12 +66,14 @@ def check(
     annotators: Annotators = None,
     tags: Tags = False,
     tag_separator: TagSeparator = None,
+    boxes: Boxes = False,
     cache_dir: CacheDir = None,
 ) -> None:
     """Show how a dataset is read, and which files are broken.
 
     This needs no model, so it is a quick first look. It counts the images of each class, and
-    lists unreadable files, identical files, tiny classes and class names that look alike.
+    lists unreadable files, identical files, tiny classes and class names that look alike. With
+    --boxes it also lists malformed boxes, and images that their annotations do not fit.
     """
     found = cleanlab_cs.check(
         source,
@@ -82,15 +88,17 @@ def check(
         annotators=annotators,
         tags=tags,
         tag_separator=tag_separator,
+        boxes=boxes,
         cache_dir=cache_dir,
         observer=Terminal(),
     )
     images = found.images
     sizes = images["label"][images["label"] != ""].value_counts().to_dict()
-    sizes |= dict(Counter(found.tags).most_common())
+    sizes |= dict(Counter(found.tags | found.boxes).most_common())
     kinds = (
         f"and {count(len(sizes), 'tag')}" if tags else f"in {count(len(sizes), 'class', 'classes')}"
     )
+    kinds = f"and {count(sum(sizes.values()), 'box', 'boxes')} " * boxes + kinds
     splits = [name for name in images["split"].unique() if name]
     within = f". Its splits are {', '.join(splits)}" if splits else ""
     say(
@@ -135,6 +143,15 @@ def audit(
     ] = None,
     annotators: Annotators = None,
     tags: Tags = False,
+    boxes: Boxes = False,
+    predictions: Annotated[
+        Path | None,
+        flag(
+            FINDING,
+            "With --boxes, also weigh a detector's predictions: COCO results in a .json file, or a "
+            "folder of YOLO files with confidences.",
+        ),
+    ] = None,
     fail_on: Annotated[
         list[str] | None,
         flag(
@@ -280,6 +297,8 @@ def audit(
             annotators=annotators,
             tags=tags,
             tag_separator=tag_separator,
+            boxes=boxes,
+            predictions=predictions,
             against=against or None,
             fail_on=fail_on or None,
             fail_above=fail_above,

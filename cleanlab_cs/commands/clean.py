@@ -20,6 +20,7 @@ from cleanlab_cs.commands.options import (
 from cleanlab_cs.commands.summary import (
     exit_by_gate,
     print_annotators,
+    print_boxes,
     print_doubts,
     print_summary,
     print_tags,
@@ -38,7 +39,7 @@ Out = Annotated[
     Option(
         help="Where to write the cleaned dataset. A name that ends in .csv or .jsonl gives a "
         "manifest, and .parquet gives one file that holds the images. Any other gives a new "
-        "folder tree."
+        "folder tree. With --boxes, give a folder, or for one COCO file a .json file."
     ),
 ]
 Split = Annotated[
@@ -118,6 +119,7 @@ def clean(
         exit_by_gate(gate, done.run.folder)
     print_annotators(done.run.summary)
     print_tags(done.run.summary)
+    print_boxes(done.run.summary)
     say()
     _print_result(done, auto=True, listed=dry_run, root=None)
     if not done.needs_review.empty:
@@ -212,7 +214,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
         say("Splits: " + ", ".join(f"{k or 'none'} ({n:,})" for k, n in done.splits.items()) + ".")
     if listed:
         for row in done.changes.head(_SHOWN).itertuples():
-            change = _of_a_tag(row) or f"{row.old_label} -> {row.new_label or 'dropped'}"
+            change = _of_a_part(row) or f"{row.old_label} -> {row.new_label or 'dropped'}"
             say(f"  {row.path}: {change} ({row.origin})")
         if len(done.changes) > _SHOWN:
             say(f"  and {len(done.changes) - _SHOWN:,} more")
@@ -220,7 +222,7 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
         disputed = count(done.conflicts["path"].nunique(), "image")
         say(f"The answers about {disputed} disagree with each other, so they were not applied:")
         for row in done.conflicts.head(_SHOWN).itertuples():
-            say(f"  {row.path}: {_of_a_tag(row) or row.new_label or 'drop'} ({row.origin})")
+            say(f"  {row.path}: {_of_a_part(row) or row.new_label or 'drop'} ({row.origin})")
     for line in lines(done.model) if done.model else ():
         say(line)
     written = ", ".join(str(f) for f in done.written if not (done.model and f == done.model.file))
@@ -241,5 +243,9 @@ def _print_result(done: "Applied", auto: bool, listed: bool, root: str | None) -
     )
 
 
-def _of_a_tag(line: Any) -> str:
+def _of_a_part(line: Any) -> str:
+    """A change of a tag or a box, in words, or "" for any other."""
+    if (verb := line.action.removesuffix("-box")) != line.action:
+        names = " -> ".join(dict.fromkeys(filter(None, [line.old_label, line.new_label])))
+        return f"{verb} the box at {line.box.partition(':')[0]} {names}".rstrip()
     return f"{line.action} {line.new_label or line.old_label}" * (line.action in ("add", "remove"))

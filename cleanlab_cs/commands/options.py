@@ -118,6 +118,16 @@ Tags = Annotated[
         "--tags",
     ),
 ]
+Boxes = Annotated[
+    bool,
+    flag(
+        FINDING,
+        "SOURCE is a detection dataset: a COCO .json file, a YOLO data.yaml, or a folder that "
+        "holds those or Pascal VOC. Find boxes that are of the wrong class, around nothing, loose "
+        "or missing.",
+        "--boxes",
+    ),
+]
 TagSeparator = Annotated[
     str | None,
     flag(READING, "What parts the tags in a cell: space, comma, semicolon, bar or none."),

@@ -22,6 +22,20 @@ PROBLEMS = {
     "class_name": "suspicious class names",
     "left_out": "left out",
     "encoding": "with names that may be garbled",
+    "wrong_size": "with another size than their annotations state",
+    "unrotated": "with boxes that were drawn before an EXIF rotation",
+    "rotated": "with an EXIF rotation that may not fit their boxes",
+    "no_size": "with a stated size of 0",
+    "no_annotations": "with no file of annotations",
+    "no_image": "annotated, but with no image",
+    "no_box": "annotated, but with no box",
+    "repeated_id": "with an id that is used twice",
+    "repeated": "listed twice",
+    "empty": "with no area",
+    "reversed": "with reversed corners",
+    "outside": "outside the image",
+    "unknown_class": "of an unknown class",
+    "overlaid": "exactly on another box",
 }
 
 
@@ -36,6 +50,8 @@ def print_summary(summary: dict[str, Any], with_warnings: bool = True) -> None:
         _print_labels(summary)
     elif summary["tags"]:
         print_tags(summary)
+    elif summary["boxes"]:
+        print_boxes(summary)
     else:
         say(f"\n{count(counts['images'], 'image')}.")
         del others["unlabeled"]
@@ -46,6 +62,8 @@ def print_summary(summary: dict[str, Any], with_warnings: bool = True) -> None:
         held = ", ".join(f"{size:,} in {name}" for name, size in batch["copies_by_split"].items())
         details = [f"{batch['copies']:,} of the reference's images{f' ({held})' * bool(held)}"]
     details += [f"{count(disputed, 'picture')} under different labels"] * bool(disputed)
+    if differ := (summary["boxes"] or {}).get("copies_that_differ"):
+        details.append(f"{count(differ, 'picture')} with different boxes")
     _finding("Spare copies", counts["extra_copies"], details)
     _finding("Defects", counts["defects"], [f"{n:,} {k}" for k, n in summary["defects"].items()])
     if also := [f"{counts[key]:,} {words}" for key, words in others.items() if counts.get(key)]:
@@ -78,9 +96,33 @@ def print_tags(summary: dict[str, Any]) -> None:
     if rare := tags["too_few"]:
         say(f"Not judged, since too few images have them or lack them: {some(rare, 8)}.")
     for title, kind in (("Forgotten", "forgotten"), ("Do not belong", "stray")):
-        sizes = Counter({tag: own[kind] for tag, own in tags["by_tag"].items() if own[kind]})
-        most = [f"{size:,} {shown.get(tag, tag)}" for tag, size in sizes.most_common(4)]
-        _finding(title, tags[kind], most + ["and others"] * (len(sizes) > len(most)))
+        _finding(title, tags[kind], _commonest(tags["by_tag"], kind, shown))
+
+
+def print_boxes(summary: dict[str, Any]) -> None:
+    if not (boxes := summary["boxes"]):
+        return
+    counts, issues = summary["counts"], dict(boxes["issues"])
+    say(
+        f"\n{counts['label_issues']:,} of {count(counts['images'], 'image')} seem to have a wrong "
+        f"or a missing box. {boxes['judged']:,} of {boxes['given']:,} boxes were judged."
+    )
+    if rare := boxes["too_few"]:
+        say(f"Not judged, since they have too few boxes: {some(rare, 8)}.")
+    for kind in ("wrong_class", "spurious", "loose", "missing"):
+        most = _commonest(boxes["by_class"], kind, summary["class_names"])
+        _finding(kind.replace("_", " ").capitalize(), issues.pop(kind), most)
+    _finding(
+        "Malformed", sum(issues.values()), [f"{n:,} {PROBLEMS[k]}" for k, n in issues.items() if n]
+    )
+    if others := boxes["other_problems"]:
+        say(f"nlclean check --boxes lists {count(others, 'more problem')} in the files.")
+
+
+def _commonest(by_name: dict[str, Any], kind: str, shown: dict[str, str]) -> list[str]:
+    sizes = Counter({name: own[kind] for name, own in by_name.items() if own[kind]})
+    most = [f"{size:,} {shown.get(name, name)}" for name, size in sizes.most_common(4)]
+    return most + ["and others"] * (len(sizes) > len(most))
 
 
 def print_annotators(summary: dict[str, Any]) -> None:
@@ -114,15 +156,17 @@ def print_next_steps(summary: dict[str, Any], folder: Path, which: list[Any]) ->
     if counts["off_topic"] and not (summary["settings"]["use_names"] or is_batch):
         say("\nIf the class names are real words, --use-names finds off-topic pictures better.")
     tags = ", and tags.csv each tag" * bool(summary["tags"])
+    boxes = ", and boxes.csv each box" * bool(summary["boxes"])
     say(
         f"\nThe report is {folder / 'report.html'}, and report.csv beside it lists every "
-        f"image{tags}.\n"
+        f"image{tags}{boxes}.\n"
         f"To look at the flagged images and decide, run:\n  {command('review', *which)}"
     )
     print_doubts(summary, folder, "audit", folder_flag="--out" if which else None)
     if counts["auto_relabel"] or counts["auto_drop"] or is_batch:
         say(
-            f"To relabel {counts['auto_relabel']:,} and drop {counts['auto_drop']:,} without "
+            f"To {'correct the boxes of' if boxes else 'relabel'} {counts['auto_relabel']:,} "
+            f"{'images ' * bool(boxes)}and drop {counts['auto_drop']:,} without "
             f"looking, which leaves {counts['needs_review']:,} for review, "
             f"{'and to write the batch together with the reference, ' * is_batch}run:\n"
             f"  {command('apply', '--auto', '--out', unused_output(summary), *which)}"

@@ -103,6 +103,12 @@ def verify(content: BinaryIO, bands: tiff.Bands = ()) -> tuple[int, int]:
     return _read(content, 1, bands, lambda image: image.load())[1]
 
 
+def geometry(content: BinaryIO, bands: tiff.Bands = ()) -> tuple[int, int, int]:
+    """The upright width and height, and the EXIF orientation. Most formats need no decoding."""
+    orientation, (width, height) = _read(content, MAX_PIXELS, bands, _orientation)
+    return (height, width, orientation) if orientation > 4 else (width, height, orientation)
+
+
 def starts_like_image(content: BinaryIO) -> bool:
     """Whether a file looks like an image. Scraped files often have no suffix to go by."""
     try:
@@ -178,13 +184,18 @@ def _encoding(image: Image.Image) -> Encoding:
     return Encoding(image.format) if image.format else Encoding()
 
 
+def _orientation(image: Image.Image) -> int:
+    with contextlib.suppress(Exception):  # damaged EXIF must not cost the pixels
+        if (orientation := int(image.getexif().get(_ORIENTATION, 1))) in _UPRIGHT:
+            return orientation
+    return 1
+
+
 def _as_viewed(image: Image.Image, at_least: int) -> tuple[Image.Image, bool]:
     """The picture, and whether its width and height changed places."""
     deep_colour = image.mode in ("RGB", "RGBA") and _is_deep(image)
     image.load()
-    orientation = 1
-    with contextlib.suppress(Exception):  # damaged EXIF must not cost the pixels
-        orientation = int(image.getexif().get(_ORIENTATION, 1))
+    orientation = _orientation(image)
     may_be_a_band = image.mode in ("RGBA", "LA") and (image.format == "TIFF" or deep_colour)
     if may_be_a_band and not tiff.is_transparency(np.asarray(image.getchannel("A")), 255):
         image = image.convert(image.mode[:-1])

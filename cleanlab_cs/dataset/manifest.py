@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cleanlab_cs.dataset.boxes.annotations import Boxes
 from cleanlab_cs.dataset.digests import tables_digest
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import Place, is_url, joined, stored_place
@@ -59,12 +60,12 @@ class Manifest:
     reviewed         whether a person's decision settled the label
     kept             the other questions on which a person has kept it, joined by spaces
 
-    `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`, `shards`
-    or `parquet`. `reading` is what else is needed to read or write the source again. `answers`
-    gives the decision on each reviewed row: `label`, `drop` or `off-topic`. `left_out` gives the
-    reason for each part of the source that may hold images, but has no row. With `--annotators`,
-    `votes` has everybody's answers, as `votes.counted` gives them. With `--tags`, every `label` is
-    empty, and `tags` has them instead.
+    `extra` holds a table's other columns, row for row. `layout` is `folders`, `manifest`, `shards`,
+    `parquet` or a format of boxes. `reading` is what else is needed to read or write the source
+    again. `answers` gives the decision on each reviewed row: `label`, `drop` or `off-topic`.
+    `left_out` gives the reason for each part of the source that may hold images, but has no row.
+    With `--annotators`, `votes` has everybody's answers, as `votes.counted` gives them. With
+    `--tags` or `--boxes`, every `label` is empty, and `tags` or `boxes` has them instead.
     """
 
     source: Place
@@ -78,6 +79,7 @@ class Manifest:
     left_out: Mapping[str, str] = field(default_factory=dict)
     votes: pd.DataFrame | None = None
     tags: Tags | None = None
+    boxes: Boxes | None = None
     source_rows: Sequence[int] = ()  # of a cleaned dataset: each row's place in the source
 
     @classmethod
@@ -143,9 +145,15 @@ class Manifest:
     def tag_names(self) -> list[str]:
         return self.tags.names if self.tags else []
 
+    def box_names(self) -> list[str]:
+        return self.boxes.names if self.boxes else []
+
+    def all_names(self) -> list[str]:
+        return [*self.labels(), *self.tag_names(), *self.box_names()]
+
     def source_digest(self) -> str | None:
         """By which a later command can tell that a manifest's file has changed."""
-        return tables_digest(self.reading.tables if self.layout == "manifest" else [])
+        return tables_digest(self.reading.tables if self.layout == "manifest" or self.boxes else [])
 
     def present(self) -> pd.Series:
         """Rows whose file is, as far as is known, a picture to audit."""

@@ -36,6 +36,14 @@ def verified(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataF
     return manifest.assign(digest=sizes["digest"].fillna("").astype(str)), sizes
 
 
+def with_geometry(manifest: Manifest, observer: Observer) -> tuple[Manifest, pd.DataFrame]:
+    """The table has the upright `width` and `height`, and the `orientation`, of readable rows."""
+    read = partial(read_all, work=ImageStore.geometry)
+    manifest, found = _scan(downloaded(manifest, observer), read, "Reading sizes", observer)
+    columns = ["width", "height", "orientation"]
+    return manifest, pd.DataFrame(list(found.values()), list(found), columns, float)
+
+
 def downloaded(manifest: Manifest, observer: Observer) -> Manifest:
     """Each remote image gets an up-to-date copy in the cache, or a reason."""
     present, files = manifest.rows["file"][manifest.present()], manifest.files

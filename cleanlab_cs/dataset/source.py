@@ -11,12 +11,16 @@ from typing import TypeAlias
 import pandas as pd
 
 from cleanlab_cs.dataset import addresses, classes, decoding, tables
-from cleanlab_cs.dataset.manifest import Manifest, path_key, split_role
+from cleanlab_cs.dataset.boxes import recognising
+from cleanlab_cs.dataset.boxes.reading import read_boxes
+from cleanlab_cs.dataset.boxes.tree import Tree
+from cleanlab_cs.dataset.manifest import Manifest, SourceDetails, path_key, split_role
 from cleanlab_cs.dataset.readers import in_memory, label_patterns, several, shards, vote_columns
 from cleanlab_cs.dataset.readers.annotators import with_votes
 from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.columns import TAGS_HINT
 from cleanlab_cs.dataset.readers.folders import LAYOUT
+from cleanlab_cs.dataset.readers.layout import is_named_like_pictures
 from cleanlab_cs.dataset.readers.locating import Locator
 from cleanlab_cs.dataset.readers.table import Table
 from cleanlab_cs.dataset.readers.table_manifest import from_table
@@ -48,6 +52,7 @@ def read_source(
     annotators: Names = None,
     tags: bool = False,
     tag_separator: str | None = None,
+    boxes: bool = False,
     cache_dir: str | Path | None = None,
     labelled: bool = True,
     need_files: bool = True,
@@ -74,15 +79,16 @@ def read_source(
     )
     if tags:
         asked = asked.without_labels()._replace(tags=True, tag_columns=label_column or "")
-    if isinstance(source, pd.DataFrame):
+    if boxes:
+        reading = SourceDetails(bands=chosen_bands, archive_encoding=archive_encoding)
+        manifest = _read_boxes(source, asked, files, reading, observer)
+    elif isinstance(source, pd.DataFrame):
         manifest = _read_frame(source, asked, files, observer)
     elif isinstance(source, in_memory.HubDataset):
         folder, names = in_memory.as_parquet(source, files)
         manifest = several.read_files("the Dataset", folder, names, asked, files, observer)
     else:
-        given = [source] if isinstance(source, str | Path) else source
-        found = [place for each in given for place in addresses.sources(each, files)]
-        manifest = _read(found, asked, files, observer)
+        manifest = _read_or_name_boxes(_places(source, files), asked, files, observer)
     reading = replace(manifest.reading, bands=chosen_bands, archive_encoding=archive_encoding)
     manifest = replace(manifest, reading=reading)
     for why, number in Counter(manifest.left_out.values()).items():
@@ -93,13 +99,15 @@ def read_source(
     if tags:
         manifest = with_tags(manifest, label_column, separators, observer)
         _say_what_was_seen(manifest, is_batch, observer)
+    elif boxes:
+        _say_what_was_seen(manifest, is_batch, observer)
     elif labelled:
         labels = classes.one_spelling(manifest.rows["label"])
         manifest = manifest.assign(label=labels, original_label=labels)
         if not is_batch:
             classes.refuse_non_classes(manifest)
         _say_what_was_seen(manifest, is_batch, observer)
-    return downloaded(manifest, observer) if need_files else manifest
+    return downloaded(manifest, observer) if need_files and not boxes else manifest
 
 
 def _check_flags(
@@ -133,13 +141,63 @@ def _read_frame(frame: pd.DataFrame, asked: Asked, files: Files, observer: Obser
     return several.with_labels(manifest, [manifest], asked, observer)
 
 
-def _read(sources: list[Place], asked: Asked, files: Files, observer: Observer) -> Manifest:
-    if not sources:
+def _places(source: str | Path | Sequence[str | Path], files: Files) -> list[Place]:
+    given = [source] if isinstance(source, str | Path) else source
+    if not given:
         raise InputError("The list of sources is empty. Give a folder, or some manifests.")
+    return [place for each in given for place in addresses.sources(each, files)]
+
+
+def _tree_among(sources: list[Place], asked: Asked, files: Files) -> Tree | None:
+    if len(sources) > 1 or not _is_tree(source := sources[0], asked, files):
+        return None
+    return Tree(source.resolve() if isinstance(source, Path) else source, files)
+
+
+def _read_boxes(
+    source: Source, asked: Asked, files: Files, reading: SourceDetails, observer: Observer
+) -> Manifest:
+    flags = {"--path-column": asked.path_column, "--label-column": asked.label_column}
+    flags |= {asked.path_flag: asked.path_flag, "--annotators": "".join(asked.annotators)}
+    for flag in ["--tags"] * asked.tags + list(filter(flags.get, flags)):
+        raise InputError(
+            f"{flag} does not go with --boxes, whose formats have fixed fields. Leave one out."
+        )
+    if isinstance(source, pd.DataFrame | in_memory.HubDataset):
+        raise InputError("--boxes reads files: COCO, YOLO or Pascal VOC. Save the data as one.")
+    sources = _places(source, files)
+    tree = _tree_among(sources, asked, files)
+    return read_boxes(sources, tree, asked.root, files, reading, observer)
+
+
+def _read_or_name_boxes(
+    sources: list[Place], asked: Asked, files: Files, observer: Observer
+) -> Manifest:
+    """Some datasets have boxes beside one class for each image, so those are still read."""
+    tree, hint = _tree_among(sources, asked, files), ""
+    if asked.labelled or asked.tags:
+        locations = list(map(tree.location, tree.others)) if tree else sources
+        found = recognising.documents_among(locations, files)
+        hint = recognising.hint(sources[0], found)
+    try:
+        if tree:
+            manifest = read_tree(tree.root, tree.listing, asked, files, observer)
+        else:
+            manifest = _read(sources, asked, files, observer)
+    except InputError as error:
+        if not hint:
+            raise
+        raise InputError(f"{hint} Without it: {error}") from error
+    names = [n for n in manifest.labels() if not (split_role(n) or is_named_like_pictures(n))]
+    if hint and asked.labelled and len(names) < 2:
+        raise InputError(hint)
+    if hint:
+        observer.notice(hint)
+    return manifest
+
+
+def _read(sources: list[Place], asked: Asked, files: Files, observer: Observer) -> Manifest:
     source, folder = sources[0], addresses.common_folder(sources)
-    if len(sources) == 1 and _is_tree(source, asked, files):
-        source = source.resolve() if isinstance(source, Path) else source
-        return read_tree(source, asked, files, observer)
     if any(isinstance(each, Path) and each.is_dir() for each in sources):
         raise InputError(
             f"Of {some(sources)}, some are folders. Give one folder that holds them all, or "

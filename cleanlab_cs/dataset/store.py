@@ -126,6 +126,9 @@ class ImageStore:
 
         return self._read(image, both)
 
+    def geometry(self, image: int) -> tuple[int, int, int]:
+        return self._read(image, lambda stream: decoding.geometry(stream, self.bands))
+
     def picture(self, image: int, at_least: int) -> Image.Image:
         """Upright and RGB, perhaps reduced, but not below `at_least` pixels a side."""
         return self.decoded(image, at_least).picture

@@ -33,6 +33,7 @@ _OUR_HEADERS = (
     {"path", "old_label", "new_label"},
     {"path", "label", "problem"},
     {"path", "tag", "given", "error_probability"},
+    {"path", "label", "issue", "x0"},
 )
 
 
@@ -100,8 +101,12 @@ def read_text(file: Path, save_as: str, *, one_line_allowed: bool, name: object 
                     f"{name} has a line longer than the limit of {MAX_LINE_BYTES:,} bytes. "
                     "A table needs one line for each image."
                 )
+    return decoded(file.read_bytes(), name, save_as)
+
+
+def decoded(content: bytes, name: object, save_as: str) -> str:
     try:
-        return str(webencodings.decode(file.read_bytes(), "utf-8", errors="strict")[0])
+        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -20,6 +20,7 @@ from cleanlab_cs.embedding.engines import (
 )
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.patch_maps import PatchMaps
 from cleanlab_cs.models.plain_vit import is_plain_vit
 from cleanlab_cs.progress import Observer
 
@@ -30,7 +31,7 @@ SMALL_BACKBONE = 1_000_000  # parameters; with fewer, decoding takes longer than
 # Timings vary by a third on a busy machine, and another engine gives slightly other results. So an
 # engine must be this much faster to beat one that is usually faster on such a CPU.
 _CLEAR_LEAD = 1.5
-_TIMINGS = 3
+_TIMINGS, _MAPS_A_BATCH = 3, 16
 _BF16, _FP32 = "cpu-bfloat16", "cpu-float32"
 
 
@@ -75,6 +76,25 @@ def choose_engine(
     if reasons and precision in ("fp32", _FP32):  # the others are all but as fast as each other
         observer.notice(f"Embedding in fp32: {'; '.join(reasons)}.")
     return engines[precision]
+
+
+def patch_engine(
+    backbone: PatchMaps,
+    precision: str,
+    device: torch.device,
+    folder: Path,
+    recipe: dict,
+    observer: Observer,
+) -> Engine:
+    """In the `precision` that the same network's own trial chose, which spares a slower one."""
+    plain = plain_engine(backbone, device, observer)
+    if isinstance(plain, GpuEngine):
+        plain.batch_size = _MAPS_A_BATCH
+    elif precision == _BF16:
+        return TorchCpuEngine(backbone, torch.bfloat16)
+    elif precision != _FP32 and backbone.of_plain_vit:
+        return RuntimeEngine(backbone, precision, folder, recipe)
+    return plain
 
 
 def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:

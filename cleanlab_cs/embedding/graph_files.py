@@ -4,14 +4,17 @@ from pathlib import Path
 
 import onnx
 
-from cleanlab_cs.embedding.vit_graph import vit_graph
+from cleanlab_cs.embedding.vit_graph import patch_graph, vit_graph
 from cleanlab_cs.models import onnx_graph
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.patch_maps import PatchMaps
 from cleanlab_cs.models.plain_vit import is_plain_vit
 
 
 def write_graph(backbone: Backbone, int8: bool, by_token: bool, file: Path) -> None:
-    if is_plain_vit(backbone):
+    if isinstance(backbone, PatchMaps):
+        onnx.save(patch_graph(backbone, int8, by_token), file)
+    elif is_plain_vit(backbone):
         onnx.save(vit_graph(backbone, int8, by_token), file)
     else:
         graph = onnx_graph.trace(backbone, backbone.size, ["features"], any_batch=False)

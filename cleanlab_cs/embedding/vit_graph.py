@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from cleanlab_cs.models.backbones import Backbone
+from cleanlab_cs.models.patch_maps import PatchMaps
 from cleanlab_cs.models.plain_vit import middle_blocks, scaled
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -21,25 +22,46 @@ _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 def vit_graph(backbone: Backbone, int8: bool, by_token: bool = False) -> onnx.ModelProto:
     """From `image`, 1 × 3 × size × size in 0..1, to `features`, as `with_middle` gives them."""
     net, graph = backbone.net, _Graph(int8, by_token)
+    tokens, middle, means = _first_tokens(graph, backbone, net), middle_blocks(backbone), []
+    for block in net.blocks:
+        tokens = _block(graph, tokens, block, is_last=block is net.blocks[-1])
+        if block in middle:
+            means.append(graph.add("ReduceMean", _patches(graph, tokens, net), [1], keepdims=0))
+    features = graph.add("Flatten", graph.norm(graph.norm(tokens, net.norm), net.fc_norm))
+    outputs = graph.add("Concat", features, *means, axis=1)
+    return graph.model(backbone.size, outputs, net.embed_dim * (1 + len(means)))
+
+
+@torch.no_grad()
+def patch_graph(backbone: PatchMaps, int8: bool, by_token: bool = False) -> onnx.ModelProto:
+    """The same for a plain ViT's `PatchMaps`."""
+    net, graph = backbone.net.whole, _Graph(int8, by_token)
+    tokens, maps = _first_tokens(graph, backbone, net), []
+    for at, block in enumerate(net.blocks[: backbone.blocks[-1] + 1]):
+        tokens = _block(graph, tokens, block, is_last=False)
+        if at in backbone.blocks:
+            maps.append(_patches(graph, tokens, net))
+    return graph.model(
+        backbone.size, graph.add("Flatten", graph.add("Mean", *maps)), backbone.width
+    )
+
+
+def _first_tokens(graph: "_Graph", backbone: Backbone, net: Any) -> str:
     patches, width = net.patch_embed.proj, net.embed_dim
     image = graph.add("Div", graph.add("Sub", "image", backbone.mean), backbone.std)
     maps = graph.add("Conv", image, *patches.parameters(), strides=patches.stride)
     tokens = graph.add("Transpose", graph.add("Reshape", maps, [1, width, -1]), perm=[0, 2, 1])
     # What timm makes of blank patches is all that it adds: the prefix tokens, and the positions.
-    shape = [1, 3, backbone.size, backbone.size]
-    offsets = net._pos_embed(torch.zeros_like(net.patch_embed(torch.zeros(shape))))
+    blank = torch.zeros(1, 3, backbone.size, backbone.size)
+    offsets = net._pos_embed(torch.zeros_like(net.patch_embed(blank)))
     tokens = graph.add("Pad", tokens, [0, net.num_prefix_tokens, 0, 0, 0, 0])
-    tokens = graph.norm(graph.add("Add", tokens, offsets), net.norm_pre)
-    middle, means = middle_blocks(backbone), []
-    for block in net.blocks:
-        tokens = _block(graph, tokens, block, is_last=block is net.blocks[-1])
-        if block in middle:
-            normed = graph.add("LayerNormalization", tokens, torch.ones(width))
-            spatial = graph.add("Slice", normed, [net.num_prefix_tokens], [offsets.shape[1]], [1])
-            means.append(graph.add("ReduceMean", spatial, [1], keepdims=0))
-    features = graph.add("Flatten", graph.norm(graph.norm(tokens, net.norm), net.fc_norm))
-    outputs = graph.add("Concat", features, *means, axis=1)
-    return graph.model(shape, outputs, [1, width * (1 + len(means))])
+    return graph.norm(graph.add("Add", tokens, offsets), net.norm_pre)
+
+
+def _patches(graph: "_Graph", tokens: str, net: Any) -> str:
+    normed = graph.add("LayerNormalization", tokens, torch.ones(net.embed_dim))
+    first = net.num_prefix_tokens
+    return graph.add("Slice", normed, [first], [first + net.patch_embed.num_patches], [1])
 
 
 def _block(graph: "_Graph", tokens: str, block: Any, is_last: bool) -> str:
@@ -89,12 +111,12 @@ class _Graph:
         product = self.linear(self.add("Div", tokens, peaks), weight, torch.zeros_like(bias))
         return self.add("Add", self.add("Mul", product, peaks), bias)
 
-    def model(self, image: list[int], result: str, shape: list[int]) -> onnx.ModelProto:
+    def model(self, size: int, result: str, width: int) -> onnx.ModelProto:
         graph = helper.make_graph(
             [*self.nodes, helper.make_node("Identity", [result], ["features"])],
             "vit",
-            [helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, image)],
-            [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, [1, 3, size, size])],
+            [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, [1, width])],
             self.constants,
         )
         versions = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]

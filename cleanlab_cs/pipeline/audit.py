@@ -4,6 +4,7 @@ Each stage takes values and returns a new one. With several GPUs, every rank run
 a stage under `on_rank_zero` runs once, and its result is sent to all.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,7 @@ def _stages(
         finish,
         first_ranking,
         judge,
+        judge_boxes,
         screen,
         shortcuts,
         thorough,
@@ -128,6 +130,11 @@ def _stages(
 
     def conclude() -> Run:
         findings = judge.judge(data, issues, trained, observer)
+        if extras.patches:
+            boxes = judge_boxes.judge(
+                data, issues, extras.patches, datasets.predictions, settings, cache, observer
+            )
+            findings = replace(findings, boxes=boxes)
         if trained:
             findings = shortcuts.find(data, issues, trained.first, findings)
         watch.lap("verdicts")

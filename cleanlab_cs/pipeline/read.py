@@ -12,6 +12,8 @@ import pandas as pd
 
 from cleanlab_cs import __version__, workspace
 from cleanlab_cs.cleaning.answers.decided import AnswerFiles, with_decisions
+from cleanlab_cs.dataset.boxes.judged import judged_boxes
+from cleanlab_cs.dataset.boxes.predictions import read_predictions
 from cleanlab_cs.dataset.class_names import ClassNames, read_names
 from cleanlab_cs.dataset.classes import settle_classes
 from cleanlab_cs.dataset.digests import file_digest
@@ -37,6 +39,7 @@ class Sources:
     annotators: Names = None
     tags: bool = False
     tag_separator: str | None = None
+    boxes: bool = False
     root: str | Path | None = None
     path_column: str | None = None
     label_column: str | None = None
@@ -58,6 +61,7 @@ class Datasets(NamedTuple):
     is_hashed: bool  # if not, the manifest's digests are empty: see `hashed`
     computed: int = 0  # views that were embedded meanwhile
     reference: Manifest | None = None  # of `--against`
+    predictions: pd.DataFrame | None = None
 
 
 def read(
@@ -78,6 +82,8 @@ def read(
         raise InputError("--no-labels does not go with --annotators. Leave one out.")
     if settings.tags and tested:
         raise InputError("--test does not go with --tags. Put those images in a test split.")
+    if settings.boxes and tested:
+        raise InputError("--test does not go with --boxes, which makes no classifier to score.")
     if sources.against is not None:
         return _read_batch(sources, sources.against, settings, place, observer)
     manifest = listed(sources.source, sources, observer, labelled=not settings.no_labels)
@@ -95,7 +101,12 @@ def read(
     names, test = _names(sources, [manifest], observer), None
     if sources.test is not None:
         test = _read_test_set(manifest, sources.test, sources, classes, observer)
-    return Datasets(manifest, test, names, features, is_hashed)
+    predictions = None
+    if settings.predictions and manifest.boxes:
+        predictions = read_predictions(
+            settings.predictions, manifest.boxes, manifest.files, observer
+        )
+    return Datasets(manifest, test, names, features, is_hashed, predictions=predictions)
 
 
 def _read_batch(
@@ -135,9 +146,7 @@ def _read_batch(
 def _names(sources: Sources, manifests: list[Manifest], observer: Observer) -> ClassNames:
     if not sources.names:
         return ClassNames({}, {})
-    labels = {
-        label for manifest in manifests for label in (*manifest.labels(), *manifest.tag_names())
-    }
+    labels = {name for each in manifests for name in each.all_names()}
     return read_names(Path(sources.names).expanduser(), sorted(labels), observer)
 
 
@@ -155,6 +164,8 @@ def settled(manifest: Manifest, settings: Settings) -> tuple[Manifest, list[str]
     """With its classes, if it has any. A dataset that has nothing to judge is refused."""
     if manifest.tags:
         judged_tags(manifest)
+    if manifest.boxes:
+        judged_boxes(manifest)
     return settle_classes(manifest) if settings.has_classes else (require_images(manifest), [])
 
 
@@ -173,6 +184,7 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
     manifest, test_set, names, *_ = datasets
     flags = {f"--{name.replace('_', '-')}": value for name, value in asdict(settings).items()}
     del flags["--weights"], flags["--tuning"], flags["--stage-tuning"], flags["--tags"]
+    del flags["--boxes"], flags["--predictions"]
     # Only if given, so that the runs of releases without these flags are still recognised.
     if reference := datasets.reference:
         rows = pd.concat([reference.rows, reference.extra], axis=1)
@@ -186,6 +198,11 @@ def job_of(datasets: Datasets, settings: Settings) -> workspace.Job:
             digest(tags.written),
             repr(tags.answered),
         ]
+    if boxes := manifest.boxes:
+        documents = pd.DataFrame(boxes.documents.items())
+        flags["--boxes"] = [digest(documents), repr(boxes.edits)]
+    if datasets.predictions is not None:
+        flags["--predictions"] = digest(datasets.predictions)
     return flags | {
         "the source": str(manifest.source),
         "the images or labels": digest(manifest.rows),
@@ -240,6 +257,7 @@ def listed(
         annotators=sources.annotators,
         tags=sources.tags,
         tag_separator=sources.tag_separator,
+        boxes=sources.boxes,
         labelled=labelled,
         is_batch=is_batch,
         beside=beside,

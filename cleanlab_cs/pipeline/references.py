@@ -21,6 +21,7 @@ def refuse_other_flags(settings: Settings, tested: bool) -> None:
         "--test": tested,
         "--no-labels": settings.no_labels,
         "--tags": settings.tags,
+        "--boxes": settings.boxes,
         "--embeddings": settings.embeddings,
         "--thorough": settings.thorough,
         "--use-names": settings.use_names,

@@ -14,10 +14,11 @@ from cleanlab_cs.embedding.text_image import TextImageModel
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.models import ranks
 from cleanlab_cs.models.backbones import Backbone, load_backbone, random_backbone, thorough_backbone
+from cleanlab_cs.models.patch_maps import PatchMaps
 from cleanlab_cs.pipeline.read import Datasets, job_of
 from cleanlab_cs.pipeline.screen import reader_of_names
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.settings import DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
+from cleanlab_cs.settings import BOX_IMAGE_SIZE, DEFAULT_BACKBONE, SCRATCH_BACKBONE, Settings
 
 
 def resolve(
@@ -36,13 +37,15 @@ def resolve(
         backbone = random_backbone(name, settings.image_size, settings.seed, on_cpu)
     else:
         name = settings.backbone or DEFAULT_BACKBONE
-        backbone = load_backbone(name, settings.image_size, settings.weights, on_cpu)
+        # With boxes the size is that of the patches' backbone, and files are judged at the usual.
+        size = settings.image_size if not settings.boxes or "dinov2" not in name else None
+        backbone = load_backbone(name, size, settings.weights, on_cpu)
     chosen = replace(
         settings,
         device=str(device),
         train=depth,
         backbone=name,
-        image_size=backbone.size,
+        image_size=(settings.image_size or BOX_IMAGE_SIZE) if settings.boxes else backbone.size,
         auto_depth=settings.train == "auto",
     )
     return chosen, backbone
@@ -54,12 +57,17 @@ class ExtraModels:
 
     larger: Backbone | None  # for `--thorough`
     reader: TextImageModel | None  # for `--use-names`
+    patches: PatchMaps | None  # for `--boxes`
 
 
 def extra_models(settings: Settings, backbone: Backbone | None, cache: Path) -> ExtraModels:
     on_cpu = settings.device == "cpu"
     larger = thorough_backbone(backbone, on_cpu) if backbone and settings.thorough else None
-    return ExtraModels(larger, reader_of_names(settings, cache))
+    patches = None
+    if backbone and settings.boxes:
+        size, weights = settings.image_size, settings.weights
+        patches = PatchMaps(load_backbone(backbone.name, size, weights, on_cpu))
+    return ExtraModels(larger, reader_of_names(settings, cache), patches)
 
 
 def describe(settings: Settings, is_batch: bool) -> str:
@@ -74,8 +82,9 @@ def describe(settings: Settings, is_batch: bool) -> str:
         )
     if settings.embeddings:
         return f"Auditing the features in {settings.embeddings} with {settings.method} on {place}."
-    if settings.no_labels or is_batch:
-        return f"Auditing on {place}, with {settings.backbone} at {settings.image_size} px."
+    if not settings.has_classes or is_batch:
+        what = " boxes" * settings.boxes
+        return f"Auditing{what} on {place}, with {settings.backbone} at {settings.image_size} px."
     return (
         f"Auditing on {place}, with the method {settings.method} and the backbone "
         f"{settings.backbone} ({settings.train}, {settings.image_size} px)."

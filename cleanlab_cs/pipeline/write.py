@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import platform
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL.Image import Image
 
 from cleanlab_cs import __version__, atomic, reference, run
 from cleanlab_cs.dataset.digests import file_digest
@@ -24,7 +26,9 @@ from cleanlab_cs.pipeline.embed import EmbeddedDataset
 from cleanlab_cs.pipeline.finish import FinalModel
 from cleanlab_cs.pipeline.train import TrainResult
 from cleanlab_cs.progress import Observer, Stopwatch
-from cleanlab_cs.reports import annotators, gate, tags
+from cleanlab_cs.reports import annotators, boxes, gate, tags
+from cleanlab_cs.reports.box_pictures import BoxPictures
+from cleanlab_cs.reports.box_table import box_table
 from cleanlab_cs.reports.findings import BatchFindings, Findings
 from cleanlab_cs.reports.html_report import Extras, write_html_report
 from cleanlab_cs.reports.report import build_report, write_report
@@ -51,8 +55,9 @@ def write(
     with ThreadPoolExecutor(1) as beside:  # the weights mostly wait for the disk
         training = beside.submit(_write_training, folder, data, backbone, trained, model)
         answers = model.answers if model else batch.predicted if batch else None
+        of_boxes = box_table(manifest, findings.boxes) if findings.boxes else None
         report, files, source_columns = build_report(
-            manifest, data.classes, findings, answers, names
+            manifest, data.classes, findings, answers, names, of_boxes
         )
         write_report(folder, report, files, findings, observer)
     people, about_votes = _write_annotators(folder, data, findings, observer)
@@ -72,12 +77,14 @@ def write(
         **training.result(),
         "votes": about_votes,
         "tags": None,
+        "boxes": None,
         "output_suffix": usual_suffix(manifest),
         "reference": batch and _write_reference(folder, batch, settings),
         "settings": asdict(settings)
         | {
             "weights": settings.weights and settings.weights.name,
             "embeddings": settings.embeddings and settings.embeddings.name,
+            "predictions": settings.predictions and settings.predictions.name,
             "tuning": with_aliases(settings.tuning),
         },
         "embedding": {
@@ -99,9 +106,15 @@ def write(
             classifier = fit_tags.of_audit(backbone, embeddings, found, observer)
             save_weights(classifier.state_dict(), folder / run.MODEL, backbone)
     images = manifest.images().take(files["source_row"])
-    thumbnails = Thumbnails(images, images.item_keys(files["digest"]), cache)
+    pictures: Callable[[int], Image] = Thumbnails(images, images.item_keys(files["digest"]), cache)
     extras = Extras(findings.content, people, batch.reference if batch else None, files, tag_table)
-    write_html_report(folder / run.REPORT_HTML, summary, report, thumbnails, extras)
+    if findings.boxes:
+        table = boxes.by_report_row(of_boxes, report, files)
+        about = boxes.write_boxes(folder, manifest, findings.boxes, table, report, observer)
+        summary["boxes"], pictures = about, (drawn := BoxPictures(images, table))
+        summary["warnings"] += boxes.warnings(manifest, findings.boxes)
+        extras = extras._replace(boxes=boxes.for_the_page(about, table, drawn))
+    write_html_report(folder / run.REPORT_HTML, summary, report, pictures, extras)
     gate.write_markdown(folder, summary, report)
     watch.lap("writing")
     summary["timings"] = watch.laps

@@ -9,10 +9,12 @@ import pandas as pd
 from PIL import Image
 
 from cleanlab_cs import atomic, shell
-from cleanlab_cs.cleaning.advice import DOUBTED_AS, DROPPED_AS, tally
+from cleanlab_cs.cleaning.advice import BOX_CHANGES, DOUBTED_AS, DROPPED_AS, tally
 from cleanlab_cs.cleaning.plan import Plan
+from cleanlab_cs.dataset.boxes.box import change_of, in_source
 from cleanlab_cs.dataset.decoding import THUMBNAIL_SIDE
 from cleanlab_cs.dataset.storage.places import name_of
+from cleanlab_cs.reports.box_pictures import BoxPictures
 from cleanlab_cs.reports.pages import template, with_pictures
 from cleanlab_cs.run import Run
 
@@ -22,15 +24,15 @@ _PICTURES, _PAIRS, _LINES = 120, 48, 50  # of each part, so that the file's size
 def write_changes_page(
     file: Path, run: Run, plan: Plan, dataset: Path, picture_of: Callable[[int], Image.Image]
 ) -> None:
+    drawn = None if run.boxes is None else BoxPictures(run.store, run.boxes)
+    picture_of = drawn or picture_of
     rows = run.rows.drop(columns="split").join(plan.rows)
     rows["retagged"] = [plan.retagged.get(row, {}) for row in rows.index]
     rows["open_tags"] = [plan.open_tags.get(row, ()) for row in rows.index]
 
     def part(chosen: pd.DataFrame, most: int = _PICTURES) -> dict[str, Any]:
         """If there are too many rows, show an even sample, so that the page is a fair check."""
-        shown = chosen.iloc[
-            np.unique(np.linspace(0, len(chosen) - 1, min(most, len(chosen)), dtype=int))
-        ]
+        shown = chosen.iloc[_spread(len(chosen), most)]
         return {"count": len(chosen), "cards": with_pictures(shown, picture_of)}
 
     dropped = rows[~plan.stays]
@@ -55,7 +57,7 @@ def write_changes_page(
         images=len(rows),
         splits=rows["split"][plan.stays].value_counts().drop("", errors="ignore").to_dict(),
         notices=plan.notices,
-        relabelled=part(relabelled),
+        relabelled=_of_boxes(run, plan, drawn) if drawn else part(relabelled),
         dropped=len(dropped),
         dropped_as=tally(dropped["reason"], DROPPED_AS),
         reasons={DROPPED_AS[str(why)][1]: part(each) for why, each in others.groupby("reason")},
@@ -67,3 +69,19 @@ def write_changes_page(
         review=shell.line(["nlclean", "review", "--needs-review", "--run", run.folder.resolve()]),
     )
     atomic.write_text(file, page)
+
+
+def _spread(size: int, most: int) -> np.ndarray:
+    return np.unique(np.linspace(0, size - 1, min(most, size), dtype=int))
+
+
+def _of_boxes(run: Run, plan: Plan, pictures: BoxPictures) -> dict[str, Any]:
+    changes = [(row, *each) for row, own in plan.reboxed.items() for each in own.items()]
+    changes.sort(key=lambda each: each[2].why)
+    shown = []
+    for row, key, change in (changes[at] for at in _spread(len(changes), _PICTURES)):
+        before, kind = in_source(key), change_of(key, change.box)
+        line = {"row": row, "path": run.report["path"].iat[row], "before": before}
+        line |= {"verb": BOX_CHANGES[kind], "change": change}
+        shown.append((line, before, change.box if kind in ("add", "move") else None))
+    return {"count": len(changes), "cards": pictures.cards(shown)}

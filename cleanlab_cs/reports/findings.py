@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.dataset.manifest import Manifest
+from cleanlab_cs.verdicts.boxes.judge import BoxVerdicts
 from cleanlab_cs.verdicts.labels.result import LabelVerdicts
 from cleanlab_cs.verdicts.novelty.new_classes import NewClass
 from cleanlab_cs.verdicts.novelty.shift import Shift
@@ -55,6 +56,17 @@ class TagFindings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoxFindings:
+    """What `--boxes` adds."""
+
+    judged: pd.Index  # the lines of `Boxes.edited` that the verdicts are about, in their order
+    classes: list[str]
+    verdicts: BoxVerdicts
+    # With `--predictions`: the share of boxes that a detection matches, and that agree in class.
+    agreement: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Findings:
     features: np.ndarray
     representative: np.ndarray  # the row that stands for each row's copies
@@ -64,12 +76,13 @@ class Findings:
     useless: np.ndarray  # its defect is so grave that nothing can be learnt from it
     measures: np.ndarray
     outlier_score: np.ndarray
-    labels: LabelFindings | None  # None with --no-labels or --tags
+    labels: LabelFindings | None  # None with --no-labels, --tags or --boxes
     missed_relatives: bool = False  # so `similar` may be incomplete
     shortcuts: list[Shortcut] = field(default_factory=list)
     style: StyleScore | None = None  # with CS-Isolate
     batch: BatchFindings | None = None
     tags: TagFindings | None = None
+    boxes: BoxFindings | None = None
 
     @property
     def content(self) -> np.ndarray:

@@ -20,6 +20,7 @@ OF_A_BATCH = ("new-classes", "unlike")
 _USUAL = ("labels", "off-topic", "copies", "leaks", "defects", "new-classes")
 _TITLES = {
     "tags": "A tag that is forgotten, or does not belong",
+    "boxes": "A box that is wrong or missing",
     "other-class": "Labels of another class",
     "off-topic": "Off topic",
     "copies": "Spare copies",
@@ -27,6 +28,7 @@ _TITLES = {
     "defects": "Defects and unreadable files",
     "new-classes": "Labels that the reference lacks",
 }
+_PARTS = ("tags", "boxes")
 _EXAMPLES, _WARNINGS, _LONGEST = 5, 8, 400
 
 
@@ -96,7 +98,8 @@ def write_markdown(
 ) -> None:
     """Users' text stands only in code spans, where it can be no markup, link or mention."""
     flags, old = _flags(summary, report), summary["reference"]
-    unasked = ["other-class", "off-topic"] if summary.get("tags") else ["tags"]
+    asked = list(filter(summary.get, _PARTS)) or ["other-class", "off-topic"]
+    unasked = {*_PARTS, "other-class", "off-topic"}.difference(asked)
     kinds = [kind for kind in _TITLES if kind not in unasked and (old or kind != "new-classes")]
     against = f" against {_code(name_of(old['source']))}" if old else ""
     lines = [f"## nlclean: {_code(name_of(summary['source']))}{against}", ""]
@@ -123,7 +126,7 @@ def _flags(summary: dict[str, Any], report: pd.DataFrame) -> pd.DataFrame:
     is_lost = report["status"].isin(["missing", "unreadable"])
     flags = {
         "labels": is_true(report["is_label_issue"]),
-        "tags": is_true(report["is_label_issue"]) & ~has_class_flag(report),
+        **dict.fromkeys(_PARTS, is_true(report["is_label_issue"]) & ~has_class_flag(report)),
         "other-class": in_another_class(report),
         "doubts": np.nan_to_num(answer_worth(report)) > WORTH_ASKING,
         "off-topic": is_true(report["is_off_topic"]),
@@ -143,6 +146,8 @@ def _detail(kind: str, row: dict[str, Any], is_batch: bool) -> str:
         return f"{labelled}, and looks like {_code(row['predicted_label'])}"
     if kind == "tags":
         return f" has {_code(row['given_tags'])}, and seems to need {_code(row['predicted_tags'])}"
+    if kind == "boxes":
+        return f" has {count(row['box_issues'], 'flag')}"
     if kind == "defects":
         return f": {row['defects'] or row['status']}"
     if kind in ("copies", "leaks"):

@@ -32,6 +32,7 @@ class Extras(NamedTuple):
     reference: Manifest | None = None
     files: pd.DataFrame | None = None  # which says what each row repeats of the reference
     tags: pd.DataFrame | None = None
+    boxes: dict[str, Any] | None = None  # from `boxes.for_the_page`
 
 
 def write_html_report(
@@ -64,13 +65,14 @@ def write_html_report(
         **(_about_training(summary, report, extras.content) if summary["quality"] else {}),
         **(_about_the_batch(report, cards, extras) if summary["batch"] else {}),
         **({} if extras.tags is None else tags.for_the_page(summary["tags"], extras.tags, cards)),
+        **(extras.boxes or {}),
         annotators=[] if extras.annotators is None else _people(extras.annotators),
         shortcuts=[
             (each, [cards(_rows(report, each[side])) for side in ("examples", "other_examples")])
             for each in shown
         ],
         more_shortcuts=more,
-        groups=[cards(group) for group in _copy_groups(report)],
+        groups=[cards(group) for group in _copy_groups(report, bool(extras.boxes))],
         outliers=cards(outliers.nlargest(_OUTLIERS, "outlier_score")),
         unusable=report[report["status"].isin(["unreadable", "missing"])].head(_UNUSABLE),
     )
@@ -161,10 +163,12 @@ def _heat(issues: pd.DataFrame) -> pd.DataFrame:
     return counts.reindex(index=shown, columns=shown, fill_value=0)
 
 
-def _copy_groups(report: pd.DataFrame) -> list[pd.DataFrame]:
+def _copy_groups(report: pd.DataFrame, has_boxes: bool) -> list[pd.DataFrame]:
     """The duplicate groups to show: first those whose labels differ, then those that leak."""
     groups = report[report["duplicate_group"].duplicated(keep=False)].groupby("duplicate_group")
-    urgency = 2 * (groups["given_label"].nunique() > 1) + groups["is_leak"].any().astype(int)
+    differ = groups["given_label"].nunique() > 1
+    differ |= has_boxes and groups["boxes_differ"].any()
+    urgency = 2 * differ + groups["is_leak"].any().astype(int)
     chosen = urgency.sort_values(ascending=False, kind="stable").index[:_GROUPS]
     return [
         groups.get_group(number).sort_values("is_extra_copy").head(_COPIES) for number in chosen

@@ -22,7 +22,7 @@ def migrated_summary(stored: dict[str, Any]) -> dict[str, Any]:
     """The summary, with a neutral value for each key that an earlier version did not write."""
     neutral: dict[str, Any] = {
         **dict.fromkeys(("request", "cache_dir", "report_digest", "source_digest", "finetuning")),
-        **dict.fromkeys(("reference", "batch", "votes", "tags")),
+        **dict.fromkeys(("reference", "batch", "votes", "tags", "boxes")),
         "output_suffix": "",
         "reading": {},
         "class_names": {},

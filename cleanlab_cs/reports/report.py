@@ -1,12 +1,14 @@
 """Builds and writes the report, which has one row for each input image, most suspect first."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic, run
 from cleanlab_cs.cleaning import policy
+from cleanlab_cs.cleaning.image_boxes import ImageBoxes
 from cleanlab_cs.cleaning.image_tags import ImageTags
 from cleanlab_cs.cleaning.plan import with_auto_columns
 from cleanlab_cs.cleaning.sides import on_two_sides, sides_of
@@ -15,7 +17,7 @@ from cleanlab_cs.dataset.arrays import release
 from cleanlab_cs.dataset.manifest import Manifest
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.progress import Observer
-from cleanlab_cs.reports import annotators, batch, tags
+from cleanlab_cs.reports import annotators, batch, box_table, tags
 from cleanlab_cs.reports.columns import NAMED, completed, source_names
 from cleanlab_cs.reports.findings import Findings, LabelFindings
 from cleanlab_cs.reports.summary import is_reliable
@@ -29,8 +31,12 @@ def build_report(
     findings: Findings,
     model_class: np.ndarray | None,
     class_names: dict[str, str] | None = None,
+    boxes: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
-    """The report, its rows' files, and the report's name for each other column of the source."""
+    """The report, its rows' files, and the report's name for each other column of the source.
+
+    `boxes` is a `box_table`.
+    """
     rows, readable = manifest.rows, manifest.rows[manifest.present()]
     scores = _file_columns(readable, findings)
     if findings.labels:
@@ -41,7 +47,9 @@ def build_report(
     if manifest.votes is not None:
         report = annotators.with_ties_settled(report, manifest.votes)
     if findings.tags:
-        report = tags.with_verdicts(report, findings.tags)
+        report = _as_its_parts(report, findings.tags.cells.groupby("row")["error_probability"])
+    if boxes is not None:
+        report = _as_its_parts(report, boxes.groupby("row")["probability"])
     report = completed(report)
     for name, column in NAMED.items() if class_names else ():
         report[name] = report[column].map(class_names or {}).fillna(report[column]).astype(str)
@@ -52,10 +60,17 @@ def build_report(
     if findings.tags:
         of_images = tags.image_tags(manifest, findings.tags)
         report = report.join(tags.report_columns(of_images))
+    if boxes is not None:
+        of_images = box_table.image_boxes(manifest, boxes, report["duplicate_group"])
+        report = report.join(box_table.report_columns(boxes, of_images))
     names = source_names(manifest.extra, report)
     report = report.join(manifest.extra.rename(columns=names))
 
-    key = "error_probability" if findings.labels or findings.tags else "outlier_score"
+    key = (
+        "error_probability"
+        if findings.labels or findings.tags or findings.boxes
+        else "outlier_score"
+    )
     order = report.sort_values(key, ascending=False, kind="stable").index
     ranks = pd.Series(findings.copy_rank, readable.index).reindex(rows.index, fill_value=0)
     reliable = findings.labels is None or is_reliable(findings.labels.verdicts)
@@ -74,6 +89,8 @@ def build_report(
         files = batch.with_file_columns(files, findings.batch, report, readable.index)
     if findings.tags:
         files["tags"] = of_images.map(ImageTags.as_json)
+    if boxes is not None:  # A poor file's boxes were drawn by somebody, so it is left to a person.
+        files = files.assign(boxes=of_images.map(ImageBoxes.as_json), sure_defect=False)
     report, files = (table.loc[order].reset_index(drop=True) for table in (report, files))
     return with_auto_columns(report, files), files, names
 
@@ -114,6 +131,15 @@ def label_columns(rows: pd.DataFrame, names: np.ndarray, verdicts: LabelVerdicts
             judged | ~np.isnan(chances)
         )
     return pd.DataFrame(columns).set_index(rows.index)
+
+
+def _as_its_parts(report: pd.DataFrame, errors: Any) -> pd.DataFrame:
+    """An image is as suspect as its most suspect tag or box. `errors` are grouped by row."""
+    is_judged = report["status"] == "ok"
+    error = errors.max().reindex(report.index).fillna(0).where(is_judged)
+    return report.assign(
+        error_probability=error, is_label_issue=(error > 0.5).astype("boolean").where(is_judged)
+    )
 
 
 def _model_columns(rows: pd.DataFrame, names: np.ndarray, findings: LabelFindings) -> pd.DataFrame:

@@ -39,16 +39,6 @@ def image_tags(manifest: Manifest, found: TagFindings) -> pd.Series:
     return pd.Series(each, rows.index, object)
 
 
-def with_verdicts(report: pd.DataFrame, found: TagFindings) -> pd.DataFrame:
-    """An image is as suspect as its most suspect tag."""
-    error = found.cells.groupby("row")["error_probability"].max().reindex(report.index)
-    is_judged = report["status"] == "ok"
-    error = error.fillna(0).where(is_judged)
-    return report.assign(
-        error_probability=error, is_label_issue=(error > 0.5).astype("boolean").where(is_judged)
-    )
-
-
 def report_columns(tags: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(
         {

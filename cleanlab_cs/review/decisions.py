@@ -6,11 +6,12 @@ import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, QUESTION_OF
 from cleanlab_cs.cleaning.answers.journal import BESIDE_ANSWERS, Entry
+from cleanlab_cs.dataset.boxes.box import Box, in_source, is_key
 from cleanlab_cs.run import Run
 
 # As the page sends it: a `row`, an `action`, and the stamp of what was `shown`. The action `label`
 # comes with the class's number, one about a tag with the tag's, and `skip` and `clear` with a
-# `question`.
+# `question`. `box` comes with a key as its `box`, and with a class's name and `corners` or neither.
 Decision = dict[str, Any]
 
 
@@ -42,7 +43,27 @@ def entry_of(run: Run, decision: Decision) -> Entry:
         "label": names[decision["label"]] if (names := _names(run, decision)) else None,
         **({"question": question} if action in BESIDE_ANSWERS else {}),
         **({"only": only} if only and action == "clear" else {}),
+        **(_about_a_box(run, decision) if "box" in (action, only) else {}),
     }
+
+
+def _about_a_box(run: Run, decision: Decision) -> Entry:
+    key, label, corners = (decision.get(name) for name in ("box", "label", "corners"))
+    if not (known := run.known_boxes) or not isinstance(key, str) or not is_key(key):
+        raise ValueError("no such box")
+    if decision["action"] == "clear":
+        return {"box": key}
+    is_placed = (
+        isinstance(corners, list) and [type(c) in (int, float) for c in corners] == [True] * 4
+    )
+    if label is not None and not (
+        is_placed and label in (*known.names, *(in_source(key) or ())[:1])
+    ):
+        raise ValueError("no such box")
+    box = None if label is None else Box.at(label, corners or ())
+    if (in_source(key) and key not in known.lines(decision["row"])) or known.obstacle(key, box):
+        raise ValueError("no such box")
+    return {"box": key, "label": label, "corners": list(box.corners) if box else []}
 
 
 def _names(run: Run, decision: Decision) -> list[str] | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cleanlab_cs.cleaning.answers.answer import REACH_COPIES
-from cleanlab_cs.cleaning.answers.journal import Entry, tag_of
+from cleanlab_cs.cleaning.answers.journal import Entry, part_of
 from cleanlab_cs.review import words
 from cleanlab_cs.review.state import ReviewState
 
@@ -42,12 +42,13 @@ def _under(now: ReviewState, entry: Entry) -> list[Entry]:
         for other in now.entries
         if group[other["row"]] == group[entry["row"]]
         and other["action"] in REACH_COPIES
-        and tag_of(other) == tag_of(entry)
+        and part_of(other) == part_of(entry)
         and other not in now.own_answers(other["row"])
     ]
 
 
 def _clear(now: ReviewState, entry: Entry) -> dict[str, Any]:
     where = {"row": entry["row"], "question": entry["question"], "only": entry["action"]}
-    tag = {"label": now.run.tag_names.index(tag_of(entry))} if tag_of(entry) else {}
-    return {"action": "clear", **where, **tag}
+    if entry["question"] == "tag":
+        where["label"] = now.run.tag_names.index(part_of(entry))
+    return {"action": "clear", **where, **({"box": entry["box"]} if "box" in entry else {})}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cleanlab_cs.review import history, queues, tags
+from cleanlab_cs.review import boxes, history, queues, tags
 from cleanlab_cs.review.place import Place
 from cleanlab_cs.review.screens import SCREENS
 from cleanlab_cs.review.state import ReviewState
@@ -79,6 +79,8 @@ def _ordered(now: ReviewState, place: Place) -> np.ndarray:
             return rows[now.suspect[rows]]
         case "tags":
             return tags.rows(now, place)
+        case "boxes":
+            return boxes.rows(now, place)
         case "automatic":
             kinds = (np.flatnonzero(shown & (now.standing.automatic == each)) for each in _CHANGES)
             return np.concatenate(list(kinds))

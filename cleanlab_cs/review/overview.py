@@ -25,6 +25,7 @@ def overview(session: ReviewSession, needs_review: bool) -> Json:
         "names": list(map(run.shown, run.labels)),
         "short_names": [words.short_name(run, label) for label in run.labels],
         "tags": list(map(run.shown, run.tag_names)),
+        "box_classes": [[name, run.shown(name)] for name in run.box_names],
         "splits": sorted(set(run.report["split"].unique()) - {""}),
         "images": len(run.report),
         "kinds": {kind: len(queues.queue(now, kind, queues.Filters())) for kind in _RELEASED_KINDS},

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 # What a tile says. Each has an `action`, maybe the number of a class or a tag as its `label`, and
-# a `row` if it is about a copy.
+# a `row` if it is about a copy. One about a `box` has its class's name and its `corners`.
 Answers = list[dict[str, Any]]
 
 
@@ -25,6 +25,7 @@ class Place(NamedTuple):
     ask: str | None = None  # `all`, or `unsure` for what needs review
     tag: int | None = None
     has: int | None = None  # 1 to ask about the images that have that tag, and 0 about the others
+    issue: str | None = None  # one kind of question about boxes
 
     @classmethod
     def of(cls, words: Mapping[str, str], screens: Collection[str]) -> "Place":

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.reports.doubts import WORTH_ASKING
-from cleanlab_cs.review import tags
+from cleanlab_cs.review import boxes, tags
+from cleanlab_cs.review.place import Place
 from cleanlab_cs.review.state import ReviewState
 
 KINDS = (
@@ -55,6 +56,7 @@ def left(now: ReviewState) -> dict[str, int]:
         "other_class": questions(now.class_open & now.class_flag),
         "off_topic": questions(now.topic_open & audited.is_off_topic),
         "tag": tags.left(now),
+        "box": len(boxes.questions(now, Place("boxes"))),
         "doubt": int((now.worth > WORTH_ASKING).sum()),
         "duplicate": len(now.groups),
         "plain": sum(map(now.is_plain, now.groups)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_THE_PICTURE
 from cleanlab_cs.reports.doubts import WORTH_ASKING
-from cleanlab_cs.review import tags
+from cleanlab_cs.review import boxes, tags
 from cleanlab_cs.review.place import Answers, Place
 from cleanlab_cs.review.state import ReviewState
 
@@ -47,6 +47,7 @@ SCREENS = {
     ),
     "confusions": Screen(kind="other_class", usual="accept"),
     "tags": Screen(kind="tag", question="tag", usual="tag"),
+    "boxes": Screen(kind="box", question="box", size=1, per_file=True),
     "doubts": Screen(kind="doubt", size=_ONE, flags=lambda now: now.worth > WORTH_ASKING),
     "relatives": Screen(kind="relative", question="copy", usual="keep", per_file=True),
     "outliers": Screen(kind="outlier", question="topic", usual="keep"),
@@ -130,8 +131,10 @@ def meaning(now: ReviewState, place: Place, row: int, gesture: str, label: int =
     elif question == "label" and now.label[row] >= 0:
         answers.append(_label(now.label[row]))
     else:
-        about_tags = tags.kept(now, place, row) if question not in _KEEPS else []
-        answers += about_tags or [{"action": _KEEPS.get(question, "on-topic")}]
+        parts = (
+            [*tags.kept(now, place, row), *boxes.kept(now, row)] if question not in _KEEPS else []
+        )
+        answers += parts or [{"action": _KEEPS.get(question, "on-topic")}]
     return [each for at, each in enumerate(answers) if each not in answers[:at]]
 
 

@@ -7,8 +7,10 @@ from typing import Any
 from flask import Flask, Response, abort, request, send_from_directory
 
 from cleanlab_cs.dataset.decoding import UnreadableImage
+from cleanlab_cs.dataset.store import as_jpeg
 from cleanlab_cs.errors import InputError
 from cleanlab_cs.reports import TEMPLATES
+from cleanlab_cs.reports.box_pictures import BoxPictures
 from cleanlab_cs.review import finish, queues, views
 from cleanlab_cs.review.decisions import Decision
 from cleanlab_cs.review.old_images import old_images
@@ -21,7 +23,7 @@ from cleanlab_cs.review.sheets import Sheet
 from cleanlab_cs.review.views import Json
 
 _PAGES = Path(__file__).with_name("pages")
-_SIDES = {"small": 200, "large": 800, "original": 16_384}
+_SIDES = {"small": 200, "large": 800, "scene": 2000, "original": 16_384}
 _MOST_ITEMS = 60
 # Stated, since Windows takes them from its registry, where .js may be text/plain.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -92,9 +94,13 @@ def _serve_files(app: Flask, session: ReviewSession, heat: Callable[[int, int], 
             TEMPLATES if name == "common.css" else _PAGES, name, mimetype=kind
         )
 
-    @app.get("/image/<any(small, large, original):size>/<int:row>")
+    drawn = None if (boxes := session.run.boxes) is None else BoxPictures(session.run.store, boxes)
+
+    @app.get("/image/<any(small, large, original, scene):size>/<int:row>")
     def image(size: str, row: int) -> Response:
         quality = 95 if size == "original" else 85
+        if drawn and size != "scene":  # The screen of boxes draws them itself.
+            return _jpeg(as_jpeg(drawn(shown(session, row), _SIDES[size]), _SIDES[size], quality))
         old = old_images(session.run)
         store, at = (old and old.image(row)) or (session.run.store, shown(session, row))
         return _jpeg(store.preview(at, _SIDES[size], quality))

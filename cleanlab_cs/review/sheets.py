@@ -7,6 +7,7 @@ import numpy as np
 
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.review import (
+    boxes,
     history,
     listing,
     marking,
@@ -121,6 +122,7 @@ class Sheet:
             "saved": words.saved(run, now.standing, row),
             "automatic": words.automatic(run, now.standing, row),
             "tag_error": tags.error_of(now, self.place, row),
+            "boxes": boxes.scene(now, self.place, row),
             "marked": row in self.marked,
             "answers": answers,
             "will": words.fate(run, self._change, row, answers),
@@ -167,10 +169,10 @@ class Sheet:
         found = {"before": before, "total": total, "unfiltered": size, "more": 0}
         if self._skipped[self.listed].all() and not place.marked:
             whole = place._replace(
-                given=None, split=None, search=None, change=None, pair=None, tag=None
+                given=None, split=None, search=None, change=None, pair=None, tag=None, issue=None
             )
             found["unfiltered"] = listing.length(now, whole)
-            if (self.screen.flags or self.screen.usual == "tag") and not place.more:
+            if (self.screen.flags or self.screen.kind in ("tag", "box")) and not place.more:
                 found["more"] = listing.length(now, place._replace(more="1"))
         return found
 
@@ -180,6 +182,8 @@ class Sheet:
                 return {"confusions": listing.confusions(self.now, self.place)}
             case "tags":
                 return {"questions": tags.questions(self.now, self.place)}
+            case "boxes":
+                return {"issues": boxes.issues(self.now, self.place)}
             case "spot":
                 return {"spot": self.now.spot_check()}
             case "copies":

@@ -34,7 +34,14 @@ class Stamps:
         result = now.standing.actions.label[row], now.standing.actions.reason[row]
         others = sorted(outcome.kept.get(row, ())), row in outcome.labels, row in outcome.conflicts
         tags = sorted((tag, answer.action) for tag, answer in outcome.tags.get(row, {}).items())
-        return now.run.files["digest"].iat[row], sorted(own, key=str), result, others, tags
+        boxes = sorted((key, answer.drawn) for key, answer in outcome.boxes.get(row, {}).items())
+        return (
+            now.run.files["digest"].iat[row],
+            sorted(own, key=str),
+            result,
+            others,
+            [*tags, *boxes],
+        )
 
 
 def of_groups(groups: list[list[int]]) -> str:

@@ -155,10 +155,10 @@ class ReviewState:
         return self.agrees(group) and len(set(self.audited.split[group])) == 1
 
     def agrees(self, group: list[int]) -> bool:
-        """Whether these files have one label, or the same tags."""
+        """Whether these files have one label, the same tags and the same boxes."""
         tags, retagged = self.audited.tags, self.standing.actions.retagged
         said = {(self.label[r], frozenset(tags_after(tags[r], retagged.get(r)))) for r in group}
-        return len(said) == 1
+        return len(said) == 1 and not self.run.rows["boxes"].iat[group[0]].differ
 
     def skipped_at(self, question: str) -> np.ndarray:
         steps = np.zeros(len(self.live), int)

@@ -22,7 +22,7 @@ def progress(now: ReviewState) -> Json:
         "decided": int((now.dropped | now.labelled).sum())
         + sum(
             row not in now.outcome.dropped and row not in now.outcome.labels
-            for row in {*now.outcome.kept, *now.outcome.tags}
+            for row in {*now.outcome.kept, *now.outcome.tags, *now.outcome.boxes}
         ),
         "flags_left": int((now.audited.flagged & now.label_open).sum()),
         "errors_left": float(
@@ -80,6 +80,7 @@ def item(now: ReviewState, row: int, kind: str = "") -> Json:
         "given": int(audited.given[row]),
         "label": int(now.label[row]),
         "tags": tags.current(now, row),
+        "boxes_differ": now.run.rows["boxes"].iat[row].differ,
         "suggested": int(audited.suggested[row]),
         "error": cell("error_probability"),
         "other_class": float(audited.other_class[row]),

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from cleanlab_cs.cleaning.advice import BOX_CHANGES
 from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, HAS_TAG, LACKS_TAG
 from cleanlab_cs.cleaning.answers.journal import Entry, key_of
 from cleanlab_cs.cleaning.consequences import Consequences
 from cleanlab_cs.cleaning.rows import mask
 from cleanlab_cs.cleaning.standing import Standing
+from cleanlab_cs.dataset.boxes.box import Box, change_of, in_source
 from cleanlab_cs.errors import count, some
 from cleanlab_cs.run import Run
 
@@ -61,6 +63,9 @@ def _short_names(run: Run) -> dict[str, str]:
 
 
 def answer(run: Run, entry: Entry) -> str:
+    if entry["action"] == "box":
+        box = Box(entry["label"], tuple(entry["corners"])) if entry["label"] else None
+        return _of_boxes(run, {entry["box"]: box})
     if entry["action"] != "label":
         return _ANSWERS[entry["action"]].format(short_name(run, entry["label"] or ""))
     same = entry["label"] == run.report["original_label"].iat[entry["row"]]
@@ -81,7 +86,8 @@ def saved(run: Run, standing: Standing, row: int) -> str:
         return "kept as the last copy"
     keeps = (f"kept as {why}" for key, why in _KEPT_AS.items() if outcome.is_kept(row, key))
     tags = {tag: answer.action == HAS_TAG for tag, answer in outcome.tags.get(row, {}).items()}
-    return _of_tags(run, row, tags, _DONE) or next(keeps, "")
+    boxes = {key: answer.drawn for key, answer in outcome.boxes.get(row, {}).items()}
+    return _of_tags(run, row, tags, _DONE) or _of_boxes(run, boxes) or next(keeps, "")
 
 
 def automatic(run: Run, standing: Standing, row: int) -> str:
@@ -90,7 +96,8 @@ def automatic(run: Run, standing: Standing, row: int) -> str:
         plan = standing.auto_plan
         tags = {tag: each.adds for tag, each in plan.retagged.get(row, {}).items() if each.auto}
         label = short_name(run, plan.rows["label"].iat[row])
-        return _of_tags(run, row, tags, _DONE) or f"relabelled as {label}"
+        boxes = {key: each.box for key, each in plan.reboxed.get(row, {}).items() if each.auto}
+        return _of_tags(run, row, tags, _DONE) or _of_boxes(run, boxes) or f"relabelled as {label}"
     return change and f"dropped{_DROPPED_AS.get(change, '')}"
 
 
@@ -118,6 +125,8 @@ def fate(run: Run, change: Consequences, row: int, answers: list[dict[str, Any]]
         kind, text = "leave", "No change: report.csv disagrees"
     elif actions.last_copy[row]:
         kind, text = "keep", "Keep: the last copy"
+    elif "box" in said:
+        kind, text = "keep", "Keep its boxes"
     elif "label" in said:
         kind, text = "keep", f"Keep as {name}"
     else:
@@ -178,9 +187,26 @@ def _of_tags(run: Run, row: int, tags: dict[str, bool], verbs: dict[tuple[bool, 
     return ", ".join(f"{verbs[t in given, has]} {short_name(run, t)}" for t, has in tags.items())
 
 
+def _of_boxes(run: Run, boxes: dict[str, Box | None]) -> str:
+    """`boxes` says what each is to be."""
+
+    def in_words(key: str, box: Box | None) -> str:
+        old, new = (each and run.shown(each.label) for each in (in_source(key), box))
+        if not (kind := change_of(key, box)):
+            return f"{old} box kept" if box else "proposed box refused"
+        return f"{old or new} box {BOX_CHANGES[kind]}" + f" as {new}" * bool(
+            old and new and old != new
+        )
+
+    said = Counter(in_words(*each) for each in boxes.items())
+    return ", ".join(text + f" (×{size})" * (size > 1) for text, size in said.items())
+
+
 def _to_many(change: Consequences) -> str:
     outcome = change.after.outcome
-    kept = change.after.stays & mask(change.after.rows, {*outcome.kept, *outcome.tags})
+    kept = change.after.stays & mask(
+        change.after.rows, {*outcome.kept, *outcome.tags, *outcome.boxes}
+    )
     cases = change.dropped, change.restored, change.relabelled, kept
     names = ["dropped", "brought back", "relabelled", "kept"]
     kinds = np.select([each[change.rows] for each in cases], names, "unchanged")
@@ -189,4 +215,6 @@ def _to_many(change: Consequences) -> str:
 
 def _states(run: Run, change: Consequences, rows: list[int]) -> Iterator[str]:
     for row in rows:
-        yield f"{run.report['path'].iat[row]} is {saved(run, change.after, row) or 'unanswered'}"
+        is_of_boxes = row in change.after.outcome.boxes and change.after.stays[row]
+        state = saved(run, change.after, row) or "unanswered"
+        yield f"{run.report['path'].iat[row]}{':' if is_of_boxes else ' is'} {state}"

@@ -9,6 +9,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers import cvat, label_studio, spreadsheet
 from cleanlab_cs.cleaning.answers.answer import DROP_NOTES, DROP_REASONS, HAS_TAG, Answer
 from cleanlab_cs.cleaning.answers.journal import Entry, Journal, answers_of
+from cleanlab_cs.cleaning.answers.known_boxes import KnownBoxes
 from cleanlab_cs.cleaning.answers.matching import Matcher
 from cleanlab_cs.cleaning.answers.outcome import (
     Copies,
@@ -43,7 +44,7 @@ def has_answers(run: Run) -> bool:
         bool(_edited_sheets(run))
         or any(entry["action"] != "skip" for entry in Journal(run.folder / DECISIONS).standing())
         or bool(run.summary["counts"]["reviewed"])
-        or bool((run.summary["tags"] or {}).get("answered"))
+        or any((run.summary[kind] or {}).get("answered") for kind in ("tags", "boxes"))
     )
 
 
@@ -105,7 +106,8 @@ def with_decisions(
     voted = () if manifest.votes is None else manifest.votes["label"].unique()
     classes, tags = sorted({*rows["label"], *other_labels, *voted} - {""}), manifest.tags
     of_images = list(map(ImageTags, tags.of_rows(rows.index))) if tags else []
-    matcher = Matcher(images, classes, manifest.tag_names(), of_images)
+    known = KnownBoxes.before_an_audit(boxes) if (boxes := manifest.boxes) else None
+    matcher = Matcher(images, classes, manifest.tag_names(), of_images, known)
     answers = [answer for file in files for answer in _answers_in(file, matcher)]
     if not answers:
         raise InputError(
@@ -123,7 +125,7 @@ def with_decisions(
     present = manifest.present()
     dropped = {row: answer for row, answer in outcome.dropped.items() if present[row]}
     labels = {r: a.label for r, a in outcome.labels.items() if present[r] and r not in dropped}
-    decided = {*dropped, *labels, *outcome.kept, *outcome.tags}
+    decided = {*dropped, *labels, *outcome.kept, *outcome.tags, *outcome.boxes}
     observer.notice(f"Trusting decisions on {count(len(decided), 'image')}.")
     if outcome.conflicts:
         paths = rows["path"][list(outcome.conflicts)]
@@ -134,8 +136,10 @@ def with_decisions(
         for row, own in outcome.tags.items()
     }
     tags = tags and replace(tags, answered=answered)
+    edits = {r: {k: a.drawn for k, a in own.items()} for r, own in outcome.boxes.items()}
+    boxes = boxes and replace(boxes, edits=edits)
     return (
-        replace(manifest, answers=dict.fromkeys(labels, "label") | drops, tags=tags)
+        replace(manifest, answers=dict.fromkeys(labels, "label") | drops, tags=tags, boxes=boxes)
         .assign(
             label=rows["label"].mask(rows.index.isin(labels), pd.Series(labels, dtype=str)),
             reviewed=rows.index.isin([*labels, *dropped]),
@@ -183,17 +187,15 @@ def _read_file(file: Path, matcher: Matcher) -> list[Answer]:
             f"{file} does not exist. Check the path, or leave it out if you answered in the page."
         )
     if file.suffix.lower() == ".xml":
-        return cvat.from_xml(file, matcher.images)
+        return cvat.from_xml(file, matcher)
     text = tables.read_text(file, "CSV UTF-8", one_line_allowed=True).lstrip()
     if file.suffix.lower() == ".jsonl" or text.startswith('{"decisions"'):
         # Away from its run, a journal cannot say which files are copies.
         answers = answers_of([e for e in Journal(file).standing() if e["action"] != "skip"])
         return [answer for answer in answers if not answer.for_copies]
     if file.suffix.lower() == ".json" or text.startswith(("[", "{")):
-        return label_studio.from_json(file, text)
-    return (
-        cvat.from_xml(file, matcher.images) if text.startswith("<") else _read_table(file, matcher)
-    )
+        return label_studio.from_json(file, text, matcher)
+    return cvat.from_xml(file, matcher) if text.startswith("<") else _read_table(file, matcher)
 
 
 def _read_frame(report: pd.DataFrame, matcher: Matcher) -> list[Answer]:
@@ -211,7 +213,7 @@ def _read_table(file: Path, matcher: Matcher) -> list[Answer]:
         if len(keys) > 1 and keys & {"nlpath", "nlkey", "path"}:
             table = tables.to_frame(file, row.cells, rows[at + 1 :])
             if keys & {"nlpath", "nlkey"}:
-                return label_studio.from_table(file, table)
+                return label_studio.from_table(file, table, matcher)
             return spreadsheet.from_table(file, table, matcher)
     raise InputError(
         f"{file} has no path column; it starts with {some(rows[0].cells)}. Give the edited "

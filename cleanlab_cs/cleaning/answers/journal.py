@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, QUESTION_OF, Answer
+from cleanlab_cs.dataset.boxes.box import is_key
 from cleanlab_cs.errors import InputError
 
 # One decision. Once loaded, it has the keys row, path, digest, was, action, label, question, step
-# and per_file. `Answer` explains those that it shares.
+# and per_file, and perhaps box and corners. `Answer` explains those that it shares.
 Entry = dict[str, Any]
 # The `answers` that wait on a `row` until its `screen` is confirmed. With none, it is unmarked.
 Mark = dict[str, Any]
@@ -159,7 +160,7 @@ def latest(entries: Iterable[Entry]) -> list[Entry]:
     held: dict[tuple[int, str], Entry] = {}
     for entry in entries:
         row, action, question = entry["row"], entry["action"], entry["question"]
-        slot = "file" if action == "drop" else question + tag_of(entry)
+        slot = "file" if action == "drop" else question + part_of(entry)
         if action == "skip" and held.get((row, slot), entry)["action"] != "skip":
             continue
         if action in ("label", "off-topic"):
@@ -174,13 +175,13 @@ def latest(entries: Iterable[Entry]) -> list[Entry]:
     return list(held.values())
 
 
-def tag_of(entry: Entry) -> str:
-    """The tag that an entry is about, or ""."""
-    return (entry["question"] == "tag" and entry["label"]) or ""
+def part_of(entry: Entry) -> str:
+    """The tag or the box that an entry is about, or ""."""
+    return (entry["question"] == "tag" and entry["label"]) or entry.get("box", "")
 
 
 def key_of(entry: Entry) -> tuple[int, int, str, str]:
-    return entry["step"], entry["row"], entry["action"], tag_of(entry)
+    return entry["step"], entry["row"], entry["action"], part_of(entry)
 
 
 def answers_of(entries: list[Entry]) -> list[Answer]:
@@ -195,6 +196,8 @@ def answers_of(entries: list[Entry]) -> list[Answer]:
             entry["digest"],
             entry["was"],
             for_copies=entry["action"] == "label" and entry["row"] in dropped,
+            box=entry.get("box", ""),
+            corners=tuple(entry.get("corners", ())),
         )
         for entry in entries
     ]
@@ -217,6 +220,9 @@ def _loaded(entry: Entry, step: int, tab: str | None) -> Entry:
     texts = [entry["path"], entry["digest"], entry.get("was", ""), question]
     texts += [entry["label"]] if action in ("label", *ABOUT_A_TAG) else [entry["label"] or ""]
     known = action in (*QUESTION_OF, *BESIDE_ANSWERS)
+    if action == "box":
+        corners = [float(each) for each in entry["corners"]]
+        known = is_key(entry["box"]) and len(corners) == 4 * bool(entry["label"])
     if not (known and type(entry["row"]) is int and all(isinstance(text, str) for text in texts)):
         raise ValueError(entry)
     return entry | {

@@ -4,14 +4,16 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers.answer import ABOUT_A_TAG, DROPS_THE_FILE, Answer
+from cleanlab_cs.cleaning.answers.known_boxes import KnownBoxes, fits
 from cleanlab_cs.cleaning.answers.outcome import Placed
 from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS, ImageTags
+from cleanlab_cs.dataset.boxes.box import in_source
 from cleanlab_cs.dataset.manifest import path_key
 from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError, count, some
@@ -33,6 +35,7 @@ class Matcher:
             run.labels,
             run.tag_names,
             run.rows["tags"].array,
+            run.known_boxes,
         )
 
     def __init__(
@@ -41,10 +44,12 @@ class Matcher:
         labels: list[str],
         tag_names: Collection[str] = (),
         tags: Sequence[ImageTags] = (),
+        boxes: KnownBoxes | None = None,
     ) -> None:
         """With `--tags`, `tags` has each image's."""
         self.images, self.labels = images, set(labels)
         self.tag_names, self._tags = set(tag_names), tags
+        self.boxes = boxes
 
     @cached_property
     def _digests(self) -> list[str]:
@@ -54,7 +59,12 @@ class Matcher:
     def _shown(self) -> dict[str, list[Any]]:
         names = (
             name
-            for name in (*_SHOWN, *_SUGGESTED, *LIST_COLUMNS * bool(self.tag_names))
+            for name in (
+                *_SHOWN,
+                *_SUGGESTED,
+                *LIST_COLUMNS * bool(self.tag_names),
+                *["box_issues"] * bool(self.boxes),
+            )
             if name in self.images
         )
         return {name: self.images[name].tolist() for name in names}
@@ -108,6 +118,7 @@ class Matcher:
     def place(self, answers: list[Answer], new_classes: bool, observer: Observer) -> Placed:
         placed: Placed = []
         strangers, orphans, dropped = [], [], dict[str, set[int]]()
+        lines, absent = cache(self.boxes.lines if self.boxes else lambda _: {}), []
         # Answers that name their path exactly choose first among identical files.
         for answer in sorted(answers, key=lambda a: path_key(a.path) not in self._by_path):
             if not (rows := self._meant(answer)):
@@ -121,9 +132,18 @@ class Matcher:
                 answer = answer._replace(label=self._class(answer, new_classes))
             elif answer.action in ABOUT_A_TAG:
                 answer = self.with_tag(answer)
+            elif answer.action == "box":
+                answer = self._with_box(answer)
+                rows = [row for row in rows if fits(lines(row), answer.box, answer.drawn)]
+                absent += [answer.path] * (not rows)
             elif answer.action in DROPS_THE_FILE and answer.row is None and answer.digest:
                 rows = self._droppable(answer, rows, dropped.setdefault(answer.digest, set()))
             placed += [(row, answer) for row in rows]
+        if absent:
+            observer.notice(
+                f"Left out answers about {count(len(absent), 'box', 'boxes')} that this dataset "
+                f"lacks or has corrected already, in {some(dict.fromkeys(absent), 3)}."
+            )
         if orphans:
             observer.notice(
                 f"Kept {count(len(orphans), 'file')} called spare, since the copy that was to stay "
@@ -161,7 +181,30 @@ class Matcher:
         dropped.update(fresh)
         return fresh
 
+    def _with_box(self, answer: Answer) -> Answer:
+        """With its class as the dataset spells it."""
+        if not self.boxes:
+            raise InputError(
+                f"{answer.origin} is about a box, and this dataset was read without --boxes."
+            )
+        if answer.label and answer.label != (in_source(answer.box) or [""])[0]:
+            if not (label := self._known(answer, set(self.boxes.names))):
+                raise InputError(
+                    f"{answer.origin}: {answer.label!r} is not one of the classes "
+                    f"({some(self.boxes.names, 8)}) nor an answer such as accept, keep or remove. "
+                    "Correct it. A new class has to be added to the source."
+                )
+            answer = answer._replace(label=label)
+        if obstacle := self.boxes.obstacle(answer.box, answer.drawn):
+            raise InputError(f"{answer.origin}: {obstacle}")
+        return answer
+
     def _class(self, answer: Answer, new_classes: bool) -> str:
+        if self.boxes:
+            raise InputError(
+                f"{answer.origin}: {answer.label!r} is not an answer such as accept, keep or drop. "
+                "To change a box, answer in boxes.csv."
+            )
         if self.tag_names:
             raise InputError(
                 f"{answer.origin}: {answer.label!r} is not an answer such as accept, keep or drop. "
@@ -205,7 +248,7 @@ class Matcher:
 
     @cached_property
     def _by_loose_name(self) -> dict[str, list[str]]:
-        labels = sorted(self.labels or self.tag_names)
+        labels = sorted(self.labels or self.tag_names or (self.boxes.names if self.boxes else ()))
         return {k: [labels[i] for i in at] for k, at in _index(list(map(_loose, labels))).items()}
 
 

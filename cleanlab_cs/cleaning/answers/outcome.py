@@ -16,7 +16,7 @@ from cleanlab_cs.cleaning.answers.answer import (
     Answer,
     about_a_tag,
 )
-from cleanlab_cs.cleaning.answers.journal import Entry, answers_of, tag_of
+from cleanlab_cs.cleaning.answers.journal import Entry, answers_of, part_of
 
 Placed = list[tuple[int, Answer]]  # each with the row that it is about
 
@@ -40,10 +40,11 @@ class Outcome:
     kept: dict[int, set[str]] = field(default_factory=dict)  # topic, copy, distinct or defect
     conflicts: dict[int, list[Answer]] = field(default_factory=dict)  # nothing changes for these
     tags: dict[int, dict[str, Answer]] = field(default_factory=dict)  # by row and tag
+    boxes: dict[int, dict[str, Answer]] = field(default_factory=dict)  # by row and key
 
     @property
     def decides_anything(self) -> bool:
-        return any((self.labels, self.dropped, self.kept, self.tags))
+        return any((self.labels, self.dropped, self.kept, self.tags, self.boxes))
 
     def is_kept(self, row: int, question: str) -> bool:
         return question in self.kept.get(row, ())
@@ -78,7 +79,7 @@ def in_force(entries: list[Entry], copies: Copies) -> list[Entry]:
     later: dict[tuple[int, str], set[tuple[str, bool]]] = {}
     for entry in reversed(entries):
         row, action, per_file = entry["row"], entry["action"], entry["per_file"]
-        said = later.setdefault((group[row], tag_of(entry)), set())
+        said = later.setdefault((group[row], part_of(entry)), set())
         rivals = {other for other, also_per_file in said if not (per_file and also_per_file)}
         if rivals.isdisjoint(_REPLACED_BY.get(action, ())):
             held.append(entry)
@@ -115,6 +116,10 @@ def with_carried(rows: pd.DataFrame, placed: Placed, copies: Copies) -> Outcome:
         for tag, has in own.answered.items():
             answer = Answer(rows["path"].iat[row], about_a_tag(has), _CARRIED, tag)
             outcome.tags.setdefault(row, {}).setdefault(tag, answer)
+    for row, boxes in rows["boxes"][rows["boxes_in_question"]].items():
+        for key, box in boxes.answered.items():
+            answer = Answer(rows["path"].iat[row], "box", _CARRIED).about_box(key, box)
+            outcome.boxes.setdefault(row, {}).setdefault(key, answer)
     return outcome
 
 
@@ -137,6 +142,7 @@ def settle(placed: Placed, copies: Copies) -> Outcome:
         _settle_tags(members[key], of_tags, outcome)
     for row, own in by_row.items():
         _settle_file(row, own, outcome)
+        _settle_boxes(row, [answer for answer in own if answer.box], outcome)
     return outcome
 
 
@@ -154,7 +160,8 @@ def as_answers(outcome: Outcome, images: pd.DataFrame) -> list[Answer]:
     actions = {"topic": "on-topic", "copy": "keep-copy", "distinct": "distinct", "defect": "usable"}
     placed: Placed = [*outcome.dropped.items()]
     placed += [(row, a) for row, a in outcome.labels.items() if row not in outcome.dropped]
-    placed += [(row, a) for row, answers in outcome.tags.items() for a in answers.values()]
+    for parts in (outcome.tags, outcome.boxes):
+        placed += [(row, a) for row, answers in parts.items() for a in answers.values()]
     placed += [(row, a) for row, answers in outcome.conflicts.items() for a in answers]
     placed += [
         (row, Answer("", actions[word], "an earlier decision"))  # type: ignore[arg-type]
@@ -200,6 +207,17 @@ def _settle_tags(rows: list[int], answers: list[Answer], outcome: Outcome) -> No
         outcome.conflicts.update({row: outcome.conflicts.get(row, []) + answers for row in rows})
     elif by_tag:
         outcome.tags.update({r: {tag: _joined(own) for tag, own in by_tag.items()} for r in rows})
+
+
+def _settle_boxes(row: int, answers: list[Answer], outcome: Outcome) -> None:
+    by_key: dict[str, list[Answer]] = {}
+    for answer in answers:
+        by_key.setdefault(answer.box, []).append(answer)
+    for key, own in by_key.items():
+        if len({answer.drawn for answer in own}) > 1:
+            outcome.conflicts[row] = outcome.conflicts.get(row, []) + own
+        else:
+            outcome.boxes.setdefault(row, {})[key] = _joined(own)
 
 
 def _settle_file(row: int, answers: list[Answer], outcome: Outcome) -> None:

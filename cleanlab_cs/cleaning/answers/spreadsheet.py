@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers import tag_sheets
+from cleanlab_cs.cleaning.answers import box_sheets, tag_sheets
 from cleanlab_cs.cleaning.answers.answer import (
     DROP_REASONS,
     HAS_TAG,
@@ -15,6 +15,7 @@ from cleanlab_cs.cleaning.answers.answer import (
     MODEL_ORIGIN,
     Action,
     Answer,
+    word_of,
 )
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
 from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS
@@ -22,12 +23,6 @@ from cleanlab_cs.dataset.tables import column_key
 from cleanlab_cs.errors import InputError
 
 _ANSWER_COLUMNS = ("decision", "newlabel", "correctedlabel", "correctlabel", "truelabel", "label")
-_WORDS = {
-    **dict.fromkeys(("accept", "accepted"), "accept"),
-    **dict.fromkeys(("keep", "kept"), "keep"),
-    **dict.fromkeys(("drop", "dropped", "delete", "remove"), "drop"),
-    **dict.fromkeys(("skip", "skipped"), "skip"),
-}
 # The review page's answers. Each settles one question, and leaves the row's others open.
 _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("offtopic", "junk"), "off-topic"),
@@ -50,6 +45,8 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
     rows = rows.loc[:, ~rows.columns.duplicated()]
     if tag_sheets.is_table_of_tags(rows, matcher):
         return tag_sheets.from_table(file, rows, matcher)
+    if box_sheets.is_table_of_boxes(rows, matcher):
+        return box_sheets.from_table(file, rows, matcher)
     # A column such as `label` that the report came with is the source's, not a person's.
     typed = [c for c in _ANSWER_COLUMNS if c in rows and (c == "decision" or c not in known)]
     edited = [name for name in ("given_label", "predicted_label") if column_key(name) in rows]
@@ -70,13 +67,15 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
             cell, before = cells[column_key(name)], image.get(name)
             if cell and before is not None and not respelt(before, cell, matcher.labels):
                 said.append(("label", cell))
-        word = _WORDS.get(column_key(cells.get("decision", "")), "")
+        word = word_of(cells.get("decision", ""))
         said += tag_sheets.in_report(cells, image, word, matcher, origin)
         for cell in filter(None, (cells[column] for column in typed)):
             key = column_key(cell) if cell not in matcher.labels else ""
             said += _meaning(key, cell, image | _non_empty(cells), bool(said), origin)
         where: dict[str, Any] = {"row": image.get("row"), "was": image.get("was"), "retyped": True}
         answers += [(line, Answer(cells["path"], a, origin, x, digest, **where)) for a, x in said]
+        asked = Answer(cells["path"], "box", origin, "", digest, **where)
+        answers += [(line, answer) for answer in box_sheets.in_report(asked, word, matcher)]
     return _with_copies_left(answers, rows)
 
 
@@ -136,7 +135,7 @@ def _meaning(
     """`accept` takes all that the report suggests for the row, and `keep` refuses all of it."""
     if key in _ACTIONS:
         return [(_ACTIONS[key], "")]
-    if (word := _WORDS.get(key)) is None or word == "skip":
+    if not (word := word_of(key)) or word == "skip":
         return [] if word else [("label", cell)]
     if word == "drop":
         return [("drop", "")]
@@ -151,8 +150,8 @@ def _meaning(
         actions.append("usable" if word == "keep" else "unusable")
     if word == "keep" and image.get("is_off_topic") is True:
         actions.append("on-topic")
-    has_tags = "given_tags" in image
-    if not (label or actions or has_tags) and "row" in image:
+    has_parts = "given_tags" in image or "box_issues" in image
+    if not (label or actions or has_parts) and "row" in image:
         raise InputError(f"{origin}: {cell!r} has no label to {word}. Write the class instead.")
     unknown = "row" not in image and "was" not in image
     labelled: list[tuple[Action, str]] = [("label", label)] if label or unknown else []
@@ -162,16 +161,19 @@ def _meaning(
 def _from_log(file: Path, rows: pd.DataFrame) -> list[Answer]:
     """The changes in a log that people made. Those that the model made are not answers."""
     return [
-        Answer(
-            row["path"],
-            action := _logged_action(row),
-            row.get("origin") or file.name,
-            row["oldlabel" if action == LACKS_TAG else "newlabel"],
-            row.get("digest", ""),
-            row["oldlabel"],
-            copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,
-            keeper=row.get("keeper", ""),
-            retyped=True,
+        box_sheets.in_log(
+            Answer(
+                row["path"],
+                action := _logged_action(row),
+                row.get("origin") or file.name,
+                row["oldlabel" if action == LACKS_TAG else "newlabel"],
+                row.get("digest", ""),
+                row["oldlabel"],
+                copies_left=int(left) if (left := row.get("copiesleft", "")).isdecimal() else 0,
+                keeper=row.get("keeper", ""),
+                retyped=True,
+            ),
+            row,
         )
         for row in rows.to_dict("records")
         if not row.get("origin", "").startswith(f"{MODEL_ORIGIN},")

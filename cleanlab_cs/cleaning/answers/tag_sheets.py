@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cleanlab_cs.cleaning.answers.answer import HAS_TAG, Action, Answer, about_a_tag
+from cleanlab_cs.cleaning.answers.answer import HAS_TAG, Action, Answer, about_a_tag, word_of
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
 from cleanlab_cs.cleaning.image_tags import LIST_COLUMNS, ImageTags, tags_in
 from cleanlab_cs.dataset.tables import column_key
@@ -62,10 +62,10 @@ def _said(line: _Line, asked: Answer, own: list[ImageTags], has_flags: bool) -> 
         flagged = is_flagged if has_flags else flagged
     if word in _WORDS:
         return [*said, _WORDS[word]]
-    if not line.decision or word in ("skip", "skipped"):
+    if not line.decision or word_of(word) == "skip":
         return said
-    is_accepted = word in ("accept", "accepted")
-    if not (word in ("keep", "kept") or (is_accepted and flagged is not None)):
+    is_accepted = word_of(word) == "accept"
+    if not (word_of(word) == "keep" or (is_accepted and flagged is not None)):
         raise InputError(
             f"{asked.origin}: {line.decision!r} is not an answer about a tag here. Write add or "
             "remove, or in a run's tags.csv accept or keep. To drop an image, use report.csv."

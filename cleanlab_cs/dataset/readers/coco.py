@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.tables import cell_text
 from cleanlab_cs.errors import InputError, count, some
 
 _LABEL = "category"
-_PATHS = ("file_name", "filename", "file_path", "path", "coco_url", "url")
+PATHS = ("file_name", "filename", "file_path", "path", "coco_url", "url")
 _MOST_WITH_SEVERAL = 0.2  # of the images; a camera trap now and then catches two species
 
 
@@ -25,22 +25,22 @@ def is_coco(value: dict[str, Any]) -> bool:
 def read_coco(location: str, value: dict[str, Any], asked: str | None, locator: Locator) -> Table:
     """`asked` is `--label-column`, which may name a field of the categories, such as `genus`."""
     cells = tables.as_text(pd.DataFrame(value["images"], dtype=object))
-    path = next(filter(cells.__contains__, _PATHS), None)
-    notes = _records(location, value, "annotations")
+    path = next(filter(cells.__contains__, PATHS), None)
+    notes = records_in(location, value, "annotations")
     if not notes and "category_id" in cells and value.get("categories"):  # each image has its own
         pairs = zip(
-            _ids(location, value, "images", "image_id"), cells.pop("category_id"), strict=True
+            ids_in(location, value, "images", "image_id"), cells.pop("category_id"), strict=True
         )
         notes = [{"image_id": key, "category_id": number} for key, number in pairs if number]
     has_own = not notes and (with_label_headers(cells) or spelt_like(cells, asked or ""))
     if has_own or not value.keys() & {"annotations", "categories", "info"}:
         return Table(location=location, cells=cells, locator=locator, path_column=path)
-    ids = pd.Series(list(_ids(location, value, "images", "image_id")), cells.index)
+    ids = pd.Series(list(ids_in(location, value, "images", "image_id")), cells.index)
     if len(twice := ids[ids.duplicated()]):
         raise InputError(
             f"{location} gives several images the id {some(twice, 1)}. Give each its own."
         )
-    fields = {name for each in _records(location, value, "categories") for name in each}
+    fields = {name for each in records_in(location, value, "categories") for name in each}
     field = next(iter(spelt_like(sorted(fields), asked)), None) if asked else None
     names = _class_names(location, value, field)
     classes: dict[str, set[str]] = {}
@@ -80,21 +80,21 @@ def read_coco(location: str, value: dict[str, Any], asked: str | None, locator: 
 
 
 def _class_names(location: str, value: dict[str, Any], field: str | None) -> dict[str, str]:
-    records = _records(location, value, "categories")
-    ids = _ids(location, value, "categories", "category_id")
+    records = records_in(location, value, "categories")
+    ids = ids_in(location, value, "categories", "category_id")
     names = {k: cell_text(r.get(field or "name")) for k, r in zip(ids, records, strict=True)}
     return names if field else distinct_names(names)
 
 
-def _records(location: str, value: dict[str, Any], key: str) -> list[dict[str, Any]]:
+def records_in(location: str, value: dict[str, Any], key: str) -> list[dict[str, Any]]:
     records = value.get(key) or []
     if not isinstance(records, list) or not all(isinstance(each, dict) for each in records):
         raise InputError(f"{key!r} in {location} is not a list of records, as COCO's is. Mend it.")
     return records
 
 
-def _ids(location: str, value: dict[str, Any], key: str, other_name: str) -> Iterator[str]:
-    for record in _records(location, value, key):
+def ids_in(location: str, value: dict[str, Any], key: str, other_name: str) -> Iterator[str]:
+    for record in records_in(location, value, key):
         if not (text := cell_text(record.get("id", record.get(other_name)))):
             raise InputError(f"One of the {key} in {location} has no id. Give each an id.")
         yield text

@@ -46,6 +46,11 @@ def list_images(root: Place, files: Files) -> Listing:
     return listing
 
 
+def visible(listing: Listing) -> list[str]:
+    """The files that are neither images nor hidden."""
+    return ["/".join(parts) for parts in listing.litter if not any(map(is_litter, parts))]
+
+
 def shown(parts: Parts) -> str:
     return "/".join(parts).encode(errors="backslashreplace").decode()
 

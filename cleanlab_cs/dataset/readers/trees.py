@@ -13,7 +13,7 @@ from cleanlab_cs.dataset.readers.asked import Asked
 from cleanlab_cs.dataset.readers.folders import read_folder
 from cleanlab_cs.dataset.readers.id_joins import LABEL_WORDS
 from cleanlab_cs.dataset.readers.layout import is_named_like_pictures, place_all, without_masks
-from cleanlab_cs.dataset.readers.listing import Listing, Parts, is_litter, list_images, shown
+from cleanlab_cs.dataset.readers.listing import Listing, Parts, shown, visible
 from cleanlab_cs.dataset.readers.table_files import SUFFIXES
 from cleanlab_cs.dataset.storage.files import Files
 from cleanlab_cs.dataset.storage.places import ARCHIVES, PARQUET, Place, has_suffix, joined
@@ -34,8 +34,9 @@ class _Describing(NamedTuple):
     companions: tuple[str, ...] = ()  # which may have the labels for those lists
 
 
-def read_tree(tree: Place, asked: Asked, files: Files, observer: Observer) -> Manifest:
-    listing = list_images(tree, files)
+def read_tree(
+    tree: Place, listing: Listing, asked: Asked, files: Files, observer: Observer
+) -> Manifest:
     found, images = _describing(listing), without_masks(listing.images)[0]
     classes, are_sure = _classes(images)
     flagged = asked.root or asked.path_column or asked.label_column or asked.annotators
@@ -79,7 +80,7 @@ def _classes(images: list[Parts]) -> tuple[int, bool]:
 
 
 def _describing(listing: Listing) -> _Describing:
-    names = ["/".join(parts) for parts in listing.litter if not any(map(is_litter, parts))]
+    names = visible(listing)
     if found := [name for name in names if posixpath.basename(name).lower() in _METADATA]:
         return _Describing(found)
     containers = [name for name in names if has_suffix(name, (PARQUET, *ARCHIVES))]

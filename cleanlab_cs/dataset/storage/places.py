@@ -9,7 +9,7 @@ from urllib.parse import unquote
 Place = Path | str
 
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-JSON_LINES, PARQUET = ".jsonl", ".parquet"
+JSON, JSON_LINES, PARQUET = ".json", ".jsonl", ".parquet"
 _SUFFIXES = "|".join(map(re.escape, (*ARCHIVES, PARQUET)))
 CONTAINER = re.compile(rf"(?:{_SUFFIXES})(?=[/\\])", re.I)
 

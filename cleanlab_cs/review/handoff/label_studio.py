@@ -8,16 +8,26 @@ from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
 import pandas as pd
 
 from cleanlab_cs import shell
-from cleanlab_cs.cleaning.answers.answer import DROP, OFF_TOPIC
-from cleanlab_cs.cleaning.answers.label_studio import CONTROL, KEY_FIELD, KEY_PREFIX, PATH_FIELD
+from cleanlab_cs.cleaning.answers.answer import AS_DRAWN, DROP, OFF_TOPIC, PROPOSAL
+from cleanlab_cs.cleaning.answers.label_studio import (
+    BOXES,
+    CONTROL,
+    KEY_FIELD,
+    KEY_PREFIX,
+    PATH_FIELD,
+    STAMP_FIELD,
+)
+from cleanlab_cs.cleaning.answers.redrawn import Handed, handed
 from cleanlab_cs.dataset.tables import write_for_people
 from cleanlab_cs.errors import InputError, some
 from cleanlab_cs.progress import Observer
 from cleanlab_cs.review.handoff.pictures import provide
 from cleanlab_cs.review.handoff.selection import questions, suggestions
+from cleanlab_cs.review.handoff.shapes import box_labels, shapes
 from cleanlab_cs.review.handoff.xml_text import require_xml_labels, serialised
 from cleanlab_cs.run import Run
 
@@ -40,7 +50,7 @@ def storage_folder(run: Run, files: dict[int, Path]) -> Path:
     return folder
 
 
-def configuration(labels: list[str]) -> str:
+def configuration(labels: list[str], of_boxes: bool = False) -> str:
     require_xml_labels(labels)
     if variables := [label for label in labels if _VARIABLE.search(label)]:
         raise InputError(
@@ -49,13 +59,50 @@ def configuration(labels: list[str]) -> str:
         )
     view = Element("View")
     SubElement(view, "Text", name="question", value="$question")
-    SubElement(view, "Image", name="image", value="$image", zoom="true", maxWidth="600px")
+    width, listed = ("1200px", BOXES) if of_boxes else ("600px", CONTROL)
+    SubElement(view, "Image", name="image", value="$image", zoom="true", maxWidth=width)
     if len(labels) > _LISTED_CLASSES:
-        SubElement(view, "Filter", name="filter", toName=CONTROL, minlength="1")
+        SubElement(view, "Filter", name="filter", toName=listed, minlength="1")
+    if of_boxes:
+        boxes = SubElement(view, "RectangleLabels", name=BOXES, toName="image", canRotate="false")
+        for label in labels:
+            SubElement(boxes, "Label", value=label)
     choices = SubElement(view, "Choices", name=CONTROL, toName="image", choice="single")
-    for label in [*labels, OFF_TOPIC, DROP]:
+    for label in [AS_DRAWN, DROP] if of_boxes else [*labels, OFF_TOPIC, DROP]:
         SubElement(choices, "Choice", value=label)
     return serialised(view)
+
+
+def project(
+    run: Run, rows: pd.DataFrame, files: dict[int, Path], of_boxes: bool
+) -> tuple[str, list[dict[str, Any]]]:
+    """Its configuration and its tasks."""
+    made = tasks(run, rows, files)
+    if not (of_boxes and (known := run.known_boxes)):
+        return configuration(run.labels), made
+    each = (
+        _with_boxes(task, handed(known, row), known.sizes[row])
+        for task, row in zip(made, rows.index, strict=True)
+    )
+    return configuration(box_labels(run), True), list(each)
+
+
+def _with_boxes(task: dict[str, Any], sent: Handed, size: np.ndarray) -> dict[str, Any]:
+    control: dict[str, Any] = {"to_name": "image", "from_name": CONTROL, "type": "choices"}
+    results, remarks = [control | {"value": {"choices": [AS_DRAWN]}}], []
+    for number, (label, corners, remark) in enumerate(shapes(sent), 1):
+        x, y, right, bottom = (100 * corners).tolist()
+        value = {"x": x, "y": y, "width": right - x, "height": bottom - y, "rotation": 0}
+        results.append(
+            control
+            | {"id": f"box{number}", "from_name": BOXES, "type": "rectanglelabels"}
+            | {"original_width": int(size[0]), "original_height": int(size[1])}
+            | {"value": value | {"rectanglelabels": [label]}}
+        )
+        remarks += [f"Region {number}, {label}: {remark}."] * bool(remark)
+    question = " ".join(filter(None, [*remarks, task["data"]["question"]]))
+    data = task["data"] | {"question": question, STAMP_FIELD: sent.stamp}
+    return {"data": data, "predictions": [{"model_version": "nlclean", "result": results}]}
 
 
 def tasks(run: Run, rows: pd.DataFrame, files: dict[int, Path]) -> list[dict[str, Any]]:
@@ -87,10 +134,7 @@ def tasks(run: Run, rows: pd.DataFrame, files: dict[int, Path]) -> list[dict[str
 
 
 def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer) -> list[str]:
-    files = provide(run, rows, folder, shown)
-    made = tasks(run, rows, files)
-    (folder / "config.xml").write_text(configuration(run.labels), encoding="utf-8")
-    (folder / "tasks.json").write_text(json.dumps(made, indent=1), encoding="utf-8")
+    made, steps = _write_project(run, rows, folder, shown, False)
     ours = pd.DataFrame([task["data"] for task in made], rows.index)
     report = rows.drop(columns="decision").rename(
         columns=lambda name: (
@@ -99,16 +143,40 @@ def write(run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Obs
     )
     table = pd.concat([ours[["image", KEY_FIELD, PATH_FIELD, "question"]], report], axis=1)
     write_for_people(table, folder / "tasks.csv", observer)
+    return [
+        *steps,
+        f"Import {shown / 'tasks.json'}, once; or tasks.csv, which pre-fills nothing.",
+        "Label, then export as JSON, JSON-MIN or CSV.",
+    ]
+
+
+def write_boxes(
+    run: Run, rows: pd.DataFrame, folder: Path, shown: Path, observer: Observer
+) -> list[str]:
+    return [
+        *_write_project(run, rows, folder, shown, True)[1],
+        f"Import {shown / 'tasks.json'}, once.",
+        f"Move, relabel, delete or draw boxes, and submit. To take a {PROPOSAL} box, give it a "
+        "class, and delete any box that it replaces. Then export as JSON, JSON-MIN or CSV.",
+    ]
+
+
+def _write_project(
+    run: Run, rows: pd.DataFrame, folder: Path, shown: Path, of_boxes: bool
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """It returns the tasks, and the steps before their import."""
+    files = provide(run, rows, folder, shown)
+    text, made = project(run, rows, files, of_boxes)
+    (folder / "config.xml").write_text(text, encoding="utf-8")
+    (folder / "tasks.json").write_text(json.dumps(made, indent=1), encoding="utf-8")
     storage = storage_folder(run, files)
     start = shell.line(
         ["label-studio", "start", "--internal-host", "127.0.0.1"],
         LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED="true",
         LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=str(storage.parent),
     )
-    return [
+    return made, [
         f"Start Label Studio so that it may serve the images:\n   {start}",
         f"Create a project. Under Labeling Setup > Custom template, paste {shown / 'config.xml'}.",
         f"Under Settings > Cloud Storage, add a Local files source at {storage}. Do not sync it.",
-        f"Import {shown / 'tasks.json'}, once; or tasks.csv, which pre-fills nothing.",
-        "Label, then export as JSON, JSON-MIN or CSV.",
     ]

@@ -69,7 +69,7 @@ def _of_kind(run: Run, report: pd.DataFrame, kind: str, top: int | None) -> pd.D
         "outliers": ("outlier_score", report["outlier_score"] > run.summary["outlier_threshold"]),
     }[kind]
     open_ = report[column].notna() & ~report["reviewed"]
-    open_ &= kind != "labels" or bool(run.classes)
+    open_ &= kind != "labels" or bool(run.classes or run.box_names)
     ranked = report[open_ if top else open_ & flags]
     return ranked.sort_values(column, ascending=False, kind="stable")[:top]
 

@@ -8,12 +8,13 @@ import * as finish from "./layouts/finish.js";
 import * as grid from "./layouts/grid.js";
 import * as history from "./layouts/history.js";
 import * as home from "./layouts/home.js";
+import * as scene from "./layouts/scene.js";
 import * as single from "./layouts/single.js";
 import { go, layout, screen } from "./loading.js";
 import { isOffered, SCREENS } from "./screens.js";
 import { number, state } from "./state.js";
 
-const LAYOUTS = { home, single, grid, copies, history, finish };
+const LAYOUTS = { home, single, scene, grid, copies, history, finish };
 
 export function frame() {
   const { text, bad } = state.trouble ? { text: state.trouble, bad: true } : state.message;

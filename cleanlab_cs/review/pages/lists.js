@@ -7,7 +7,7 @@ import { SCREENS } from "./screens.js";
 import { count, fullNameOf, nameOf, number, state } from "./state.js";
 
 const PAGE = { grid: 24, history: 30 };
-const UNFILTERED = { given: "", split: "", search: "", change: "" };
+const UNFILTERED = { given: "", split: "", search: "", change: "", issue: "" };
 
 export function bar(words, ...controls) {
   const waiting = state.sheet?.marks_elsewhere;
@@ -91,7 +91,7 @@ export function ending() {
       link({ screen: "labels" }, { id: "onward", className: "button" }, "Answer one by one"),
     );
   const flags = total ? "That was the last flag." : "Nothing is flagged here.";
-  const beyond = `The ${count(more, "other image")} are not flagged, and need no answer.`;
+  const beyond = `The ${count(more, ...(layout() === "scene" ? ["other box", "other boxes"] : ["other image"]))} are not flagged, and need no answer.`;
   return end(h("p", {}, more ? `${flags} ${beyond}` : "Nothing is left here."), onward());
 }
 

@@ -44,7 +44,15 @@ export function followAddress() {
 
 // Puts other images on the screen. The rows in `first` are among them, if they are listed there.
 export async function turnTo(place, { replace = true, first = [] } = {}) {
-  const blank = { sheet: null, finish: null, seen: {}, cursor: 0, heat: false, dialog: null };
+  const blank = {
+    sheet: null,
+    finish: null,
+    seen: {},
+    cursor: 0,
+    box: null,
+    heat: false,
+    dialog: null,
+  };
   update({ ...blank, place: inAddress(place, replace) });
   if (!state.overview || !screen().listed) await loadOverview();
   if (!screen().listed) return;

@@ -64,6 +64,14 @@ export const SCREENS = {
     help: "Each tile says what it gets. Keep any that is right as it is.",
     helpBeyond: "These are not flagged, so they are kept. Use Tag to change one.",
   },
+  boxes: {
+    layout: "scene",
+    listed: true,
+    title: "Boxes",
+    needsBoxes: true,
+    left: "box",
+    asks: "Is a box wrong, or is one missing?",
+  },
   doubts: {
     ...single,
     title: "Doubts",
@@ -124,8 +132,9 @@ export const SCREENS = {
 };
 
 export function isOffered(name, overview) {
-  const { under, needsLabels, needsTags, minor, left } = SCREENS[name];
+  const { under, needsLabels, needsTags, needsBoxes, minor, left } = SCREENS[name];
   if (under || (needsLabels && !overview.labels.length)) return false;
   if (needsTags && !overview.tags.length) return false;
+  if (needsBoxes && !overview.box_classes.length) return false;
   return !minor || overview.at_first[left] > 0 || overview.status.left[left] > 0;
 }

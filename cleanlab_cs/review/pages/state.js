@@ -9,6 +9,7 @@ export const state = {
   finish: null, // that screen's form, and the writing of the dataset
   arrived: 0, // the journal's version when the person came to these images
   cursor: 0, // the selected tile
+  box: null, // the key of a box that was picked in place of the one that is asked about
   seen: {}, // by `keyOf`: the tiles that have been in view
   related: {}, // by row
   pictures: {}, // by address: why it cannot be shown

@@ -18,6 +18,7 @@ export function view() {
     "These are files of one picture. ",
     differ("label") && warning("Their labels differ, so check the class that they get. "),
     differ("tags") && warning("Their tags differ, and the file that stays keeps its own. "),
+    files[0].boxes_differ && warning("Their boxes differ, and the file that stays keeps its own. "),
     differ("split") && warning("They leak across splits. "),
     !keepersShow() && warning("A file that would stay cannot be shown. Choose another, or skip."),
   );

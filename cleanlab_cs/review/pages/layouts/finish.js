@@ -26,6 +26,7 @@ export function view() {
       h("p", {}, "To write it again next time, run:", code("command-next", job.command)),
     ],
   ];
+  const hasBoxes = state.overview.box_classes.length > 0;
   return [
     h("h1", {}, "Write the dataset"),
     h("div", { id: "job" }, result),
@@ -34,11 +35,14 @@ export function view() {
     h(
       "div",
       { id: "form", key: "form" },
-      field("out", "Destination: a folder, a .csv file or a .parquet file", form.out, (out) =>
-        change({ out }),
+      field(
+        "out",
+        `Destination: a folder, ${hasBoxes ? "or for COCO a .json file" : "a .csv file or a .parquet file"}`,
+        form.out,
+        (out) => change({ out }),
       ),
-      share("val", "Hold out for validation, in %"),
-      share("test", "Hold out for testing, in %"),
+      !hasBoxes && share("val", "Hold out for validation, in %"),
+      !hasBoxes && share("test", "Hold out for testing, in %"),
       tick("auto", "Make the automatic changes too (--auto)"),
       tick("overwrite", "Replace the destination, if nlclean wrote it (--overwrite)"),
       carried && tick("as_before", `Keep the last run's other flags: ${carried}`),

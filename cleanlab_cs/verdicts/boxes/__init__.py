@@ -1,0 +1,1 @@
+"""Is a box of the wrong class, spurious or loose, and is one missing?"""
