@@ -12,6 +12,7 @@ import sys
 from types import SimpleNamespace
 
 import batches
+import boxed
 import hypothesis
 import pytest
 import tagged
@@ -148,6 +149,32 @@ def tag_run(made_once, tag_flags, tmp_path):
         cleanlab_cs.audit(tagged.dataset(folder), out=folder / "run", **tag_flags)
 
     return cleanlab_cs.Run(shutil.copytree(made_once("tagged", make) / "run", tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def box_flags(tiny):
+    flags = {name: value for name, value in tiny.items() if name != "epochs"}
+    return flags | {"boxes": True, "image_size": 192}
+
+
+@pytest.fixture
+def box_runs(made_once, box_flags, tmp_path):
+    """`box_runs(kind)` copies the run of `boxed`'s dataset in that format."""
+
+    def copy(kind):
+        def make(folder):
+            (folder / "data").mkdir()
+            cleanlab_cs.audit(boxed.FORMS[kind](folder / "data"), out=folder / "run", **box_flags)
+
+        made = made_once(f"boxed-{kind}", make)
+        return cleanlab_cs.Run(shutil.copytree(made / "run", tmp_path / f"run-{kind}"))
+
+    return copy
+
+
+@pytest.fixture
+def box_run(box_runs):
+    return box_runs("coco")
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ QUESTIONS = {
     "shortcuts": "judge_shortcuts",
     "novelty": "judge_novelty",
     "tags": "judge_tags",
+    "boxes": "judge_boxes",
 }
 
 

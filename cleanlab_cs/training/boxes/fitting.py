@@ -140,7 +140,7 @@ def box_job(head: BoxHead, scenes: Scenes, recipe: BoxRecipe, seed: int) -> Job:
     """It learns to tell the given boxes from loosened copies and from boxes on the background."""
     rng, given = np.random.default_rng(seed), scenes.boxes
     limits = scenes.sizes[scenes.image]
-    loose = np.stack([offsets(given, loosened(given, limits, rng)) for _ in range(_DRAWS)])
+    loose = np.stack([loosened(given, limits, rng) for _ in range(_DRAWS)])
     empty = [
         on_background(s.boxes.repeat(_DRAWS, 0), s.boxes, s.ignored, s.size, rng)
         for s in scenes.each
@@ -157,29 +157,16 @@ def box_job(head: BoxHead, scenes: Scenes, recipe: BoxRecipe, seed: int) -> Job:
             np.r_[scenes.image[own], empty_in[blank]],
             np.r_[given[own], background[blank]],
         )
-        errors = np.zeros_like(targets)
-        errors[kinds == RIGHT] = rng.normal(0, _TREMOR, (recipe.pairs, 4))
-        errors[kinds == LOOSE] = loose[rng.integers(_DRAWS, size=recipe.pairs), own[recipe.pairs :]]
-        targets, visible = _cut_off(targets, scenes.sizes[image], recipe.cut, rng)
-        boxes = shifted(targets, errors).clip(by_corner(visible[:, :2]), by_corner(visible[:, 2:]))
+        right, moved = np.split(own, 2)
+        trembling = shifted(given[right], rng.normal(0, _TREMOR, (len(right), 4)))
+        boxes = np.r_[
+            trembling, loose[rng.integers(_DRAWS, size=len(moved)), moved], background[blank]
+        ]
         flips = rng.random((len(boxes), 2)) < 0.5
         wanted = mirrored(offsets(boxes, targets), flips)
-        windows = scenes.windows(image, boxes, flips, recipe.context, visible)
+        windows = scenes.windows(image, boxes, flips, recipe.context)
         with precision():
             logits, moves = head(*windows)
         return box_loss(logits, moves, kinds, torch.from_numpy(wanted).float(), recipe)
 
     return Job(head, loss, recipe.steps(recipe.box_steps, len(given)), recipe.box_rate)
-
-
-def _cut_off(
-    boxes: np.ndarray, sizes: np.ndarray, share: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Objects at an image's edge are often left without a box, so the head is shown made-up ones.
-
-    It returns the boxes, and what is left of each image.
-    """
-    is_cut = rng.random((len(boxes), 1)) < share
-    is_cut = is_cut & (rng.integers(4, size=(len(boxes), 1)) == np.arange(4))
-    cut = shifted(boxes, is_cut * rng.uniform(0.1, 0.75, (len(boxes), 1)) * [1, 1, -1, -1])
-    return cut, np.where(is_cut, cut, np.c_[0 * sizes, sizes])

@@ -88,7 +88,10 @@ def train_heads(sample: Sequence[Scene], recipe: BoxRecipe, seed: int, observer:
     with own_generator():
         torch.manual_seed(seed)
         centre = CentreHead(channels, recipe.centre_width, recipe.centre_blocks)
-        box = [BoxHead(min(channels, recipe.box_channels), recipe.box_width) for _ in range(recipe.box_heads)]
+        box = [
+            BoxHead(min(channels, recipe.box_channels), recipe.box_width)
+            for _ in range(recipe.box_heads)
+        ]
     jobs = [fitting.box_job(each, scenes, recipe, seed + at) for at, each in enumerate(box, 1)]
     jobs.append(fitting.centre_job(centre, scenes, recipe, seed))
     for job in jobs:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 class BoxRecipe(NamedTuple):
     channels: int = 128
     whitening: float = 0.2
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
     # Neither head takes more steps than this many for each box, or it would learn them by heart.
-    steps_a_box: float = 0.25
+    steps_a_box: float = 0.4
     least_steps: int = 150
 
     centre_width: int = 48
@@ -22,7 +22,7 @@ class BoxRecipe(NamedTuple):
     crop_side: int = 16  # in patches
     spread: float = 0.2  # of a centre's Gaussian, as a share of the box's side
     # An object with no box is no background, so what lies outside the boxes counts for little.
-    background_weight: float = 0.15
+    background_weight: float = 0.03
 
     box_heads: int = 2
     box_channels: int = 64  # the most important of `channels`
@@ -32,11 +32,10 @@ class BoxRecipe(NamedTuple):
     pairs: int = 27  # of a given box and a loosened one, in a step
     backgrounds: int = 10
     context: float = 1.7  # a window's side, as a multiple of its box's
-    robustness: float = 0.5  # q of the generalised cross-entropy
-    cut: float = 0  # the share of the boxes that a made-up edge of the image cuts off
+    robustness: float = 0.6  # q of the generalised cross-entropy
     offset_weight: float = 3
 
-    proposals: float = 3  # for each given box
+    proposals: float = 4  # for each given box
 
     def steps(self, most: int, boxes: int) -> int:
         return min(most, max(self.least_steps, round(self.steps_a_box * boxes)))

@@ -73,27 +73,15 @@ class Scenes:
         return by_corner(self.sizes) / self.grid
 
     def windows(
-        self,
-        image: np.ndarray,
-        boxes: np.ndarray,
-        flips: np.ndarray,
-        context: float,
-        visible: np.ndarray | None = None,
+        self, image: np.ndarray, boxes: np.ndarray, flips: np.ndarray, context: float
     ) -> tuple[Tensor, Tensor]:
-        """The pixels and the patches around each box, stretched to a square.
-
-        They are blank outside the image, or outside the part of it that is to be `visible`.
-        """
-        size = by_corner(self.sizes[image])
-        frames = around(centres(boxes), sides(boxes) * context) / size
+        """The pixels and the patches around each box, stretched to a square, and blank outside."""
+        frames = around(centres(boxes), sides(boxes) * context) / by_corner(self.sizes[image])
         frames = np.where(by_corner(flips), frames[:, [2, 3, 0, 1]], frames)
-        visible = np.array([[0, 0, 1, 1]]) if visible is None else visible / size
-        pixels = self._pixels(image, frames) * _inside(frames, PIXELS, visible)
-        pixels = pixels.flatten(1, 2)
+        pixels = self._pixels(image, frames).flatten(1, 2)
         pixels -= torch.full((1, 1, PIXELS**2), PIXELS**-2) @ pixels
         pixels /= pixels.flatten(1).norm(dim=1)[:, None, None] / (3 * PIXELS**2) ** 0.5 + _FLAT
-        patches = self._patches(image, frames) * _inside(frames, CELLS, visible)
-        return pixels.unflatten(1, (PIXELS, PIXELS)), patches
+        return pixels.unflatten(1, (PIXELS, PIXELS)), self._patches(image, frames)
 
     def _pixels(self, image: np.ndarray, frames: np.ndarray) -> Tensor:
         pyramids, steps = [self._pyramids[at] for at in image], sides(frames) / PIXELS
@@ -114,9 +102,10 @@ class Scenes:
 
     def _patches(self, image: np.ndarray, frames: np.ndarray) -> Tensor:
         """Bilinear sampling, as a weighted sum of four rows of one table."""
-        places = (_points(frames, CELLS) * self.grid - 0.5).clip(0, self.grid - 1)
+        shares = frames[:, :2, None] + sides(frames)[:, :, None] * (np.arange(CELLS) + 0.5) / CELLS
+        places = (shares * self.grid - 0.5).clip(0, self.grid - 1)
         near = (places.astype(int)[..., None] + [0, 1]).clip(max=self.grid - 1)
-        weights = np.stack([1 - places % 1, places % 1], 3)
+        weights = np.stack([1 - places % 1, places % 1], 3) * (abs(shares - 0.5) < 0.5)[..., None]
         down, across = np.s_[:, 1, :, None, :, None], np.s_[:, 0, None, :, None, :]
         rows = (image.reshape(-1, 1, 1, 1, 1) * self.grid + near[down]) * self.grid + near[across]
         weights = (weights[down] * weights[across]).astype(np.float32)
@@ -134,17 +123,6 @@ def bells(boxes: np.ndarray, grid: int, spread: float) -> np.ndarray:
     curves = np.exp(-(((np.arange(grid) + 0.5 - centres(boxes)[:, :, None]) / widths) ** 2) / 2)
     curves = (curves / curves.max(2, keepdims=True)).astype(np.float32)
     return curves[:, 1, :, None] * curves[:, 0, None]
-
-
-def _points(frames: np.ndarray, side: int) -> np.ndarray:
-    """N × 2 × side: where a window's columns and rows lie, as shares of the image."""
-    return frames[:, :2, None] + sides(frames)[:, :, None] * (np.arange(side) + 0.5) / side
-
-
-def _inside(frames: np.ndarray, side: int, visible: np.ndarray) -> Tensor:
-    points = _points(frames, side)
-    each = ((points > visible[:, :2, None]) & (points < visible[:, 2:, None])).astype(np.float32)
-    return torch.from_numpy(each[:, 1, :, None, None] * each[:, 0, None, :, None])
 
 
 def _pyramid(pixels: np.ndarray) -> list[np.ndarray]:

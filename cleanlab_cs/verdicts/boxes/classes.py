@@ -16,6 +16,7 @@ from cleanlab_cs.verdicts.features.normalising import normalised
 _MOST_CELLS = 5_000_000  # boxes × classes, at a time
 _BACKGROUNDS = 4  # given boxes for each one on the background that is learnt from
 _SAME_OBJECT, _FLOOR = 0.4, 0.05  # an IoU; and what is added to a detector's score for each class
+_KAPPAS, _LEAST_WEIGHT = (0.3, 0.8), 0.8  # Cohen's kappa, at which `trust` is 0 and 1
 _NOISE = (-8, -0.4)  # the range of the log-odds of a wrong class
 
 
@@ -58,10 +59,24 @@ class ClassScores:
             kept_cells=0,
         )
         self._fit, self._votes = self._ridge.fit(self._targets), _votes(evidence, looks)
+        self._size = _MOST_CELLS // max(self._classes, 1000)
+        self._sample = self._train_rows[:: -(-len(self._train_rows) // (4 * self._size))]
+        self._sample_signs = self._signs(self._sample)[0]
+
+    @property
+    def trust(self) -> float:
+        """From 0, where the features say little of the classes, to 1."""
+        labels = self._labels[self._sample]
+        said, right = self._sample_signs[0].argmax(1), np.bincount(labels, minlength=self._classes)
+        by_chance = np.bincount(said, minlength=self._classes) @ right / len(labels) ** 2
+        return float(
+            np.interp(
+                ((said == labels).mean() - by_chance) / max(1 - by_chance, 1e-9), _KAPPAS, (0, 1)
+            )
+        )
 
     def verdicts(self) -> ClassVerdicts:
-        size = _MOST_CELLS // max(self._classes, 1000)
-        fitted = self._fitted(self._train_rows[:: -(-len(self._train_rows) // (4 * size))])
+        size, fitted = self._size, self._fitted()
         parts = (np.arange(len(self._labels))[part] for part in chunks(len(self._labels), size))
         each = (self._posterior(rows, fitted) for rows in parts)
         return ClassVerdicts._make(map(np.concatenate, zip(*each, strict=True)))
@@ -72,9 +87,9 @@ class ClassScores:
         votes = np.log1p(self._votes[rows].toarray() / _FLOOR)
         return np.stack([10 * scores[:, :-1], votes]), scores[:, -1]
 
-    def _fitted(self, rows: np.ndarray) -> np.ndarray:
+    def _fitted(self) -> np.ndarray:
         """The log-odds of a wrong class, a weight for each sign, and a bias for each class."""
-        signs, given = self._signs(rows)[0], np.eye(self._classes)[self._labels[rows]]
+        signs, given = self._sample_signs, np.eye(self._classes)[self._labels[self._sample]]
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
             chances, noise = _chances(signs, values), expit(values[0])
@@ -85,7 +100,8 @@ class ClassScores:
             slopes = np.r_[by_noise, (signs * by_logit).sum((1, 2)), by_logit.sum(0) + values[3:]]
             return -np.log(likelihood).sum() + values[3:] @ values[3:] / 2, slopes
 
-        bounds = [_NOISE, (0, 2), (0, 3), *[(None, None)] * self._classes]
+        # Where every box is plain, timid scores would explain the errors as well as noise does.
+        bounds = [_NOISE, (_LEAST_WEIGHT * self.trust, 2), (0, 3), *[(None, None)] * self._classes]
         start = np.r_[-3, 1, 0, np.zeros(self._classes)]
         return np.asarray(minimize(loss, start, jac=True, bounds=bounds).x)
 
