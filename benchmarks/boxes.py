@@ -25,7 +25,8 @@ _SAME, _FIRST = 0.5, 50  # an IoU, and a number of flags
 
 
 def audited(file: Path, out: Path, **flags: Path) -> pd.DataFrame:
-    return cleanlab_cs.audit(file, boxes=True, out=out, observer=QUIET, **flags).boxes
+    cleanlab_cs.audit(file, boxes=True, out=out, observer=QUIET, **flags)
+    return pd.read_csv(out / "boxes.csv", dtype={"id": str}).fillna({"id": "", "issue": ""})
 
 
 def answers_to(file: Path) -> pd.DataFrame:
@@ -95,7 +96,7 @@ def verdicts(data: Path, scratch: Path) -> None:
 
 def small(data: Path, scratch: Path) -> None:
     """Some of the odd images, audited by themselves."""
-    root = data / "aquarium"
+    root, answers = data / "aquarium", answers_to(data / "aquarium/planted.json")
     for step in (2, 6, 16):
         planted, truth = (
             audited(
@@ -105,9 +106,7 @@ def small(data: Path, scratch: Path) -> None:
             )
             for name in ("planted.json", "truth.json")
         )
-        print(
-            f"{planted['path'].nunique()} images:{figures(planted, answers_to(root / 'planted.json'))}"
-        )
+        print(f"{planted['path'].nunique()} images:{figures(planted, answers)}")
         print("    as published:", truth["issue"].value_counts().drop("").to_dict(), flush=True)
 
 

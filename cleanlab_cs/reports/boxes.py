@@ -53,7 +53,12 @@ def write_boxes(
     """It returns the summary's part about them."""
     boxes = manifest.boxes
     assert boxes is not None
-    write_for_people(table[_SHEET], folder / run.BOXES_CSV, observer)
+    # Six decimals would turn the surest and the least sure lines into ties.
+    numbers = {
+        name: [f"{value:.10g}" if value == value else "" for value in table[name].tolist()]
+        for name in (*CORNERS, *PROPOSED, *VERDICTS)
+    }
+    write_for_people(table[_SHEET].assign(**numbers), folder / run.BOXES_CSV, observer)
     with atomic.writing(folder / run.BOXES_PARQUET) as scratch:
         table.to_parquet(scratch, index=False)
     kinds = {"boxes": ~table["is_proposal"]} | {issue: table["issue"] == issue for issue in ISSUES}

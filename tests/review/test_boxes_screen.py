@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import boxed
 import pytest
 from boxed import BLUE, CLASSES, LOOSE, MISSING, SPURIOUS, WRONG, flagged
-from browsing import choose, click, fates, press, serving, tells
+from browsing import choose, click, fates, press, serving, tells, wait
 from playwright.sync_api import expect
 
 import cleanlab_cs
@@ -25,9 +25,7 @@ def changes(run, answers=None, auto=False):
 def answer(page, key):
     """It returns the number of the image that the key fell on."""
     number = int(page.locator("#path").inner_text()[7:-4])
-    page.wait_for_function(
-        'performance.now() - document.querySelector("#suspect img").shownAt > 130'
-    )
+    wait(page, '() => performance.now() - document.querySelector("#suspect img").shownAt > 130')
     press(page, key)
     return number
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from threading import Event
+from threading import Event, Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +18,10 @@ from cleanlab_cs.dataset.boxes.geometry import (
     offsets,
     shifted,
 )
+from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.box_heads import BACKGROUND, LOOSE, RIGHT, BoxHead, CentreHead
-from cleanlab_cs.progress import Advance
+from cleanlab_cs.progress import Advance, Observer
 from cleanlab_cs.training.boxes.recipe import BoxRecipe
 from cleanlab_cs.training.boxes.scenes import Scenes, bells
 from cleanlab_cs.verdicts.boxes.planting import loosened, on_background
@@ -43,7 +44,19 @@ def precision() -> AbstractContextManager[object]:
     return devices.autocast(cpu, devices.backbone_dtype(cpu))
 
 
-def fit(job: Job, weight_decay: float, advance: Advance, stop: Event) -> None:
+def fit_all(jobs: list[Job], weight_decay: float, observer: Observer) -> None:
+    """Each on a core of its own, which is quicker than all cores sharing such small steps."""
+    stop, counting, steps = Event(), Lock(), sum(job.steps for job in jobs)
+    with observer.task("Learning from the boxes", steps) as advance, devices.one_thread():
+
+        def in_turn(done: int) -> None:
+            with counting:
+                advance(done)
+
+        list(in_threads(lambda job: _fit(job, weight_decay, in_turn, stop), jobs, stop=stop))
+
+
+def _fit(job: Job, weight_decay: float, advance: Advance, stop: Event) -> None:
     head = job.head.train()
     optimiser = torch.optim.AdamW(
         head.parameters(), job.rate, weight_decay=weight_decay, fused=True

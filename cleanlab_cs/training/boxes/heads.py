@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from threading import Event
 
 import numpy as np
 import torch
@@ -19,7 +18,6 @@ from cleanlab_cs.dataset.boxes.geometry import (
     sides,
     suppress,
 )
-from cleanlab_cs.dataset.threads import in_threads
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.box_heads import BoxHead, CentreHead
 from cleanlab_cs.models.randomness import own_generator
@@ -96,13 +94,7 @@ def train_heads(sample: Sequence[Scene], recipe: BoxRecipe, seed: int, observer:
     jobs.append(fitting.centre_job(centre, scenes, recipe, seed))
     for job in jobs:
         devices.place(job.head, torch.device("cpu"), channels_last=True)
-    stop, steps = Event(), sum(job.steps for job in jobs)
-    with observer.task("Learning from the boxes", steps) as advance, devices.one_thread():
-        list(
-            in_threads(
-                lambda j: fitting.fit(j, recipe.weight_decay, advance, stop), jobs, stop=stop
-            )
-        )
+    fitting.fit_all(jobs, recipe.weight_decay, observer)
     heads = Heads(recipe=recipe, projection=projection, centre=centre, box=box)
     tried = Scenes(sample[:: -(-len(sample) // _TRIED)], projection)
     heats = np.concatenate(

@@ -21,8 +21,8 @@ from cleanlab_cs.verdicts.features.normalising import normaliser_of
 _BOXED, _UNBOXED, _APART = 0.5, 0.3, 0.05  # an object's IoU with the nearest given box
 _INSIDE = 0.5  # of an object, for it to be part of a crowd
 # The numbers below were chosen by hand, on seed 0 and the even images of `benchmarks/boxes.py`.
-# The least share of the examples that real errors are counted by. It is large for spurious boxes, which
-# look less plain than planted ones once the heads have tried to learn them.
+# The least share of the examples that real errors are counted by. It is large for spurious boxes,
+# which look less plain than planted ones once the heads have tried to learn them.
 _TYPICAL = {"spurious": 0.85, "loose": 0.25, "missing": 0.15}
 _MOST_WRONG = 0.2  # the share of the given boxes that may be loose, or spurious
 

@@ -48,8 +48,9 @@ export function view() {
 export function outlook(auto) {
   const { images, doubts, held_back: heldBack, commands: lines } = state.overview;
   const { saved, automatic, needs_review: open } = state.status;
+  const hasBoxes = state.overview.box_classes.length > 0;
   const changes = ({ relabel, drop }) => [
-    h("b", {}, `relabel ${number(relabel)}`),
+    h("b", {}, `${hasBoxes ? "change boxes in" : "relabel"} ${number(relabel)}`),
     " and ",
     h("b", {}, `drop ${number(drop)}`),
   ];
