@@ -1,3 +1,4 @@
+import boxed
 import pytest
 import tagged
 import torch
@@ -39,6 +40,13 @@ def test_tags_are_audited_on_the_gpu_and_exported(tmp_path, tag_flags):
     assert done.model.scores[0].accuracy > 0.99
     said = cleanlab_cs.predict(cleanlab_cs.export(model, run=done.run), source)
     assert said["tags"][1] == "; ".join(sorted(tagged.truth(1)))
+
+
+def test_boxes_are_embedded_on_the_gpu(tmp_path, box_flags):
+    flags = box_flags | {"device": "auto"}
+    run = cleanlab_cs.audit(boxed.coco(tmp_path), out=tmp_path / "run", **flags)
+    assert run.summary["embedding"]["precision"].startswith("cuda")
+    assert len(boxed.flagged(run, "loose", boxed.LOOSE)) > len(boxed.LOOSE) / 2
 
 
 @pytest.mark.parametrize("method", list(METHODS)[:2])

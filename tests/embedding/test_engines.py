@@ -10,6 +10,7 @@ from cleanlab_cs.embedding import choosing, engines
 from cleanlab_cs.embedding.vit_fused import FusedViT
 from cleanlab_cs.models import devices
 from cleanlab_cs.models.backbones import Backbone, build_backbone
+from cleanlab_cs.models.patch_maps import PatchMaps
 from cleanlab_cs.models.plain_vit import is_plain_vit, with_middle
 
 CPU = torch.device("cpu")
@@ -38,6 +39,17 @@ def test_a_transformer_runs_in_int8_and_no_image_affects_another(choose, notices
     # Without VNNI, int8 sums can saturate, which costs about a hundredth.
     assert choosing.cosines(engine(IMAGES), exact(engine.backbone)).min() > 0.97
     assert np.array_equal(engine(IMAGES)[2], engine(IMAGES[2:3])[0])
+
+
+@pytest.mark.parametrize(
+    "precision", ["fp32", "int8", pytest.param("cpu-bfloat16", marks=needs_bf16)]
+)
+def test_every_engine_gives_the_same_grid_of_patches(precision, tmp_path, notices):
+    maps = PatchMaps(build_backbone("test_vit", 32))
+    engine = choosing.patch_engine(maps, precision, CPU, tmp_path, {}, notices)
+    assert (engine.precision, maps.blocks, maps.grid) == (precision, [2, 3], 2)
+    least = 0.9999 if precision == "fp32" else 0.97
+    assert choosing.cosines(engine(IMAGES), exact(maps)).min() > least
 
 
 @needs_bf16

@@ -10,6 +10,7 @@ import time
 import zipfile
 from pathlib import Path
 
+import boxed
 import httpx
 import pytest
 
@@ -192,6 +193,64 @@ print(json.dumps([[names[i.annotations[0].label].name, *i.media.data.shape[:2]] 
     assert in_tool("datumaro", code, tmp_path / "out") == [
         [label, 48, 48] for label in run.report["given_label"][:12]
     ]
+
+
+def test_boxes_go_round_through_label_studio(box_flags, audited, studio, tmp_path, monkeypatch):
+    client, tokens = studio
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", tokens["legacy"])
+    (served := audited.images.parent / "boxes").mkdir()
+    run = cleanlab_cs.audit(boxed.coco(served), out=tmp_path / "run", **box_flags)
+    done = cleanlab_cs.handoff(
+        "label-studio", run=run, out=tmp_path / "out", url=str(client.base_url)
+    )
+    project, number = (
+        int(done.project_url.split("/")[-1]),
+        boxed.flagged(run, "missing", boxed.MISSING)[0],
+    )
+    for task in client.get("/api/tasks/", params={"project": project, "fields": "all"}).json()[
+        "tasks"
+    ]:
+        result = task["predictions"][0]["result"]
+        if task["data"]["nl_path"] == f"images/{number}.png":
+            result[-1]["value"]["rectanglelabels"] = [boxed.BLUE]
+        client.post(
+            f"/api/tasks/{task['id']}/annotations/", json={"result": result}
+        ).raise_for_status()
+    for form, name in (("JSON", "a.json"), ("JSON_MIN", "b.json"), ("CSV", "c.csv")):
+        export = client.get(f"/api/projects/{project}/export", params={"exportType": form})
+        (tmp_path / name).write_bytes(export.content)
+        log = cleanlab_cs.apply(tmp_path / name, run=run, out=tmp_path / "fixed.json").changes
+        assert log[["path", "action", "new_label"]].to_numpy().tolist() == [
+            [f"images/{number}.png", "add-box", boxed.BLUE]
+        ]
+    code = """
+import json, pathlib, sys
+from label_studio_sdk.label_interface import LabelInterface
+interface = LabelInterface(pathlib.Path(sys.argv[1], "config.xml").read_text())
+tasks = json.loads(pathlib.Path(sys.argv[1], "tasks.json").read_text())
+print(json.dumps([interface.validate_prediction(task["predictions"][0]) for task in tasks]))
+"""
+    assert set(in_tool("label-studio", code, tmp_path / "out")) == {True}
+
+
+def test_datumaro_reads_the_boxes_in_the_cvat_file(box_run, tmp_path):
+    cleanlab_cs.handoff("cvat", run=box_run, out=tmp_path / "out")
+    zipfile.ZipFile(tmp_path / "out/images.zip").extractall(tmp_path / "out/images")
+    code = """
+import json, sys
+from datumaro import AnnotationType, Dataset
+dataset = Dataset.import_from(sys.argv[1], "cvat")
+names = dataset.categories()[AnnotationType.label]
+boxes = {i.id[:7]: [a for a in i.annotations if a.type == AnnotationType.bbox] for i in dataset}
+print(json.dumps({k: [[names[a.label].name, a.points] for a in v] for k, v in boxes.items()}))
+"""
+    line = boxed.line(
+        box_run, number := boxed.flagged(box_run, "spurious", boxed.SPURIOUS)[0], "spurious"
+    )
+    found = in_tool("datumaro", code, tmp_path / "out")[f"{line.row:07d}"]
+    assert sorted((label, tuple(corners)) for label, corners in found) == sorted(
+        boxed.given(number)
+    )
 
 
 @pytest.fixture
