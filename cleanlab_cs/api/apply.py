@@ -161,9 +161,9 @@ def apply(
 
 def _sources(run: Run) -> list[Place]:
     sources = [stored_place(each) for each in (run.summary["source"], *run.reading.tables)]
-    if run.summary["layout"] in ("folders", "yolo", "voc") or (
-        isinstance(sources[0], Path) and sources[0].is_dir()
-    ):
+    if run.box_names:  # Their root may be the user's whole project.
+        return sources
+    if run.summary["layout"] == "folders" or (isinstance(sources[0], Path) and sources[0].is_dir()):
         return [run.root]
     return [*sources, *(stored_place(joined(run.root, name_of(each))) for each in sources)]
 

@@ -1,6 +1,7 @@
 """What can be asked of a cleaned detection dataset, and what to know before it is written."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from cleanlab_cs.cleaning.destination import Destination
 from cleanlab_cs.dataset.boxes import writing
@@ -28,6 +29,14 @@ def refuse_flags(split: object, group_column: object, convert: object, model: ob
 
 
 def require_writable(dataset: Manifest, destination: Destination) -> None:
+    # Anything new in these folders would become a part of the source.
+    folders = [dataset.source] if isinstance(dataset.source, Path) else []
+    if dataset.layout == "yolo" and isinstance(dataset.root, Path):
+        folders += {(dataset.root / file).parent for file in dataset.rows["file"]}
+    for folder in (f for f in folders if destination.path.resolve().is_relative_to(f.resolve())):
+        raise InputError(
+            f"--out {destination.path} is inside the dataset {folder}. Give a place outside it."
+        )
     if destination.is_tree or (has_suffix(destination.path, JSON) and writing.is_one_file(dataset)):
         return
     kind = "several files" if dataset.layout == "coco" else f"{FORMATS[dataset.layout]} files"

@@ -17,6 +17,7 @@ from cleanlab_cs.dataset.storage.places import (
     JSON,
     JSON_LINES,
     PARQUET,
+    STAMP,
     Place,
     has_suffix,
 )
@@ -154,7 +155,7 @@ class Destination:
     @property
     def _stamp(self) -> Path:
         whole = self.path.resolve()
-        return whole.parent / f".{whole.name}.nlclean"
+        return whole.parent / f".{whole.name}{STAMP}"
 
     def _is_ours(self) -> bool:
         states = atomic.read_json(self._stamp, [])

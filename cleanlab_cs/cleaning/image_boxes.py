@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cleanlab_cs.dataset.boxes.box import Box
+from cleanlab_cs.dataset.boxes.box import Box, in_source
 from cleanlab_cs.dataset.boxes.geometry import CORNERS
 
 VERDICTS = ("wrong_class", "spurious", "loose", "missing")
@@ -52,6 +52,13 @@ NO_BOXES = ImageBoxes()
 
 def box_from(stored: Any) -> Box | None:
     return Box.at(*stored) if stored else None
+
+
+def line_of(key: str, box: Box) -> dict[str, Any]:
+    """A line as of a run's table, for a box that the audit knew nothing of."""
+    places = dict(zip([*CORNERS, *PROPOSED], box.corners * 2, strict=True))
+    names = {"key": key, "label": box.label, "predicted_label": box.label, "issue": ""}
+    return names | places | {"is_proposal": not in_source(key), "ignored": False}
 
 
 # Each of these takes a line of a run's table of boxes.

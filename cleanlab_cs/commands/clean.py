@@ -247,5 +247,6 @@ def _of_a_part(line: Any) -> str:
     """A change of a tag or a box, in words, or "" for any other."""
     if (verb := line.action.removesuffix("-box")) != line.action:
         names = " -> ".join(dict.fromkeys(filter(None, [line.old_label, line.new_label])))
-        return f"{verb} the box at {line.box.partition(':')[0]} {names}".rstrip()
+        place = line.box.partition(":")[0] + f" to {line.new_box}" * (verb == "move")
+        return f"{verb} the box at {place} ({names})".removesuffix(" ()")
     return f"{line.action} {line.new_label or line.old_label}" * (line.action in ("add", "remove"))

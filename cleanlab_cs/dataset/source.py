@@ -177,7 +177,7 @@ def _read_or_name_boxes(
     tree, hint = _tree_among(sources, asked, files), ""
     if asked.labelled or asked.tags:
         locations = list(map(tree.location, tree.others)) if tree else sources
-        found = recognising.documents_among(locations, files)
+        found = recognising.documents_among(locations, files, recognising.A_GLANCE)
         hint = recognising.hint(sources[0], found)
     try:
         if tree:
@@ -187,7 +187,8 @@ def _read_or_name_boxes(
     except InputError as error:
         if not hint:
             raise
-        raise InputError(f"{hint} Without it: {error}") from error
+        is_yaml = has_suffix(sources[0], recognising.SUFFIXES["yolo"])
+        raise InputError(hint if is_yaml else f"{hint} Without it: {error}") from error
     names = [n for n in manifest.labels() if not (split_role(n) or is_named_like_pictures(n))]
     if hint and asked.labelled and len(names) < 2:
         raise InputError(hint)

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs.cleaning.answers.known_boxes import Line
-from cleanlab_cs.cleaning.image_boxes import ISSUES, VERDICTS, audited, drawn, proposed, suggested
+from cleanlab_cs.cleaning.image_boxes import (
+    ISSUES,
+    VERDICTS,
+    audited,
+    drawn,
+    line_of,
+    proposed,
+    suggested,
+)
 from cleanlab_cs.dataset.boxes.box import Box, in_source
 from cleanlab_cs.review.place import Answers, Place
 from cleanlab_cs.review.state import ReviewState
@@ -46,7 +54,7 @@ def scene(now: ReviewState, place: Place, row: int) -> list[dict[str, Any]]:
     asked = dict(found[["key", "issue"]][found["row"] == row].to_numpy())
     answers = now.outcome.boxes.get(row, {})
     typed = {
-        key: _line_of(key, a.drawn) for key, a in answers.items() if a.drawn and key not in lines
+        key: line_of(key, a.drawn) for key, a in answers.items() if a.drawn and key not in lines
     }
     lines = {**lines, **typed}
     shown = [key for key, line in lines.items() if key in answers or not line["is_proposal"]]
@@ -67,14 +75,6 @@ def _answer(key: str, box: Box | None) -> dict[str, Any]:
     return {"action": "box", "box": key, "label": label, "corners": list(corners)}
 
 
-def _line_of(key: str, box: Box) -> Line:
-    """For a box that a person has typed into boxes.csv."""
-    corners = dict(zip(("x0", "y0", "x1", "y1"), box.corners, strict=True))
-    places = corners | {f"proposed_{name}": value for name, value in corners.items()}
-    names = {"label": box.label, "predicted_label": box.label}
-    return {"key": key, "is_proposal": True, "ignored": False, "issue": "", **names, **places}
-
-
 def _described(now: ReviewState, row: int, line: Line, asked: str) -> dict[str, Any]:
     known = now.run.known_boxes
     assert known is not None
@@ -85,7 +85,7 @@ def _described(now: ReviewState, row: int, line: Line, asked: str) -> dict[str, 
     ways = {"keep": audited(line), "remove": None, "choose": shown}
     ways |= {"take": place._replace(label=shown.label)} if place else {}
     ways |= {"accept": suggested(line)} if line["issue"] or line["is_proposal"] else {}
-    obstacles = {way: known.obstacle(key, box) for way, box in ways.items()}
+    obstacles = {way: known.obstacle(row, key, box) for way, box in ways.items()}
     return {
         "key": key,
         "label": shown.label,

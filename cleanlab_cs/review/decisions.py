@@ -61,7 +61,9 @@ def _about_a_box(run: Run, decision: Decision) -> Entry:
     ):
         raise ValueError("no such box")
     box = None if label is None else Box.at(label, corners or ())
-    if (in_source(key) and key not in known.lines(decision["row"])) or known.obstacle(key, box):
+    if (in_source(key) and key not in known.lines(decision["row"])) or known.obstacle(
+        decision["row"], key, box
+    ):
         raise ValueError("no such box")
     return {"box": key, "label": label, "corners": list(box.corners) if box else []}
 

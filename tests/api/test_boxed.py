@@ -151,12 +151,59 @@ def test_answers_in_the_sheet_reach_the_dataset_the_log_and_a_later_audit(
 
 def test_an_untouched_sheet_says_nothing_however_it_is_saved(box_run, tmp_path):
     sheet = pd.read_csv(box_run.folder / "boxes.csv", dtype={"id": "Int64"})
-    sheet.round(0).rename(columns=str.upper).to_csv(
+    sheet.round(dict.fromkeys(sheet, 0) | dict.fromkeys(KINDS, 2)).rename(columns=str.upper).to_csv(
         tmp_path / "saved.csv", index=False, sep=";", decimal=","
     )
     done = cleanlab_cs.apply(tmp_path / "saved.csv", run=box_run, out=tmp_path / "same.json")
     assert done.changes.empty
     assert (tmp_path / "same.json").read_bytes() == Path(box_run.summary["source"]).read_bytes()
+
+
+def test_another_audits_sheet_means_what_it_shows(box_run, box_flags, tmp_path):
+    sheet, source = pd.read_csv(box_run.folder / "boxes.csv", dtype=str), box_run.summary["source"]
+    sheet.to_csv(file := tmp_path / "sheet.csv", index=False)
+    with pytest.raises(InputError, match="holds no answer"):
+        cleanlab_cs.audit(source, decisions=file, out=tmp_path / "none", **box_flags)
+    decisions = np.where(sheet.index % 2, "accept", "keep")
+    sheet.assign(decision=decisions)[sheet["issue"].notna()].to_csv(file, index=False)
+    cleanlab_cs.apply(file, run=box_run, out=tmp_path / "direct.json")
+    again = cleanlab_cs.audit(source, decisions=file, out=tmp_path / "again", **box_flags)
+    sheet.to_csv(file, index=False)
+    cleanlab_cs.apply(file, run=again, out=tmp_path / "carried.json")
+    direct, carried = (
+        boxed.boxes_in("coco", tmp_path / f"{n}.json") for n in ("direct", "carried")
+    )
+    assert direct == carried != GIVEN
+
+
+def test_a_typed_cell_adds_to_what_is_accepted(box_run, tmp_path):
+    wrong, _, loose, _ = (
+        line(box_run, flagged(box_run, *each)[0], each[0]) for each in KINDS.items()
+    )
+    other = CLASSES[CLASSES.index(loose.label) - 1]
+    answer(
+        box_run,
+        [
+            (wrong, {"decision": "accept", "x0": "1"}),
+            (loose, {"decision": "take", "label": other, "proposed_x0": "2"}),
+        ],
+    )
+    log = cleanlab_cs.apply(run=box_run, out=tmp_path / "clean.json").changes
+    said = dict(zip(log["new_box"].str.split().str[0], log["new_label"], strict=True))
+    assert said == {"1": wrong.predicted_label, "2": other}
+
+
+def test_the_result_may_lie_beside_the_source_and_be_written_again(
+    tmp_path, box_flags, monkeypatch
+):
+    monkeypatch.chdir(boxed.coco(tmp_path, range(110, 130)).parent)
+    runs = {
+        cleanlab_cs.clean("instances.json", out="clean", overwrite=True, **box_flags).run.folder
+        for _ in range(2)
+    }
+    assert len(runs) == 1
+    with pytest.raises(InputError, match="inside the dataset"):
+        cleanlab_cs.clean("clean", out="clean/more.json", **box_flags)
 
 
 def test_a_sheet_of_ones_own_can_name_a_box_by_id_and_add_one(box_run, tmp_path):
@@ -174,6 +221,8 @@ def test_a_sheet_of_ones_own_can_name_a_box_by_id_and_add_one(box_run, tmp_path)
         (1501, "zebra", *[""] * 5): "not one of the classes",
         (7, "keep", *[""] * 5): "0 boxes with the id",
         ("", "", BLUE, 9, 2, 1, 8): "no area",
+        ("", "", BLUE, 1, 2, 900, 8): "does not fit",
+        (1501, "add", *[""] * 5): "not one of the classes",
         ("", "", BLUE, 1, 2, "x", 8): "four numbers",
     }.items():
         sheet = write_csv(tmp_path / "bad.csv", [header, ("images/150.png", *cells)])

@@ -244,6 +244,56 @@ def test_a_lost_image_is_not_replaced_by_another_splits(tmp_path):
     assert rows["status"][1] == "missing"
 
 
+def test_every_file_of_annotations_is_read(tmp_path):
+    for number in range(25):
+        boxed.coco(tmp_path / f"coco/video{number}", [number])
+    assert len(read(tmp_path / "coco").rows) == 25
+    for file in sorted(boxed.voc(tmp_path / "voc", range(25)).glob("Annotations/*"))[:-1]:
+        file.write_text("<annotation/>")
+    assert len(read(tmp_path / "voc").boxes.table) == 3
+
+
+@pytest.mark.parametrize("kind", ["coco", "yolo"])
+def test_a_copy_is_read_and_not_the_original_that_it_names(kind, tmp_path):
+    file = boxed.FORMS[kind](original := tmp_path / "original", FEW)
+    if kind == "yolo":
+        file.write_text(f"path: {original}\n{file.read_text()}")
+    else:
+        edit_json(
+            file,
+            lambda v: [
+                i.update(file_name=str(original / "images" / i["file_name"])) for i in v["images"]
+            ],
+        )
+    assert read(shutil.copytree(original, tmp_path / "copy")).root == tmp_path / "copy"
+
+
+def test_nothing_from_beside_a_dataset_gets_into_it(tmp_path):
+    (tmp_path / "README.txt").write_text("private")
+    copy = written(read(yolo_beside_its_data(tmp_path)), tmp_path / "copy")
+    assert {each.name for each in copy.iterdir()} == {"mine.yaml", "images", "labels"}
+    file = roboflow_yolo(tmp_path / "roboflow")
+    file.write_text(file.read_text() + "test: ../test/images\n")
+    save(boxed.picture(9), tmp_path / "test/images/9.png")
+    assert contents(read(file)) == EXPECTED
+
+
+def test_vocs_ids_may_have_folders_and_an_image_may_have_no_file(tmp_path):
+    source = boxed.voc(tmp_path / "source", FEW)
+    (source / f"Annotations/{boxed.BACKGROUND}.xml").unlink()
+    for name in ("Annotations", "JPEGImages"):
+        shutil.move(
+            (source / name).rename(source / "camera"), (source / name).mkdir() or source / name
+        )
+    for file in source.glob("ImageSets/Main/*"):
+        file.write_text("".join(f"camera/{key}\n" for key in file.read_text().split()))
+    manifest = read(source)
+    assert sorted(manifest.rows["split"]) == ["train"] * 4 + ["val"]
+    copy = written(manifest, tmp_path / "copy", gone=[0])
+    assert set(contents(read(copy))) == set(FEW[1:])
+    assert (copy / "ImageSets/Main/train.txt").read_text() == "camera/1\ncamera/2\ncamera/102\n"
+
+
 def test_check_names_each_malformed_box_and_no_good_one(tmp_path):
     file = boxed.coco(tmp_path, [0, 1, 2, 3, 4, 5, 6, boxed.BACKGROUND, boxed.CROWDED])
     assert problems(file) == []
@@ -287,7 +337,7 @@ def test_check_pairs_yolos_and_vocs_files(tmp_path):
     boxed.voc(tmp_path / "voc", FEW)
     (tmp_path / "voc/JPEGImages/0.png").unlink()
     (tmp_path / "voc/Annotations/1.xml").unlink()
-    assert problems(tmp_path / "voc") == [("left_out", "1.png"), ("missing", "0.xml")]
+    assert problems(tmp_path / "voc") == [("missing", "0.png"), ("unlabeled", "1.png")]
 
 
 def test_boxes_that_were_drawn_before_a_rotation_are_named(tmp_path):
@@ -381,7 +431,7 @@ def test_two_versions_of_the_annotations_are_not_merged(tmp_path):
 def test_predictions_are_read_alike_from_both_forms(kind, tmp_path):
     manifest = read(boxed.FORMS[kind](tmp_path / "data", FEW))
     label, (x0, y0, x1, y1) = box = boxed.given(2)[0]
-    ids = {"coco": (3, 10 * CLASSES.index(label) + 1), "yolo": (2, CLASSES.index(label))}[kind]
+    ids = {"coco": (3, 10 * CLASSES.index(label) + 1), "yolo": (2, 1 + CLASSES.index(label))}[kind]
     result = {
         "image_id": ids[0],
         "category_id": ids[1],

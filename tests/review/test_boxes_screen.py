@@ -55,8 +55,8 @@ def test_each_way_to_answer_reaches_the_dataset_and_can_be_undone(page, box_run)
         press(page, "u")
         assert changes(box_run) == sorted(expected)
         expect(page.locator("#path")).to_contain_text(f"/{added}.png")
-        site.visit(page, "history&search=moved")
-        page.get_by_text("Take back").click()
+        site.visit(page, "history&search=box moved")
+        page.locator(".answers p", has_text="box moved").get_by_text("Take back").click()
         tells(page, "takes back 1 answer")
         assert len(changes(box_run)) == 2
 

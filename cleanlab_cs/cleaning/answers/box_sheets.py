@@ -1,6 +1,7 @@
 """Reads answers about boxes: in an edited boxes.csv, in the report, and in a log of changes."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,23 @@ import pandas as pd
 from cleanlab_cs.cleaning.answers.answer import Answer, word_of
 from cleanlab_cs.cleaning.answers.known_boxes import Line
 from cleanlab_cs.cleaning.answers.matching import Matcher, respelt
-from cleanlab_cs.cleaning.image_boxes import PROPOSED, audited, drawn, proposed, suggested
+from cleanlab_cs.cleaning.image_boxes import (
+    ISSUES,
+    PROPOSED,
+    VERDICTS,
+    audited,
+    drawn,
+    line_of,
+    proposed,
+    suggested,
+)
 from cleanlab_cs.dataset.boxes.box import Box, corners_in, in_source, is_key, new_key
 from cleanlab_cs.dataset.boxes.geometry import CORNERS
 from cleanlab_cs.dataset.tables import column_key, id_key
 from cleanlab_cs.errors import InputError
 
 _ROUNDING = 0.51  # pixels, since a spreadsheet may save a number as it shows it
+_ALIKE = 0.006  # likewise, for a probability
 Cells = dict[str, str]
 
 
@@ -34,21 +45,25 @@ def from_table(file: Path, rows: pd.DataFrame, matcher: Matcher) -> list[Answer]
     def lines_of(path: str) -> dict[str, Line]:
         return {key: line for row in matcher.rows(path) for key, line in known.lines(row).items()}
 
-    answers, names = [], set(known.names)
+    answers, names, places = [], set(known.names), dict[tuple[str, str], list[str]]()
     for number, cells in zip(rows.index, rows.to_dict("records"), strict=True):
         asked = Answer(cells["path"], "box", f"{file.name}, line {number}", retyped=True)
-        lines = lines_of(cells["path"])
-        if line := _line_of(cells, lines, asked.origin):
-            answers += [
-                asked.about_box(line["key"], b) for b in _said(cells, line, names, asked.origin)
-            ]
+        if line := _line_of(cells, lines_of(cells["path"]), asked.origin):
+            place = [cells.get(corner, "") for corner in CORNERS]
+            if places.setdefault((cells["path"], line["key"]), place) != place:
+                raise InputError(
+                    f"{asked.origin} names the same box as an earlier line, with other corners. "
+                    "To add a box, leave its id and its key empty."
+                )
+            said = _said(cells, line, names, asked.origin)
+            answers += [asked.about_box(line["key"], box) for box in said]
     return answers
 
 
 def _line_of(cells: Cells, lines: dict[str, Line], origin: str) -> Line | None:
     """Another run's proposal, or a box that a person has typed in, has only its own cells."""
     key, number = cells.get("key", ""), id_key(cells.get("id", ""))
-    if is_key(key) and key in lines:
+    if key in lines:
         return lines[key]
     if number and not is_key(key):
         found = [line for line in lines.values() if id_key(line["id"]) == number]
@@ -58,60 +73,90 @@ def _line_of(cells: Cells, lines: dict[str, Line], origin: str) -> Line | None:
                 "Correct it, or keep the column key of boxes.csv."
             )
         return found[0]
-    if not cells.get("decision") and (
-        is_key(key) or "missing" in cells.get("issue", "") or cells.get("missing")
-    ):
+    is_an_audits = is_key(key) or ("key" not in cells and cells.get("missing"))
+    if is_an_audits and not cells.get("decision"):
         return None
-    corners = _numbers(cells, CORNERS, origin) or corners_in(key)
-    if not corners:
+    if not (corners := corners_in(key) or _numbers(cells, CORNERS, origin)):
         raise InputError(f"{origin} names no box. Give an id, or x0, y0, x1 and y1.")
     key = key if is_key(key) else new_key(corners)
     label = cells.get("label") or cells.get("predictedlabel", "")
-    places = dict(zip([*CORNERS, *PROPOSED], corners * 2, strict=True))
-    is_typed = not cells.get("decision")
-    return {"key": key, "label": label, "predicted_label": label, "issue": "", **places} | {
-        "is_proposal": not in_source(key),
-        "is_typed": is_typed,
-    }
+    return line_of(key, in_source(key) or Box.at(label, corners)) | {"is_typed": not is_an_audits}
 
 
 def _said(cells: Cells, line: Line, names: set[str], origin: str) -> list[Box | None]:
-    decision, box = cells.get("decision", ""), drawn(line)
+    decision = cells.get("decision", "")
     word = "" if decision in names else word_of(decision) or column_key(decision)
     if word in ("drop", "skip"):
         return [None] * (word == "drop")
-    edited = _edited(cells, line, names, origin)
+    is_own = _is_from_this_audit(cells, line)
+    advised = _as_the_sheet_advises(cells, line, names, origin)
+    typed = _typed(cells, line, names, is_own, origin)
     if word == "keep":
-        return [edited or audited(line)]
-    if word in ("accept", "add") or line.get("is_typed"):
-        result = [edited or suggested(line)]
+        box = audited(line)
+    elif word == "accept" or (
+        word in ("add", "") and line["is_proposal"] and (word or line.get("is_typed"))
+    ):
+        box = suggested(advised)
     elif word == "take":
-        if not (place := proposed(line)):
+        if not (box := proposed(advised)):
             raise InputError(f"{origin}: no box is proposed here. Edit the corners instead.")
-        result = [place._replace(label=(edited or box).label)]
     elif decision:
-        result = [(edited or box)._replace(label=decision)]
+        box, typed = None, typed | {"label": decision}
     else:
-        return [edited] if edited else []
-    if result[0] and not result[0].label:
+        box, typed = None, (_changed_advice(line, advised) if is_own else {}) | typed
+        if not typed:
+            return []
+    box = (box or drawn(line))._replace(**typed) if typed else box
+    if box and not box.label:
         raise InputError(f"{origin}: a new box needs a class. Give it under label.")
-    return result
+    return [box]
 
 
-def _edited(cells: Cells, line: Line, names: set[str], origin: str) -> Box | None:
-    """The box with whatever was typed over the audit's cells, if anything was."""
-    box = drawn(line)
-    for column in ("predicted_label", "label"):
-        if (cell := cells.get(column_key(column))) and not respelt(line[column], cell, names):
-            box = box._replace(label=cell)
-    for columns in (PROPOSED, CORNERS):
-        typed = _numbers(cells, columns, origin)
-        if not all(
-            abs(new - line[name]) <= _ROUNDING for new, name in zip(typed, columns, strict=False)
-        ):
-            box = Box.at(box.label, typed)
-    is_reverted = cells.get("predictedlabel") == line["label"] != line["predicted_label"]
-    return box if box != drawn(line) or is_reverted else None
+def _is_from_this_audit(cells: Cells, line: Line) -> bool:
+    """In another audit's sheet, a suggestion that differs from ours is not a person's edit."""
+    try:
+        chances = {name: float(cells[column_key(name)].replace(",", ".")) for name in VERDICTS}
+        is_alike = all(abs(chance - line[name]) < _ALIKE for name, chance in chances.items())
+    except (KeyError, ValueError):
+        return False
+    return is_alike and cells.get("issue") == line["issue"]
+
+
+def _as_the_sheet_advises(cells: Cells, line: Line, names: set[str], origin: str) -> Line:
+    """`accept` takes what the person saw."""
+    advised, issue = dict(line), str(cells.get("issue", line["issue"])).lower()
+    advised["issue"] = issue if issue in ("", *ISSUES) else line["issue"]
+    if (cell := cells.get("predictedlabel")) and not respelt(line["predicted_label"], cell, names):
+        advised["predicted_label"] = cell
+    if not _is_near(corners := _numbers(cells, PROPOSED, origin), [line[c] for c in PROPOSED]):
+        advised |= zip(PROPOSED, corners, strict=True)
+    return advised
+
+
+def _changed_advice(line: Line, advised: Line) -> dict[str, Any]:
+    """A suggestion that a person has typed over is meant to be taken."""
+    label, place = advised["predicted_label"], proposed(advised)
+    changes: dict[str, Any] = {"label": label} if label != line["predicted_label"] else {}
+    return changes | ({"corners": place.corners} if place and place != proposed(line) else {})
+
+
+def _typed(cells: Cells, line: Line, names: set[str], is_own: bool, origin: str) -> dict[str, Any]:
+    """The fields of the box that a person has typed over."""
+    if line["is_proposal"] and not (is_own or cells.get("decision")):
+        line = line | {"label": cells.get("label") or line["label"]}  # another audit's suggestion
+    # Another audit's sheet may show the source's box, where this one was told of a change.
+    unedited = [drawn(line), *filter(None, [None if is_own else in_source(line["key"])])]
+    label, corners, typed = cells.get("label"), _numbers(cells, CORNERS, origin), dict[str, Any]()
+    if label and not any(respelt(box.label, label, names) for box in unedited):
+        typed["label"] = label
+    if not any(_is_near(corners, box.corners) for box in unedited):
+        typed["corners"] = Box.at("", corners).corners
+    return typed
+
+
+def _is_near(typed: Sequence[float], known: Sequence[float]) -> bool:
+    """No numbers at all are near to any."""
+    return all(abs(new - old) <= _ROUNDING for new, old in zip(typed, known, strict=False))
 
 
 def _numbers(cells: Cells, columns: list[str], origin: str) -> tuple[float, ...]:

@@ -1,6 +1,5 @@
 """The boxes that answers can be about, by row."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from cleanlab_cs.cleaning.image_boxes import PROPOSED, drawn
 from cleanlab_cs.dataset.boxes.annotations import Boxes
 from cleanlab_cs.dataset.boxes.box import Box, change_of, in_source
+from cleanlab_cs.dataset.boxes.faults import overhangs
 from cleanlab_cs.dataset.boxes.geometry import iou
 
 Line = dict[str, Any]
@@ -38,13 +38,18 @@ class KnownBoxes:
             line["key"]: line for line in self.table.iloc[self._at.get(row, [])].to_dict("records")
         }
 
-    def obstacle(self, key: str, box: Box | None) -> str:
+    def obstacle(self, row: int, key: str, box: Box | None) -> str:
         """Why a box cannot be made so, or ""."""
         if box is None or change_of(key, box) not in ("add", "move"):
             return ""
         x0, y0, x1, y1 = box.corners
-        if not (x0 < x1 and y0 < y1 and all(map(math.isfinite, box.corners))):
+        if not (x0 < x1 and y0 < y1):
             return f"The box {box.place} has no area. Give x0 below x1, and y0 below y1."
+        if overhangs(np.array([box.corners]), self.sizes[row]):
+            size = "{:g} x {:g}".format(*self.sizes[row])
+            return (
+                f"The box {box.place} does not fit its image, which is {size}. Give pixels in it."
+            )
         if not self.can_be_drawn:
             return (
                 "This dataset has outlines, and a mere box can neither be added nor replace one. "

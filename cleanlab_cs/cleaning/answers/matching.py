@@ -133,7 +133,7 @@ class Matcher:
             elif answer.action in ABOUT_A_TAG:
                 answer = self.with_tag(answer)
             elif answer.action == "box":
-                answer = self._with_box(answer)
+                answer = self._with_box(answer, rows[0])
                 rows = [row for row in rows if fits(lines(row), answer.box, answer.drawn)]
                 absent += [answer.path] * (not rows)
             elif answer.action in DROPS_THE_FILE and answer.row is None and answer.digest:
@@ -181,7 +181,7 @@ class Matcher:
         dropped.update(fresh)
         return fresh
 
-    def _with_box(self, answer: Answer) -> Answer:
+    def _with_box(self, answer: Answer, row: int) -> Answer:
         """With its class as the dataset spells it."""
         if not self.boxes:
             raise InputError(
@@ -195,7 +195,7 @@ class Matcher:
                     "Correct it. A new class has to be added to the source."
                 )
             answer = answer._replace(label=label)
-        if obstacle := self.boxes.obstacle(answer.box, answer.drawn):
+        if obstacle := self.boxes.obstacle(row, answer.box, answer.drawn):
             raise InputError(f"{answer.origin}: {obstacle}")
         return answer
 

@@ -21,9 +21,9 @@ class Listed(NamedTuple):
     path: str
     exists: bool
     split: str
-    document: str  # the file that has its boxes, or would have them
+    document: str  # the file that has its boxes, or would have them, if that is known
     entry: int = 0  # its position in a COCO file, or its line in a list of images
-    listed_in: str = ""  # that list
+    listed_in: str = ""  # that list, or the folder above VOC's lists
     id: str = ""
     stated_width: float | None = None
     stated_height: float | None = None
@@ -57,6 +57,7 @@ class Parsed:
     numbers: dict[str, str] = field(default_factory=dict)  # the class that each number means
     details: dict[str, Any] = field(default_factory=dict)  # whatever else its writer needs
     problems: list[tuple[str, str, str]] = field(default_factory=list)  # path, problem, detail
+    elsewhere: list[str] = field(default_factory=list)  # the dataset's folders, if not in the root
 
 
 @dataclass(frozen=True, kw_only=True)

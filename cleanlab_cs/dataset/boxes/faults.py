@@ -27,7 +27,7 @@ def box_faults(table: pd.DataFrame, images: pd.DataFrame) -> np.ndarray:
         table.duplicated(["row", "label", *CORNERS, "rest"]),
         (size == 0).any(1),
         (size < 0).any(1),
-        _overhangs(corners, limits),
+        overhangs(corners, limits),
         ~table["known"],
         table.duplicated(["row", *CORNERS]),
     ]
@@ -39,7 +39,7 @@ def image_faults(table: pd.DataFrame, images: pd.DataFrame) -> Iterator[tuple[in
     """Each image whose boxes may not fit its pixels: its row, the problem, and a sentence."""
     corners, size = table[CORNERS].to_numpy(), images[["width", "height"]].to_numpy()
     fit_upright, fit_stored = (
-        ~images.index.isin(table["row"][_overhangs(corners, limits[table["row"]])])
+        ~images.index.isin(table["row"][overhangs(corners, limits[table["row"]])])
         for limits in (size, size[:, ::-1])
     )
     for row, image in images.dropna(subset="width").iterrows():
@@ -71,6 +71,6 @@ def in_words(boxes: Boxes) -> Iterator[tuple[str, str, str, str]]:
     yield from ((path, "", problem, detail) for path, problem, detail in boxes.problems)
 
 
-def _overhangs(corners: np.ndarray, size: np.ndarray) -> np.ndarray:
+def overhangs(corners: np.ndarray, size: np.ndarray) -> np.ndarray:
     clipped = corners.clip(0, by_corner(size))
     return (abs(clipped - corners) > _SLACK).any(1) | (sides(clipped) <= 0).any(1)

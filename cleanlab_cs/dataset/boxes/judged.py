@@ -28,7 +28,7 @@ def judged_boxes(manifest: Manifest) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"{manifest.source} has {count(len(table), 'box', 'boxes')} that can be judged, of "
             f"{len(boxes.table):,}. At least {FEWEST_BOXES} are needed, and {MIN_CLASS_SIZE} of "
-            "one class in the training split. nlclean check --boxes shows what is left out."
+            f"one class in the training split. {_cause(boxes.edited, is_usable)}"
         )
     return table, sorted(sizes.index[sizes >= MIN_CLASS_SIZE])
 
@@ -37,3 +37,13 @@ def training_rows(manifest: Manifest) -> pd.Index:
     """Those of the training split, or all if there is none."""
     held = held_out(manifest.rows["split"])
     return manifest.rows.index[~held | held.all()]
+
+
+def _cause(table: pd.DataFrame, is_usable: pd.Series) -> str:
+    if is_usable.mean() < 0.5:
+        return "Most images do not fit their boxes, as nlclean check --boxes shows."
+    if (table["fault"] == "outside").mean() > 0.5:
+        return "Most lie outside their images. YOLO takes shares of the image's size, not pixels."
+    if (table[CORNERS].max(axis=1) <= 2).mean() > 0.5:
+        return "Most are smaller than a pixel. COCO and VOC take pixels, not shares of the size."
+    return "Add more boxes."

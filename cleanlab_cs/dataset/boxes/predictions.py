@@ -7,7 +7,7 @@ import pandas as pd
 
 from cleanlab_cs.dataset.boxes import coco, yolo
 from cleanlab_cs.dataset.boxes.annotations import Boxes
-from cleanlab_cs.dataset.boxes.geometry import CORNERS, areas, by_corner
+from cleanlab_cs.dataset.boxes.geometry import CORNERS, areas, by_corner, iou
 from cleanlab_cs.dataset.boxes.tree import Tree, stem_of
 from cleanlab_cs.dataset.readers.locating import by_tails
 from cleanlab_cs.dataset.storage.files import Files
@@ -16,8 +16,10 @@ from cleanlab_cs.dataset.tables import cell_text
 from cleanlab_cs.errors import InputError, count, some
 from cleanlab_cs.progress import Observer
 
+_SAMPLED = 1000
 _MOST_AN_IMAGE = 300  # the surest, as detectors' own limits have it
-# The image as the file names it, the rows that this could mean, a class, a score and the corners.
+# The image as the file names it, the rows that this could mean, its class or that class's number,
+# a score and the corners.
 _Line = tuple[str, list[int], str, float, float, float, float, float]
 
 
@@ -56,9 +58,26 @@ def read_predictions(place: Path, boxes: Boxes, files: Files, observer: Observer
     table = table.astype({"row": int}).drop(columns="image")
     size = by_corner(boxes.images[["width", "height"]].to_numpy()[table["row"]])
     table[CORNERS] = (table[CORNERS].to_numpy() * (1 if is_json else size)).clip(0, size)
+    table["label"] = _likeliest_names(table, boxes)
     table = table[areas(table[CORNERS].to_numpy()) > 0]
     surest = table.sort_values(["row", "score"], ascending=[True, False]).groupby("row")
     return surest.head(_MOST_AN_IMAGE).reset_index(drop=True)
+
+
+def _likeliest_names(table: pd.DataFrame, boxes: Boxes) -> pd.Series:
+    """A detector may use the dataset's ids, or count from 0 or from 1. The boxes show which."""
+    in_order = list(boxes.numbers.values() or boxes.names)
+    ways = [
+        boxes.numbers,
+        *({str(at): n for at, n in enumerate(in_order, first)} for first in (0, 1)),
+    ]
+    ways.append({name: name for name in boxes.names})
+    sample = table[table["row"].isin(table["row"].unique()[:_SAMPLED])].nlargest(_SAMPLED, "score")
+    pairs = sample.merge(boxes.table, on="row", suffixes=("", "_given"))
+    given = pairs[[f"{corner}_given" for corner in CORNERS]].to_numpy()
+    pairs = pairs[iou(pairs[CORNERS].to_numpy(), given) > 0.5]
+    names = max(ways, key=lambda way: (pairs["label"].map(dict(way)) == pairs["label_given"]).sum())
+    return table["label"].map(dict(names)).fillna("")
 
 
 def _rows_by_name(boxes: Boxes) -> dict[str, list[int]]:
@@ -74,12 +93,12 @@ def _named(name: str, rows: dict[str, list[int]]) -> list[int]:
 
 
 def _from_coco(file: Path, tree: Tree, boxes: Boxes) -> Iterator[_Line]:
-    value, names, classes = coco.parse(file, tree.text(file)), dict[str, str](), boxes.numbers
+    value, names, classes = coco.parse(file, tree.text(file)), dict[str, str](), dict[str, str]()
     try:
         if isinstance(value, dict):  # a whole dataset, whose annotations have scores
             names = {cell_text(each["id"]): each["file_name"] for each in value.get("images", ())}
-            own = {cell_text(each["id"]): each["name"] for each in value.get("categories", ())}
-            value, classes = value["annotations"], own or classes
+            classes = {cell_text(each["id"]): each["name"] for each in value.get("categories", ())}
+            value = value["annotations"]
         by_name, by_id = _rows_by_name(boxes), dict[str, list[int]]()
         for row, key in boxes.images["id"].items() if boxes.format == "coco" else ():
             by_id.setdefault(key, []).append(row)
@@ -91,7 +110,7 @@ def _from_coco(file: Path, tree: Tree, boxes: Boxes) -> Iterator[_Line]:
             key, score = cell_text(each["image_id"]), float(each["score"])
             name = cell_text(each.get("file_name")) or names.get(key)
             rows = _named(name, by_name) if name else lookup.get(key, [])
-            label = classes.get(cell_text(each.get("category_id")), "")
+            label = classes.get(number := cell_text(each.get("category_id")), number)
             yield name or key, rows, label, score, *coco.corners_of(file, each)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
@@ -102,9 +121,6 @@ def _from_coco(file: Path, tree: Tree, boxes: Boxes) -> Iterator[_Line]:
 
 def _from_yolo(place: Path, tree: Tree, boxes: Boxes) -> Iterator[_Line]:
     by_name = _rows_by_name(boxes)
-    # A detector counts the classes from 0, whichever ids COCO gives them.
-    in_order = {str(at): name for at, name in enumerate(boxes.numbers.values() or boxes.names)}
-    classes = boxes.numbers if boxes.format == "yolo" else in_order
     for name in (each for each in tree.others if yolo.is_of_boxes(each)):
         folders = [part for part in stem_of(name).split("/") if part != "labels"]
         tries = ["/".join([*folders[:-1], *more, folders[-1]]) for more in ([], ["images"])]
@@ -115,4 +131,4 @@ def _from_yolo(place: Path, tree: Tree, boxes: Boxes) -> Iterator[_Line]:
                     f"--predictions {place / name}, line {at + 1}, has {len(values) + 1} numbers. "
                     "Give six: the class, the box and a confidence, as save_conf=True writes them."
                 )
-            yield name, rows, classes.get(number, ""), values[4], *yolo.corners_of(values)
+            yield name, rows, number, values[4], *yolo.corners_of(values)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,14 @@ import pandas as pd
 
 from cleanlab_cs.dataset import addresses
 from cleanlab_cs.dataset.boxes import coco, faults, recognising, voc, yolo
-from cleanlab_cs.dataset.boxes.annotations import Annotated, Boxes, Listed, Parsed, boxes_in
+from cleanlab_cs.dataset.boxes.annotations import (
+    FORMATS,
+    Annotated,
+    Boxes,
+    Listed,
+    Parsed,
+    boxes_in,
+)
 from cleanlab_cs.dataset.boxes.box import key_of
 from cleanlab_cs.dataset.boxes.geometry import CORNERS, by_corner
 from cleanlab_cs.dataset.boxes.tree import Tree, is_of_annotations, is_outside
@@ -23,7 +31,7 @@ from cleanlab_cs.progress import Held, Observer
 
 MISFITS = ("unrotated", "wrong_size")  # The boxes of an image with such a status are not judged.
 MOST_BOXES_AN_IMAGE = 5000  # since each is compared with each
-_NOTES = (".txt", ".md", ".names", "license", "licence")
+_NOTES = re.compile(r"(?:readme|licen[cs]e)[^/]*|(?:classes|labelmap)\.txt|[^/]*\.names", re.I)
 
 
 def read_boxes(
@@ -37,31 +45,30 @@ def read_boxes(
     """`sources` are one folder or archive, which is the `tree`, or else files of annotations."""
     source = sources[0] if len(sources) == 1 else f"{sources[0]} and {len(sources) - 1} more"
     kind, documents = _documents(source, sources, tree)
-    is_whole, folder = bool(tree) or kind == "yolo", addresses.common_folder(sources)
-    tree = tree or Tree(folder, files)
+    is_whole, home = bool(tree), root or (tree.root if tree else None)
+    tree = tree or Tree(addresses.common_folder(sources), files)
     if root or (is_of_annotations(name_of(tree.root)) and not tree.images):
-        tree = Tree(root or parent(tree.root), files)
+        tree, is_whole = Tree(root or parent(tree.root), files), False
     while True:
-        found = _parse(kind, documents, tree, bool(root), held := Held())
+        found = _parse(kind, documents, tree, home, held := Held())
         outside = [each.path for each in found.images if each.exists and is_outside(each.path)]
-        if not outside or not isinstance(tree.root, Path):
-            break
         # A cleaned copy mirrors the root, so that has to hold every image.
-        whole = [os.path.normpath(tree.location(name)) for name in outside]
-        tree = Tree(Path(os.path.commonpath([tree.root, *whole])), files)
+        folders = found.elsewhere or (outside and [".", *outside])
+        if not folders or not isinstance(tree.root, Path):
+            break
+        whole = [os.path.normpath(tree.location(name)) for name in folders]
+        tree, is_whole = Tree(Path(os.path.commonpath(whole)), files), False
     for notice in held.notices:
         observer.notice(notice)
-    if not any(each.exists for each in found.images):
+    if not (first := next((each.path for each in found.images if each.exists), None)):
         example = f", such as {found.images[0].path!r}," if found.images else ""
         raise InputError(
             f"None of the images of {source}{example} is under {tree.root}. Give the folder that "
             "holds them as --root."
         )
+    observer.notice(f"Reading {FORMATS[kind]} boxes, on images such as {tree.location(first)}.")
     unlisted, others = _the_rest(found, tree, is_whole)
-    rows = [
-        (each.path, each.path, "", each.split, *(("ok", "") if each.exists else _lost(each)))
-        for each in found.images
-    ]
+    rows = [(each.path, each.path, "", each.split, *_status(each)) for each in found.images]
     own = [str(each) for each in documents if kind != "voc"]
     manifest = Manifest.listing(
         source,
@@ -88,34 +95,37 @@ def _documents(source: Place, sources: list[Place], tree: Tree | None) -> tuple[
 
 
 def _parse(
-    kind: str, documents: Sequence[Place], tree: Tree, is_rooted: bool, observer: Observer
+    kind: str, documents: Sequence[Place], tree: Tree, home: Place | None, observer: Observer
 ) -> Parsed:
     if kind == "yolo":
-        return yolo.read(documents[0], tree, is_rooted, observer)
+        return yolo.read(documents[0], tree, home, observer)
     return (coco if kind == "coco" else voc).read(documents, tree)
 
 
-def _lost(image: Listed) -> tuple[str, str]:
-    return "missing", f"{image.listed_in or image.document} annotates it, but it is not there"
+def _status(image: Listed) -> tuple[str, str]:
+    if not image.exists:
+        return "missing", f"{image.document or image.listed_in} names it, but it is not there"
+    return ("ok", "") if image.document else ("unlabeled", "it has no file of annotations")
 
 
 def _the_rest(found: Parsed, tree: Tree, is_whole: bool) -> tuple[list[str], list[str]]:
-    """The images with no annotations, and the other files. Notes at the top join the documents."""
+    """The images with no annotations, and the other files. Notes at the top join the documents.
+
+    Where the root may hold much else, only what lies beside its images counts.
+    """
     listed = {each.path for each in found.images}
-    if not is_whole:  # The root may hold much else, so only the images' own folders count.
-        folders = {posixpath.dirname(each.path) for each in found.images if each.exists}
-        beside = (
-            posixpath.join(folder, name)
-            for folder in sorted(folders)
-            for name in Tree(stored_place(tree.location(folder).rstrip("/")), tree.files).images
-            if "/" not in name
-        )
-        return [name for name in beside if name not in listed], []
-    for name in tree.others:
-        if "/" not in name and name not in found.documents and has_suffix(name, _NOTES):
-            found.documents[name] = tree.content(tree.location(name))
-    others = [name for name in tree.others if name not in found.documents]
-    return [name for name in tree.images if name not in listed], others
+    for name in filter(_NOTES.fullmatch, tree.others if is_whole or found.format != "coco" else ()):
+        found.documents.setdefault(name, tree.content(tree.location(name)))
+    if is_whole:
+        others = [name for name in tree.others if name not in found.documents]
+        return [name for name in tree.images if name not in listed], others
+    beside = (
+        posixpath.join(folder, name)
+        for folder in sorted({posixpath.dirname(e.path) for e in found.images if e.exists})
+        for name in Tree(stored_place(tree.location(folder).rstrip("/")), tree.files).images
+        if "/" not in name
+    )
+    return [name for name in beside if name not in listed], []
 
 
 def _with_boxes(

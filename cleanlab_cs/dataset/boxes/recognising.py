@@ -1,9 +1,9 @@
 """Tells which files hold a detection dataset's annotations, and in which format."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from cleanlab_cs.dataset.boxes.annotations import FORMATS
 from cleanlab_cs.dataset.storage import archives
@@ -13,25 +13,35 @@ from cleanlab_cs.errors import InputError, some
 
 SUFFIXES = {"yolo": (".yaml", ".yml"), "coco": (".json",), "voc": (".xml",)}
 _SIGNS = {
-    "yolo": [rb"(?m)^\W{0,3}(?:names|nc)\s*:", rb"(?m)^\W{0,3}(?:train|val|test)\s*:"],
+    "yolo": [
+        rb"(?:^|[\r\n])\W{0,3}(?:names|nc)\s*:",
+        rb"(?i)(?:^|[\r\n])\W{0,3}(?:train|val|test)\w*\s*:",
+    ],
     "coco": [rb'"images"\s*:\s*\[', rb'"categories"\s*:\s*\['],
     "voc": [rb"<annotation[\s>]"],
 }
-_MOST_LOOKED_AT = 20  # of each suffix. A tool may have left a JSON file beside every image.
+# A COCO file for a test split, or a background's XML, has no box, but some file must.
+_BOXES = {"yolo": b"", "coco": b'"bbox"', "voc": b"<bndbox"}
+A_GLANCE = 20  # files of each suffix. A tool may have left a JSON file beside every image.
 
 
-def documents_among(locations: Sequence[Place], files: Files) -> dict[str, list[Place]]:
-    """Those of each format that is there. A set of XML files is judged by a few of them."""
-    found = {}
+def documents_among(
+    locations: Sequence[Place], files: Files, most: int | None = None
+) -> dict[str, list[Place]]:
+    """Those of each format that is there, among the `most` that lie highest."""
+    found: dict[str, list[Place]] = {}
     for kind, suffixes in SUFFIXES.items():
         own = [each for each in locations if has_suffix(each, suffixes)]
-        own.sort(key=lambda each: posixpath.normpath(str(each)).count("/"))
-        heads = {each: _content(each, files) for each in own[:_MOST_LOOKED_AT]}
-        fitting = [e for e in heads if all(re.search(sign, heads[e]) for sign in _SIGNS[kind])]
-        # A COCO file for a test split may have no boxes, but some file must.
-        sign = {"coco": b'"bbox"', "voc": b"<bndbox"}.get(kind, b"")
-        if any(sign in heads[each] for each in fitting):
-            found[kind] = own if kind == "voc" else fitting
+        fitting, has_boxes = [], False
+        for each in sorted(own, key=lambda each: Path(each).as_posix().count("/"))[:most]:
+            content = _content(each, files)
+            if all(re.search(sign, content) for sign in _SIGNS[kind]):
+                fitting.append(each)
+                has_boxes |= _BOXES[kind] in content
+            if has_boxes and kind == "voc":  # Its reader passes over any other XML.
+                fitting = own
+                break
+        found |= {kind: fitting} if has_boxes else {}
     return found
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from cleanlab_cs.dataset.readers.listing import Listing, list_images, visible
 from cleanlab_cs.dataset.readers.locating import by_tails
 from cleanlab_cs.dataset.storage import archives
 from cleanlab_cs.dataset.storage.files import Files
-from cleanlab_cs.dataset.storage.places import Place, is_url, joined, name_of, parent
+from cleanlab_cs.dataset.storage.places import STAMP, Place, is_url, joined, name_of, parent
 from cleanlab_cs.errors import InputError, some
 
 
@@ -31,11 +31,19 @@ class Tree:
 
     @cached_property
     def images(self) -> list[str]:
-        return list(map("/".join, self.listing.images))
+        return self._without_results(map("/".join, self.listing.images))
 
     @cached_property
     def others(self) -> list[str]:
-        return visible(self.listing)
+        return self._without_results(visible(self.listing))
+
+    def _without_results(self, names: Iterable[str]) -> list[str]:
+        """A cleaned copy may have been written into the root, and is no part of the dataset."""
+        stamps = (parts for parts in self.listing.litter if parts[-1].endswith(STAMP))
+        results = [
+            "/".join([*parts[:-1], parts[-1][1:].removesuffix(STAMP), ""]) for parts in stamps
+        ]
+        return [name for name in names if not f"{name}/".startswith(tuple(results))]
 
     def location(self, name: str) -> str:
         return joined(self.root, name)
@@ -72,8 +80,14 @@ class Tree:
             names = [self.name(joined(start, cell.replace("\\", "/"))) for cell in cells]
             exact = [name if self.files.exists(self.location(name)) else None for name in names]
             if all(exact):
-                return exact
+                break
+        # Whole paths in a copy of a dataset lead to the original, so its own files come first.
+        is_whole = all(map(os.path.isabs, cells)) and all(map(is_outside, names))
+        if all(exact) and not is_whole:
+            return exact
         matches = list(map(self._by_tail, cells))
+        if is_whole and all("" in own for own in matches):
+            return [own[""] for own in matches]
         sizes = Counter(folder for own in matches for folder in own)
         own_folder, role = self.name(parent(document)), split_role(split)
 

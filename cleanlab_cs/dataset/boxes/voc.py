@@ -17,6 +17,7 @@ from cleanlab_cs.errors import InputError, some
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 _OUTLINES = ("polygon", "part", "point", "keypoints")
 _SETS = "imagesets"
+_TOPS = (_SETS, "jpegimages", "images")
 
 
 def parse(location: Place, content: bytes) -> Element:
@@ -39,25 +40,38 @@ def read(locations: Sequence[Place], tree: Tree) -> Parsed:
     found, by_stem = Parsed(format="voc"), dict[str, list[str]]()
     for image in tree.images:
         if "segmentation" not in posixpath.dirname(image).casefold():  # A mask has the same stem.
-            by_stem.setdefault(_id_of(image), []).append(image)
-    splits = _read_lists(tree, found)
+            by_stem.setdefault(_stem(image), []).append(image)
+    splits = _read_lists(tree, {_place(tree.document_name(e))[0] for e in locations}, found)
+
+    def listed(name: str, image: str, document: str) -> Listed:
+        base, key = _place(name)
+        key = key if (base, key) in splits else _stem(name)
+        split = splits.get((base, key)) or _split_of(name) or _split_of(image)
+        return Listed(image, True, split, document, 0, base, key)
+
     for location in locations:
         content, name = tree.content(location), tree.document_name(location)
         if (root := parse(location, content)).tag != "annotation":
             continue
-        stated_name, key = _text(root, "filename"), _id_of(name)
         # The name inside goes stale when files are renamed, so the file's own comes first.
-        candidates = by_stem.get(key) or by_stem.get(_id_of(stated_name), [])
-        file = _nearest(name, stated_name, candidates)
-        split = splits.get((_base_of(name), key)) or _split_of(name) or _split_of(file or "")
-        size = stated(_text(root, "size/width")), stated(_text(root, "size/height"))
+        inside = _text(root, "filename")
+        file = _nearest(name, inside, by_stem.get(_stem(name)) or by_stem.get(_stem(inside), []))
+        width, height = (stated(_text(root, f"size/{side}")) for side in ("width", "height"))
+        entry = listed(name, file or inside or _stem(name), name)
         found.documents[name] = content
         found.boxes += _objects(location, root, len(found.images))
-        found.images.append(Listed(file or name, bool(file), split, name, 0, "", key, *size))
+        found.images.append(
+            entry._replace(exists=bool(file), stated_width=width, stated_height=height)
+        )
+    # labelImg writes no file for a background, but nor has a test image one, so both just stay.
+    taken = {each.path for each in found.images if each.exists}
+    folders = set(map(posixpath.dirname, taken))
+    others = (e for e in tree.images if e not in taken and posixpath.dirname(e) in folders)
+    found.images += [listed(image, image, "") for image in others]
     return found
 
 
-def _id_of(name: str) -> str:
+def _stem(name: str) -> str:
     return stem_of(posixpath.basename(path_key(name)))
 
 
@@ -69,13 +83,14 @@ def _split_of(name: str) -> str:
     return next(filter(split_role, reversed(name.split("/")[:-1])), "")
 
 
-def _base_of(name: str) -> str:
-    """The folder above `Annotations` or `ImageSets`, such as `VOC2012`."""
-    folders = name.split("/")[:-1]
+def _place(name: str) -> tuple[str, str]:
+    """The folder above `Annotations` or the like, such as `VOC2012`, and the id below that."""
+    *folders, file = stem_of(name).split("/")
     marks = [
-        at for at, each in enumerate(folders) if is_of_annotations(each) or each.lower() == _SETS
+        at for at, each in enumerate(folders) if is_of_annotations(each) or each.lower() in _TOPS
     ]
-    return "/".join(folders[: marks[-1]] if marks else folders)
+    at = marks[-1] if marks else len(folders)
+    return "/".join(folders[:at]), "/".join([*folders[at + 1 :], file])
 
 
 def _nearest(name: str, stated_name: str, candidates: list[str]) -> str | None:
@@ -97,15 +112,17 @@ def _nearest(name: str, stated_name: str, candidates: list[str]) -> str | None:
     return next(iter(best), None)
 
 
-def _read_lists(tree: Tree, found: Parsed) -> dict[tuple[str, str], str]:
+def _read_lists(tree: Tree, bases: set[str], found: Parsed) -> dict[tuple[str, str], str]:
     """The split of each base folder and id. `trainval` counts only where no other list does."""
     splits = dict[tuple[str, str], str]()
     names = [n for n in tree.others if _SETS in n.lower().split("/") and has_suffix(n, ".txt")]
-    for name in sorted(names, key=lambda name: "trainval" not in name):
+    for name in sorted(
+        (n for n in names if _place(n)[0] in bases), key=lambda name: "trainval" not in name
+    ):
         found.documents[name] = (text := tree.text(tree.location(name))).encode()
         folder = posixpath.basename(posixpath.dirname(name)).lower()
-        if folder in ("main", _SETS) and split_role(split := _id_of(name)):
-            splits |= {(_base_of(name), line.strip()): split for line in text.splitlines()}
+        if folder in ("main", _SETS) and split_role(split := _stem(name)):
+            splits |= {(_place(name)[0], line.strip()): split for line in text.splitlines()}
     return splits
 
 
@@ -138,7 +155,10 @@ def _objects(location: Place, root: Element, row: int) -> Iterator[Annotated]:
 def write(boxes: Boxes, gone: Collection[int]) -> Iterator[tuple[str, bytes]]:
     """The documents that change, and the lists without the rows that are `gone`."""
     edited = dict[str, tuple[Element, list[Element]]]()
-    for name, _, at, before, box in boxes.changes():
+    for name, row, at, before, box in boxes.changes():
+        if not name:
+            path = boxes.images["path"].iat[row]
+            raise InputError(f"{path} has no XML file to add a box to. Make one in the source.")
         if name not in edited:
             edited[name] = (root := parse(name, boxes.documents[name])), root.findall("object")
         root, objects = edited[name]
@@ -148,12 +168,14 @@ def write(boxes: Boxes, gone: Collection[int]) -> Iterator[tuple[str, bytes]]:
             continue
         _child(each, "name").text = box.label
         if before is None or before.corners != box.corners:
-            _place(_child(each, "bndbox"), box)
+            _set_corners(_child(each, "bndbox"), box)
     for name, (root, _) in edited.items():
         yield name, tostring(root, "unicode").encode() + b"\n"
-    lost = {(_base_of(name), _id_of(name)) for name in boxes.images["document"].iloc[list(gone)]}
+    lost = set(
+        boxes.images[["listed_in", "id"]].iloc[list(gone)].itertuples(index=False, name=None)
+    )
     for name in (n for n in boxes.documents if lost and _SETS in n.lower().split("/")):
-        lines, base = boxes.documents[name].decode().splitlines(keepends=True), _base_of(name)
+        lines, base = boxes.documents[name].decode().splitlines(keepends=True), _place(name)[0]
         # A class's own list has a number after each id.
         ids = ({line.strip(), *line.split()[:1]} for line in lines)
         stays = (lost.isdisjoint((base, key) for key in own) for own in ids)
@@ -176,7 +198,7 @@ def _child(element: Element, tag: str) -> Element:
     return SubElement(element, tag) if (found := element.find(tag)) is None else found
 
 
-def _place(element: Element, box: Box) -> None:
+def _set_corners(element: Element, box: Box) -> None:
     """In whole pixels that count from 1, as VOC's loaders expect."""
     x0, y0 = (max(1, round(each)) for each in box.corners[:2])
     x1, y1 = max(x0 + 1, round(box.corners[2])), max(y0 + 1, round(box.corners[3]))

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -35,16 +36,17 @@ def parse(location: Place, text: str) -> dict[str, Any]:
     return value
 
 
-def read(location: Place, tree: Tree, is_rooted: bool, observer: Observer) -> Parsed:
-    """`is_rooted` says that the user has named the dataset's folder."""
+def read(location: Place, tree: Tree, home: Place | None, observer: Observer) -> Parsed:
+    """`home` is the dataset's folder, if the user has named it."""
     text, found = tree.text(location), Parsed(format="yolo")
     config = parse(location, text)
     found.numbers = _classes(location, config)
-    places = _places(location, config, tree, is_rooted, observer)
-    name = tree.document_name(location)
+    places = _places(location, config, tree, home, observer)
+    name, every = tree.document_name(location), [each for own in places.values() for each in own]
     found.documents[name] = _portable(text, config, name, places).encode()
-    if escaped := [each for own in places.values() for each in own if is_outside(each)]:
-        found.images = [Listed(each, True, "", "") for each in escaped]  # The root has to widen.
+    if any(map(is_outside, every)):
+        tops = (posixpath.dirname(each) if has_suffix(each, ".txt") else each for each in every)
+        found.elsewhere = [f"{folder}/".rsplit("/images/", 1)[0] for folder in tops]
         return found
     _list_images(places, tree, found, observer)
     files = {path_key(each): each for each in tree.others}
@@ -125,11 +127,13 @@ def _keypoint_numbers(location: Place, config: dict[str, Any]) -> int:
 
 
 def _places(
-    location: Place, config: dict[str, Any], tree: Tree, is_rooted: bool, observer: Observer
+    location: Place, config: dict[str, Any], tree: Tree, home: Place | None, observer: Observer
 ) -> dict[str, list[str]]:
     """Each split's folders and lists. The file's own paths are often another machine's."""
     here, path = parent(location), str(config.get("path") or ".").replace("\\", "/")
-    bases = [tree.root] if is_rooted else [joined(here, path), here]
+    bases = [joined(here, path), here]
+    if home:  # A copy's `path` still leads to the original.
+        bases = [here if Path(here).is_relative_to(home) else home, home, *bases]
 
     def is_there(name: str) -> bool:
         place = tree.location(name)
@@ -137,18 +141,21 @@ def _places(
             os.path.isdir(place) or any(tree.files.names(place) or ()) or tree.files.exists(place)
         )
 
+    # Roboflow writes ../train/images for a folder beside the file.
+    entries = (path_key(entry) for own in _splits(config).values() for entry in own)
+    is_roboflows = any(is_there(tree.name(joined(here, e[3:]))) for e in entries if is_outside(e))
+
     def found(entry: str) -> str | None:
         parts = path_key(entry).split("/")
-        # Roboflow writes ../train/images for a folder beside the file, so inside comes first.
         tails = ["/".join(parts[at:]) for at in range(1, len(parts)) if parts[at] != ".."]
-        inside = tails[:1] if parts[0] == ".." else []
         moved = [tail for tail in tails if "/" in tail or tail not in ("images", "")]
-        tries = [*inside, path_key(entry), *moved]
+        tries = tails[:1] if is_roboflows and parts[0] == ".." else [path_key(entry), *moved]
+        tries.sort(key=lambda each: bool(home) and os.path.isabs(each))
         return next(filter(is_there, (tree.name(joined(b, t)) for t in tries for b in bases)), None)
 
     places = {}
-    for split, entries in _splits(config).items():
-        names = dict(zip(entries, map(found, entries), strict=True))
+    for split, own in _splits(config).items():
+        names = dict(zip(own, map(found, own), strict=True))
         lost = [entry for entry, name in names.items() if name is None]
         if lost and split_role(split) == "train":
             raise InputError(

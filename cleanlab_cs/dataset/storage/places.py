@@ -9,6 +9,7 @@ from urllib.parse import unquote
 Place = Path | str
 
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+STAMP = ".nlclean"  # ends the name of the hidden file beside a dataset that we wrote
 JSON, JSON_LINES, PARQUET = ".json", ".jsonl", ".parquet"
 _SUFFIXES = "|".join(map(re.escape, (*ARCHIVES, PARQUET)))
 CONTAINER = re.compile(rf"(?:{_SUFFIXES})(?=[/\\])", re.I)
