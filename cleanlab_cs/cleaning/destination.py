@@ -56,8 +56,8 @@ class Destination:
 
     def wrong_kind(self) -> InputError:
         return InputError(
-            f"--out {self.path} is a kind of file that is not written by nlclean. Give a folder, a "
-            ".csv, .jsonl or .parquet file, or for COCO's boxes a .json file."
+            f"--out {self.path} is a kind of file that is not written by nlclean. Give a .csv, "
+            ".jsonl or .parquet file, or a folder. Only COCO's boxes are written as .json."
         )
 
     @property

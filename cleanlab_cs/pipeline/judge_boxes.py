@@ -23,7 +23,7 @@ from cleanlab_cs.reports.findings import BoxFindings
 from cleanlab_cs.settings import BOX_IMAGE_SIZE, Settings
 from cleanlab_cs.training.boxes.examining import examine
 from cleanlab_cs.training.boxes.heads import train_heads
-from cleanlab_cs.training.boxes.recipe import RECIPE, BoxRecipe
+from cleanlab_cs.training.boxes.recipe import RECIPE
 from cleanlab_cs.training.boxes.scenes import Scene
 from cleanlab_cs.verdicts.boxes.evidence import (
     BoxEvidence,
@@ -72,7 +72,6 @@ def gather(
     settings: Settings,
     cache: Path,
     observer: Observer,
-    recipe: BoxRecipe = RECIPE,
 ) -> tuple[BoxEvidence, pd.DataFrame, list[str]]:
     """The evidence, the boxes in its order, and the classes. An image is a row of the manifest."""
     boxes = data.manifest.boxes
@@ -96,7 +95,7 @@ def gather(
             yield Scene(patches, sizes[row], *(each.get(row, np.zeros((0, 4))) for each in by_row))
 
     held = list(tracked(scenes(sample, True), len(sample), "Embedding the patches", observer))
-    heads, order = train_heads(held, recipe, settings.seed, observer), np.r_[sample, rest]
+    heads, order = train_heads(held, RECIPE, settings.seed, observer), np.r_[sample, rest]
     numbered, parts = enumerate(chain(held, scenes(rest, False))), list[Examined]()
 
     def examined(part: list[tuple[int, Scene]]) -> Examined:

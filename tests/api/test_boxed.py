@@ -26,9 +26,17 @@ from making import read_csv, write_csv
 import cleanlab_cs
 from cleanlab_cs import InputError
 from cleanlab_cs.dataset.boxes.geometry import CORNERS, iou
+from cleanlab_cs.training.boxes.recipe import BoxRecipe
 
 KINDS = {"wrong_class": WRONG, "spurious": SPURIOUS, "loose": LOOSE, "missing": MISSING}
 GIVEN = {number: boxed.given(number) for number in range(boxed.SIZE)}
+
+
+@pytest.fixture
+def hasty(monkeypatch, box_run):
+    """For audits whose verdicts do not matter. The shared run is made first, at full length."""
+    recipe = BoxRecipe(box_steps=20, centre_steps=20, box_heads=1)
+    monkeypatch.setattr("cleanlab_cs.pipeline.judge_boxes.RECIPE", recipe)
 
 
 def numbers_of(table):
@@ -90,6 +98,7 @@ def test_unattended_it_fixes_classes_and_malformed_boxes_and_draws_nothing(
     assert (HELD[0] in changed) == (kind == "coco")  # which has no validation split here
 
 
+@pytest.mark.usefixtures("hasty")
 def test_a_leak_is_dropped_but_no_other_copy(tmp_path, box_flags, notices):
     source = boxed.yolo(tmp_path / "data", [*range(110, 130), HELD[1]]).parent
     for copy, original in (
@@ -109,6 +118,7 @@ def test_a_leak_is_dropped_but_no_other_copy(tmp_path, box_flags, notices):
     assert "Using the finished audit" in str(notices)
 
 
+@pytest.mark.usefixtures("hasty")
 def test_answers_in_the_sheet_reach_the_dataset_the_log_and_a_later_audit(
     box_run, box_flags, tmp_path
 ):
@@ -159,6 +169,7 @@ def test_an_untouched_sheet_says_nothing_however_it_is_saved(box_run, tmp_path):
     assert (tmp_path / "same.json").read_bytes() == Path(box_run.summary["source"]).read_bytes()
 
 
+@pytest.mark.usefixtures("hasty")
 def test_another_audits_sheet_means_what_it_shows(box_run, box_flags, tmp_path):
     sheet, source = pd.read_csv(box_run.folder / "boxes.csv", dtype=str), box_run.summary["source"]
     sheet.to_csv(file := tmp_path / "sheet.csv", index=False)
@@ -193,6 +204,7 @@ def test_a_typed_cell_adds_to_what_is_accepted(box_run, tmp_path):
     assert said == {"1": wrong.predicted_label, "2": other}
 
 
+@pytest.mark.usefixtures("hasty")
 def test_the_result_may_lie_beside_the_source_and_be_written_again(
     tmp_path, box_flags, monkeypatch
 ):

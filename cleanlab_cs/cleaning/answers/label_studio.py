@@ -52,7 +52,7 @@ def from_table(file: Path, table: pd.DataFrame, matcher: Matcher) -> list[Answer
 
 
 def _full(file: Path, task: dict[str, Any], matcher: Matcher) -> list[Answer]:
-    answers = []
+    answers, path = [], _path(task["data"])
     for annotation in (a for a in task.get("annotations") or [] if not a.get("was_cancelled")):
         results = annotation.get("result") or []
         choices = [
@@ -63,7 +63,7 @@ def _full(file: Path, task: dict[str, Any], matcher: Matcher) -> list[Answer]:
         ]
         regions = [result["value"] for result in results if result.get("from_name") == BOXES]
         origin = _origin(file, task, annotation.get("completed_by"))
-        answers += _answers(task["data"], choices, regions, origin, matcher)
+        answers += _answers(path, task["data"], choices, regions, origin, matcher)
     return answers
 
 
@@ -73,7 +73,9 @@ def _flat(file: Path, row: dict[str, Any], matcher: Matcher) -> list[Answer]:
         choice = _parsed(file, choice)
     choices = choice["choices"] if isinstance(choice, dict) else [choice]
     regions = _parsed(file, regions) if regions and isinstance(regions, str) else regions
-    return _answers(row, choices, regions or [], _origin(file, row, row.get("annotator")), matcher)
+    return _answers(
+        _path(row), row, choices, regions or [], _origin(file, row, row.get("annotator")), matcher
+    )
 
 
 def _parsed(file: Path, cell: str) -> Any:
@@ -84,9 +86,14 @@ def _parsed(file: Path, cell: str) -> Any:
 
 
 def _answers(
-    data: dict[str, Any], choices: list[Any], regions: list[Any], origin: str, matcher: Matcher
+    path: str,
+    data: dict[str, Any],
+    choices: list[Any],
+    regions: list[Any],
+    origin: str,
+    matcher: Matcher,
 ) -> list[Answer]:
-    path, was = _path(data), data.get("given_label", data.get("givenlabel"))
+    was = data.get("given_label", data.get("givenlabel"))
     others = [str(choice) for choice in choices if choice not in (None, "", AS_DRAWN)]
     answers = [chosen(path, choice, origin, was=was) for choice in others]
     if AS_DRAWN in choices:
