@@ -41,7 +41,7 @@ class Policy(NamedTuple):
     # The same for a box's new class, at each share of flagged classes and each number of boxes.
     box_shares: tuple[float, ...] = (0.005, 0.03)
     boxes: tuple[int, ...] = (200, 1000)
-    box_chances: tuple[float, ...] = (0.995, 0.8)
+    box_chances: tuple[float, ...] = (0.995, 0.95)
 
 
 POLICY = Policy()

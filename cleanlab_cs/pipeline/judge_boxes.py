@@ -54,7 +54,7 @@ def judge(
     cache: Path,
     observer: Observer,
 ) -> BoxFindings:
-    evidence, table, classes = gather(
+    evidence, table, classes = _gather(
         data, issues, backbone, predictions, settings, cache, observer
     )
     with observer.task("Judging boxes", 1) as advance:
@@ -64,7 +64,7 @@ def judge(
     return BoxFindings(judged=table.index, classes=classes, verdicts=verdicts, agreement=agreement)
 
 
-def gather(
+def _gather(
     data: EmbeddedDataset,
     issues: ImageIssues,
     backbone: PatchMaps,

@@ -294,6 +294,18 @@ def test_a_set_larger_than_the_sample_is_judged_whole(tmp_path, box_flags, monke
         assert numbers_of(run.boxes.nlargest(24, issue)).isin(planted).sum() >= 16
 
 
+@pytest.mark.usefixtures("hasty")
+def test_one_class_whose_boxes_fill_their_images_gets_no_flag(tmp_path, box_flags):
+    """No box fits on the background, and whole parts of the set have no box at all."""
+    value = json.loads((file := boxed.coco(tmp_path, range(110, 170))).read_text())
+    whole = {"category_id": 1, "bbox": [0, 0, boxed.WIDTH, boxed.HEIGHT]}
+    value["annotations"] = [each | whole for each in value["annotations"][:60:3]]
+    file.write_text(json.dumps(value))
+    run = cleanlab_cs.audit(file, out=tmp_path / "run", **box_flags)
+    assert run.summary["boxes"]["judged"] == 20
+    assert not run.boxes["issue"].any()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -3,6 +3,7 @@
 import numpy as np
 
 CORNERS = ["x0", "y0", "x1", "y1"]
+_PAIRS = 100_000  # at a time
 
 
 def sides(boxes: np.ndarray) -> np.ndarray:
@@ -40,7 +41,8 @@ def share_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def best_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each of N boxes, the highest with any of M others, or 0."""
-    return iou(boxes[:, None], others).max(1, initial=0)
+    parts = np.array_split(boxes, 1 + len(boxes) * len(others) // _PAIRS)
+    return np.concatenate([iou(part[:, None], others).max(1, initial=0) for part in parts])
 
 
 def offsets(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
