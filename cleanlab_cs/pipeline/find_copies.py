@@ -27,6 +27,7 @@ def find_copies(
     cache: Path,
     observer: Observer,
     asking: np.ndarray | None = None,
+    thrifty: bool = False,
 ) -> tuple[CopyVerdicts, Neighbours]:
     """The verdict, and each row's nearest distinct files. `digests` identify identical files."""
     same_bytes = first_of_each(np.array(digests, object))
@@ -37,7 +38,7 @@ def find_copies(
         advance(1)
     compare = _by_pixels(embeddings.images, embeddings.keys, cache, observer)
     copies = judge_copies(
-        same_bytes, neighbours.first(), embeddings.pixels, compare, labels, asking
+        same_bytes, neighbours.first(), embeddings.pixels, compare, labels, asking, thrifty
     )
     return copies, neighbours
 

@@ -89,8 +89,10 @@ def copies_of(
     digests, given = data.rows["digest"], data.rows["label"]
     # Labels go by name here, since `data.labels` leaves out the classes too small to judge.
     labels = pd.factorize(given.where((given != "") & ~held_out(data.rows["split"])))[0]
+    # Detection sets are often saved with their augmentations, and `clean` drops no spare there.
+    thrifty = data.manifest.boxes is not None
     copies, neighbours = find_copies(
-        data.embeddings, data.features, digests.tolist(), labels, cache, observer, asking
+        data.embeddings, data.features, digests.tolist(), labels, cache, observer, asking, thrifty
     )
     own_group = -1 - pd.factorize(digests)[0]
     first = first_of_each(np.where(_kept(data, "distinct"), own_group, copies.representative))

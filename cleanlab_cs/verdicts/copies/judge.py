@@ -18,11 +18,12 @@ from scipy.sparse.csgraph import connected_components
 from cleanlab_cs.verdicts.copies import proposals
 from cleanlab_cs.verdicts.copies.pairs.relation import Comparison, Relation
 from cleanlab_cs.verdicts.copies.proposals import Pair
-from cleanlab_cs.verdicts.copies.rationing import allowance, joining_first, work_through
+from cleanlab_cs.verdicts.copies.rationing import allowance, joining, joining_first, work_through
 from cleanlab_cs.verdicts.features.neighbours import Neighbours
 
 Compare = Callable[[list[Pair]], list[Comparison]]
 
+_WORTH_THRIFT = 100  # pairs
 _PATIENCE_WITH_BARS = 4  # few images have bars, and features rank their pairs poorly
 _PATIENCE_WITH_A_BATCH = 0.4  # its lists hold only the pairs with a new image
 
@@ -49,12 +50,14 @@ def judge_copies(
     compare: Compare,
     labels: np.ndarray | None = None,
     asking: np.ndarray | None = None,
+    thrifty: bool = False,
 ) -> CopyVerdicts:
     """Compare the pairs that look alike, and join them into groups.
 
     `same_bytes` holds the first row with each row's file. Only such rows are among `neighbours`.
     `pixels` are 32 px thumbnails. `labels` are numbers, or -1 where none may be read.
     With the mask `asking`, only pairs with one of its rows are proposed.
+    `thrifty` skips the pairs that other copies connect, so the best file is less surely found.
     """
     count, known = len(same_bytes), dict[Pair, Comparison]()
     cut_short = False
@@ -69,6 +72,11 @@ def judge_copies(
 
     def finds(pairs: np.ndarray) -> int:
         nonlocal cut_short
+        if thrifty and len(pairs) > _WORTH_THRIFT:
+            is_first = joining(pairs, count)
+            compared(sorted((a, b) for a, b in pairs[is_first].tolist()))
+            ends = _components(count, linked(Relation.EDITED_COPY))[pairs]
+            pairs = pairs[is_first | (ends[:, 0] != ends[:, 1])]
         found = compared(sorted((a, b) for a, b in pairs.tolist()))
         related = sum(each.relation >= Relation.RELATIVES for each in found)
         if len(known) <= allowance(count):

@@ -27,11 +27,17 @@ def joining_first(ranked: np.ndarray, images: int) -> np.ndarray:
     """If the allowance may run out, pairs that earlier ones would connect anyway go last."""
     if len(ranked) <= allowance(images):
         return ranked
+    joins = joining(ranked, images)
+    return np.r_[ranked[joins], ranked[~joins]]
+
+
+def joining(ranked: np.ndarray, images: int) -> np.ndarray:
+    """A mask of the pairs that earlier ones do not connect."""
     ends = ranked.T.astype(np.int32)
     places = coo_array((np.arange(1.0, len(ranked) + 1), tuple(ends)), (images, images))
     joins = np.zeros(len(ranked), bool)
     joins[minimum_spanning_tree(places).data.astype(int) - 1] = True
-    return np.r_[ranked[joins], ranked[~joins]]
+    return joins
 
 
 def work_through(
