@@ -46,6 +46,22 @@ def test_features_that_make_all_alike_send_few_pairs_to_geometry_and_lose_no_cop
     assert len(asked) <= most_pairs
 
 
+def test_thrift_finds_the_same_groups_with_fewer_pairs():
+    rng, original = np.random.default_rng(0), np.arange(2000) // 8 * 8
+    features = rng.normal(size=(2000, 16))[original] + 0.01 * rng.normal(size=(2000, 16))
+    pixels = rng.integers(0, 255, (2000, 3, 32, 32), np.uint8)[original]
+    rows, neighbours, asked = np.arange(2000), nearest(normalised(features.astype("f"))), [[], []]
+
+    def compare(pairs):
+        asked[thrifty].extend(pairs)
+        return [Comparison(Relation.PLAIN_COPY * (original[a] == original[b])) for a, b in pairs]
+
+    for thrifty in (False, True):
+        found = duplicates.judge_copies(rows, neighbours, pixels, compare, thrifty=thrifty)
+        assert found.representative.tolist() == original.tolist()
+    assert len(asked[True]) < 0.7 * len(asked[False])
+
+
 @pytest.mark.parametrize(("allowed", "is_cut_short"), [(3500, False), (1000, True)])
 def test_a_videos_frames_get_a_bounded_number_of_pairs(monkeypatch, allowed, is_cut_short):
     monkeypatch.setattr(rationing, "_LEAST_ALLOWED", allowed)
