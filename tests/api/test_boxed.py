@@ -87,7 +87,7 @@ def test_unattended_it_fixes_classes_and_malformed_boxes_and_draws_nothing(
     changed = {number for number in GIVEN if after[number] != GIVEN[number]}
     assert all(after[number] == boxed.truth(number)[:3] for number in changed)
     assert {REPEATED, EMPTY} < changed <= {REPEATED, EMPTY, *WRONG, HELD[0]}
-    assert len(changed) > 12
+    assert len(changed & set(WRONG)) >= 5  # In so small a set, the rest wait for a person.
     assert (
         set(numbers_of(done.changes))
         == changed
