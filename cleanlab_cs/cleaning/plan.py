@@ -45,8 +45,7 @@ class Plan:
     rows: pd.DataFrame
     retagged: retagging.Retagged  # of the rows that stay
     open_tags: dict[int, list[str]]  # their flagged tags that nothing has settled
-    reboxed: reboxing.Reboxed  # the same two for boxes
-    open_boxes: dict[int, list[str]]
+    reboxed: reboxing.Reboxed  # the boxes that change
     held_back: str  # the notice about sure verdicts that were not acted on, or ""
     find_notices: Callable[[], Iterator[str]]  # put off, since a review plans after every answer
 
@@ -149,7 +148,6 @@ def make_plan(rows: pd.DataFrame, outcome: Outcome, choices: Choices) -> Plan:
         retagged=retagged,
         open_tags=open_tags,
         reboxed=reboxed,
-        open_boxes=open_boxes,
         held_back=held_back,
         find_notices=all_notices,
     )

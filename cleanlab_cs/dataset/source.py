@@ -189,9 +189,10 @@ def _read_or_name_boxes(
             raise
         is_yaml = has_suffix(sources[0], recognising.SUFFIXES["yolo"])
         raise InputError(hint if is_yaml else f"{hint} Without it: {error}") from error
-    names = [n for n in manifest.labels() if not (split_role(n) or is_named_like_pictures(n))]
-    if hint and asked.labelled and len(names) < 2:
-        raise InputError(hint)
+    if hint and asked.labelled:
+        names = [n for n in manifest.labels() if not (split_role(n) or is_named_like_pictures(n))]
+        if len(names) < 2:
+            raise InputError(hint)
     if hint:
         observer.notice(hint)
     return manifest

@@ -84,7 +84,7 @@ def _gather(
     sample, rest = _sampled(rows, table, (BOX_IMAGE_SIZE / backbone.size) ** 2, settings.seed)
     looked_at = table[:0] if predictions is None else _worth_a_look(predictions, table)
     by_row = [_by_row(each) for each in (table, others, looked_at)]
-    device, sizes = torch.device(settings.device), boxes.images[["width", "height"]].to_numpy()
+    device, sizes = torch.device(settings.device), boxes.sizes
     embedder = PatchEmbedder(backbone, data.embeddings.precision, device, cache, observer)
 
     def scenes(own: np.ndarray, keep: bool) -> Iterator[Scene]:

@@ -32,7 +32,7 @@ def box_table(manifest: Manifest, found: BoxFindings) -> pd.DataFrame:
         (table["wrong_class"] > 0.5) | (table["issue"] == "unknown_class") | table["is_proposal"]
     )
     table["predicted_label"] = table["other"].where(is_other).fillna(table["label"]).astype(str)
-    table[PROPOSED] = _proposed(table, manifest.boxes.images[["width", "height"]].to_numpy())
+    table[PROPOSED] = _proposed(table, manifest.boxes.sizes)
     training = ~table["row"].isin(manifest.rows.index[held_out(manifest.rows["split"])])
     table["sure"] = policy.sure_boxes(table, training)
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic, run
-from cleanlab_cs.cleaning.image_boxes import ISSUES, PROPOSED, VERDICTS, drawn, proposed
+from cleanlab_cs.cleaning.image_boxes import ISSUES, PROPOSED, VERDICTS, audited, proposed
 from cleanlab_cs.dataset.boxes.geometry import CORNERS
 from cleanlab_cs.dataset.boxes.reading import MISFITS
 from cleanlab_cs.dataset.digests import file_digest
@@ -115,7 +115,7 @@ def for_the_page(
         return pictures.cards(
             (
                 line | {"words": ISSUES[line["issue"]]},
-                None if line["is_proposal"] else drawn(line),
+                audited(line),
                 proposed(line) if line["issue"] in ("loose", "missing") else None,
             )
             for line in shown

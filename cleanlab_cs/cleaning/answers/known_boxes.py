@@ -24,7 +24,7 @@ class KnownBoxes:
     def before_an_audit(cls, boxes: Boxes) -> "KnownBoxes":
         table = boxes.table.assign(is_proposal=False, predicted_label=boxes.table["label"])
         table = table.assign(issue=table["fault"], **dict.fromkeys(PROPOSED, np.nan))
-        sizes = boxes.images[["width", "height"]].to_numpy()
+        sizes = boxes.sizes
         return cls(table, sizes, boxes.names, boxes.can_be_drawn)
 
     def __init__(

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cleanlab_cs import atomic
@@ -81,6 +82,11 @@ class Boxes:
     edits: Edits = field(default_factory=dict)
 
     @property
+    def sizes(self) -> np.ndarray:
+        """The upright width and height of each image."""
+        return self.images[["width", "height"]].to_numpy()
+
+    @property
     def can_be_drawn(self) -> bool:
         """YOLO gives an outline in place of a box, so there a mere box would spoil the file."""
         return not self.details.get("outlines")
@@ -130,5 +136,5 @@ class Boxes:
         return cls(table=table, images=images, documents=contents, not_carried=not_carried, **form)
 
 
-def boxes_in(table: pd.DataFrame, label: str = "label", corners: list[str] = CORNERS) -> list[Box]:
-    return list(map(Box.at, table[label].tolist(), table[corners].to_numpy().tolist()))
+def boxes_in(table: pd.DataFrame) -> list[Box]:
+    return list(map(Box.at, table["label"].tolist(), table[CORNERS].to_numpy().tolist()))

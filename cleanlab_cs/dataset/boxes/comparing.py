@@ -15,7 +15,7 @@ def differing(boxes: Boxes, groups: pd.Series) -> pd.Series:
     """For each row of `groups`, whether its group's files differ, even if mirrored or turned."""
     copies = groups[groups.duplicated(keep=False) & groups.notna()]
     table = boxes.edited[boxes.edited["row"].isin(copies.index)]
-    size = by_corner(boxes.images[["width", "height"]].to_numpy()[table["row"]])
+    size = by_corner(boxes.sizes[table["row"]])
     shares, labels = table[CORNERS].to_numpy() / size, table["label"].to_numpy(object)
     lines = pd.Series(np.arange(len(table)))[areas(shares) > 0].groupby(
         table["row"].to_numpy()[areas(shares) > 0]

@@ -16,7 +16,7 @@ def judged_boxes(manifest: Manifest) -> tuple[pd.DataFrame, list[str]]:
     boxes = manifest.boxes
     assert boxes is not None
     rows, table = manifest.rows, boxes.edited.copy()
-    size = boxes.images[["width", "height"]].to_numpy()[table["row"]]
+    size = boxes.sizes[table["row"]]
     table[CORNERS] = table[CORNERS].to_numpy().clip(0, by_corner(size))
     is_visible = (sides(table[CORNERS].to_numpy()) > _THINNEST * size).all(1)
     is_usable = table["row"].isin(rows.index[rows["status"] == "ok"])

@@ -56,7 +56,7 @@ def read_predictions(place: Path, boxes: Boxes, files: Files, observer: Observer
             f"{some(strangers, 3)}."
         )
     table = table.astype({"row": int}).drop(columns="image")
-    size = by_corner(boxes.images[["width", "height"]].to_numpy()[table["row"]])
+    size = by_corner(boxes.sizes[table["row"]])
     table[CORNERS] = (table[CORNERS].to_numpy() * (1 if is_json else size)).clip(0, size)
     table["label"] = _likeliest_names(table, boxes)
     table = table[areas(table[CORNERS].to_numpy()) > 0]

@@ -255,7 +255,7 @@ def _read_boxes(location: str, text: str, row: int, found: Parsed) -> None:
 def write(boxes: Boxes, gone: Collection[int]) -> Iterator[tuple[str, bytes]]:
     """The documents that change, and the lists without the rows that are `gone`."""
     numbers, edited = {name: key for key, name in boxes.numbers.items()}, dict[str, list[str]]()
-    sizes = boxes.images[["width", "height"]].to_numpy()
+    sizes = boxes.sizes
     for name, row, at, before, box in boxes.changes():
         old = boxes.documents.get(name, b"").decode().splitlines()
         lines = edited.setdefault(name, list(old))
